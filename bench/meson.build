@@ -1,0 +1,12 @@
+google_benchmark = [dependency('benchmark'), cxx.find_library('benchmark_main')]
+
+# Each folder adds its programs to `kernels`: name, sources, libraries.
+kernels = []
+foreach folder : ['input', 'storage', 'transport']
+  subdir('kernels' / folder)
+endforeach
+
+foreach kernel : kernels
+  benchmarks += executable(kernel[0] + '_bench', kernel[1],
+                           dependencies: [google_benchmark, kernel[2]], build_by_default: false)
+endforeach

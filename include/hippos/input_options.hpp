@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hh {
+
+// How to read input files. What is left unset is detected.
+struct InputOptions {
+  std::vector<std::pair<std::string, std::string>> types;  // Column name and type name.
+  bool all_text = false;
+  std::optional<char> delimiter;
+  bool no_header = false;
+  std::vector<std::string> columns;  // Names for the input's columns, in order.
+  std::string encoding;
+  std::string date_format;
+  std::vector<std::string> nulls;  // Texts that mean NULL in every column.
+  std::size_t chunk_size = std::size_t{2} << 20;
+};
+
+}  // namespace hh

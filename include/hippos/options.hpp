@@ -1,0 +1,71 @@
+// What a program asks of a cluster, and what it learns.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hippos/input_options.hpp"
+
+namespace hh {
+
+struct ClusterAddress {
+  std::vector<std::string> urls;  // Any of its nodes, such as "http://db1:7421".
+  std::string token;
+  std::string project = "default";
+
+  // As `hh` finds it: HH_URL, HH_TOKEN and HH_PROJECT, else the local cluster in HH_HOME.
+  static ClusterAddress from_environment();
+};
+
+struct PublishProgress {
+  std::uint64_t bytes_done = 0;  // Falls back when work has to be done again.
+  std::uint64_t bytes_total = 0;
+  std::uint64_t rows = 0;
+};
+
+// The fields are `hh publish`'s flags; docs/commands.md explains them.
+struct PublishOptions {
+  std::string table;
+  std::vector<std::string> files;
+
+  std::vector<std::string> shard_by;
+  std::vector<std::uint32_t> buckets;
+  std::optional<std::uint32_t> replicas;
+  std::string sharding;                                         // "hash" or "frequency".
+  std::vector<std::pair<std::string, std::string>> shard_like;  // A key, and TABLE.KEY.
+
+  std::string id;
+  InputOptions input;
+  std::uint64_t slice_size = std::uint64_t{16} << 30;  // The most input that a failure repeats.
+
+  // Called on one of the driver's threads; they must return quickly.
+  std::function<void(const PublishProgress&)> on_progress;
+  std::function<void(const std::string&)> on_note;
+};
+
+struct PublishResult {
+  std::string table;  // project.table
+  std::uint64_t version = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t parts = 0;
+  std::uint64_t bytes = 0;  // Of one replica.
+  bool created = false;
+  bool already_published = false;  // The id had been used, and the rest describes that commit.
+};
+
+// The fields are `hh scan`'s flags.
+struct ScanOptions {
+  std::string table;
+  std::string where;
+  std::optional<std::vector<std::string>> columns;
+  std::string by;
+  std::optional<std::uint32_t> bucket;
+  std::optional<std::uint64_t> version;
+  std::optional<std::uint64_t> limit;
+};
+
+}  // namespace hh

@@ -1,0 +1,12 @@
+# One library a folder, in dependency order.
+subdir('base')
+subdir('types')
+subdir('sharding')
+subdir('table')
+subdir('ring')
+subdir('input')
+subdir('predicate')
+subdir('storage')
+subdir('scan')
+subdir('http')
+subdir('client')

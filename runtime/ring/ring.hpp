@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/base/ids.hpp"
+
+namespace hh {
+
+struct Member {
+  NodeId id;
+  std::string name;
+  double weight = 1;
+  std::string address;  // host:port for frames, as last advertised.
+  std::string url;      // For HTTP.
+
+  bool operator==(const Member&) const = default;
+};
+
+// The token map: who owns each bucket, for every bucket count, as of an epoch. A value.
+struct Ring {
+  std::uint64_t epoch = 0;  // Rises whenever an owner or a weight may have changed.
+  std::vector<Member> members;
+  // owners[n][b] is the index in `members` of the owner of bucket b of 2^n.
+  std::vector<std::vector<std::uint16_t>> owners;
+
+  const Member* find(NodeId id) const;
+  const Member& member(NodeId id) const;  // Throws `not_found`.
+  const Member& owner(std::uint32_t buckets, Bucket bucket) const;
+
+  // Adds the member, or updates the one with its id. Throws `conflict` if another has its name.
+  // A change of address alone keeps the epoch.
+  Ring with(const Member& member) const;
+  Ring without(NodeId id) const;
+
+  void validate() const;  // Throws `corrupt`.
+
+  bool operator==(const Ring&) const = default;
+};
+
+}  // namespace hh

@@ -1,0 +1,24 @@
+// Layouts and parts to and from schema/table.capnp. Decoding validates.
+#pragma once
+
+#include "runtime/base/message.hpp"
+#include "runtime/table/layout.hpp"
+#include "runtime/table/part.hpp"
+
+namespace hh {
+
+void encode(Type type, schema::Type::Builder out);
+void encode(const Layout& layout, schema::Layout::Builder out);
+void encode(const Part& part, schema::Part::Builder out);
+
+Type decode(schema::Type::Reader in);
+Layout decode(schema::Layout::Reader in);
+Part decode(schema::Part::Reader in);
+
+template <class Items, class ListBuilder>
+void encode_all(const Items& items, ListBuilder out) {
+  unsigned index = 0;
+  for (const auto& item : items) encode(item, out[index++]);
+}
+
+}  // namespace hh

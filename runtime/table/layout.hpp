@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/sharding/sharding_table.hpp"
+#include "runtime/types/schema.hpp"
+
+namespace hh {
+
+constexpr std::size_t max_keys = 4;
+constexpr std::uint32_t max_cells = 65536;
+
+using Cell = std::vector<Bucket>;  // One bucket per key.
+// A cell as one number below Layout::cell_count(); the first key is the most significant.
+using CellIndex = std::uint32_t;
+
+struct Key {
+  ColumnId column{};
+  ShardingTable sharding;
+
+  bool operator==(const Key&) const = default;
+};
+
+// What a part is written for: a schema, a sharding and a number of copies.
+struct Layout {
+  Schema schema;
+  std::vector<Key> keys;
+  std::uint32_t replicas = 2;
+  ColumnId last_column_id{};
+
+  std::uint32_t cell_count() const;
+  Cell cell_at(CellIndex index) const;
+  std::optional<std::size_t> key_index(ColumnId column) const;
+
+  void validate() const;  // Throws `invalid` if a limit or rule is broken.
+
+  bool operator==(const Layout&) const = default;
+};
+
+}  // namespace hh

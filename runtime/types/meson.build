@@ -1,0 +1,3 @@
+types = declare_dependency(dependencies: [base, arrow], link_with: static_library('types',
+  'arrow_bridge.cpp', 'schema.cpp', 'type.cpp',
+  dependencies: [base, arrow]))

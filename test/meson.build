@@ -1,0 +1,16 @@
+test_main = declare_dependency(
+  link_with: static_library('test_main', 'main.cpp'), include_directories: root)
+
+# Tests mirror the source tree. Each folder adds its programs to `suites`: name, sources, libraries.
+suites = []
+foreach folder : ['base', 'sharding', 'ring', 'input', 'predicate', 'storage', 'scan', 'http',
+                  'client']
+  subdir('runtime' / folder)
+endforeach
+
+foreach suite : suites
+  program = executable(suite[0] + '_test', suite[1], dependencies: [test_main, suite[2]],
+                       override_options: ['optimization=0'], build_by_default: false)
+  unit_tests += program
+  test(suite[0], program, timeout: 600)
+endforeach
