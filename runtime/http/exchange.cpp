@@ -1,0 +1,121 @@
+#include "runtime/http/exchange.hpp"
+
+#include <algorithm>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/http/message_reader.hpp"
+#include "runtime/http/percent.hpp"
+
+namespace hh::http {
+namespace {
+
+// Removes and returns what comes before `separator`.
+std::string_view take_until(std::string_view& text, char separator) {
+  const auto piece = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  return piece;
+}
+
+Request request_from(Head& head) {
+  if (!head.target.starts_with('/')) {
+    fail(Code::invalid, "the path {} must start with /", in_quotes(head.target));
+  }
+  Request request{.method = head.method, .headers = std::move(head.headers)};
+  std::string_view rest = std::string_view(head.target).substr(1);
+  for (auto path = take_until(rest, '?'); !path.empty();) {
+    request.path.push_back(percent_decode(take_until(path, '/')));
+  }
+  while (!rest.empty()) {
+    std::string pair(take_until(rest, '&'));
+    std::ranges::replace(pair, '+', ' ');
+    std::string_view value = pair;
+    const auto name = percent_decode(take_until(value, '='));
+    request.query[name] = percent_decode(value);
+  }
+  return request;
+}
+
+class Exchanges {
+ public:
+  Exchanges(Connection& connection, const Service& service)
+      : connection_(connection),
+        service_(service),
+        limits_(service.limits),
+        reader_(MessageReader::Side::requests, limits_.header_bytes, [this](std::span<char> into) {
+          return connection_.read_some(into, deadline_.left());
+        }) {}
+
+  void run() {
+    if (!connection_.wait_readable(limits_.header_time)) return;
+    while (answer_one()) {
+      if (!reader_.has_buffered_input() && !connection_.wait_readable(limits_.idle_time)) return;
+      deadline_ = Deadline(limits_.header_time);
+    }
+    connection_.close_writing();
+    connection_.drain(Millis(1000));
+  }
+
+ private:
+  // Whether the connection can take another request.
+  bool answer_one() {
+    Response::Framing framing;
+    Request request;
+    try {
+      auto head = reader_.read_head();
+      if (!head) return false;
+      framing = {.chunked = head->version >= 11, .head_only = head->method == "HEAD"};
+      if (head->method == "OPTIONS" && head->target == "*") {
+        Response(connection_, limits_.write_stall, framing).send(200, json_type, "{}");
+        return false;
+      }
+      request = request_from(*head);
+      if (service_.gate) service_.gate(request);
+      request.body = receive_body(*head, request);
+      framing.keep_alive = head->keep_alive;
+    } catch (...) {
+      Response(connection_, limits_.write_stall, framing).send_error(current_error());
+      return false;
+    }
+
+    Response response(connection_, limits_.write_stall, framing);
+    try {
+      service_.handler(request, response);
+      if (!response.started()) fail(Code::internal, "the request got no response");
+    } catch (...) {
+      if (!response.started()) response.send_error(current_error());
+    }
+    return response.reusable();
+  }
+
+  std::string receive_body(const Head& head, const Request& request) {
+    if (head.content_length.value_or(0) <= limits_.body_bytes) {
+      if (head.version >= 11 && fold_case(request.header("expect")) == "100-continue") {
+        connection_.write("HTTP/1.1 100 Continue\r\n\r\n", limits_.write_stall);
+      }
+      deadline_ = Deadline(limits_.body_time);
+      if (auto body = reader_.read_whole_body(limits_.body_bytes)) return std::move(*body);
+    }
+    fail(Code::invalid, "the request's body is over the limit of {}",
+         format_size(limits_.body_bytes));
+  }
+
+  Connection& connection_;
+  const Service& service_;
+  const ServerLimits& limits_;
+  Deadline deadline_{limits_.header_time};
+  MessageReader reader_;
+};
+
+}  // namespace
+
+std::string_view Request::header(std::string_view name) const {
+  const auto found = headers.find(fold_case(name));
+  return found == headers.end() ? std::string_view() : found->second;
+}
+
+void serve_connection(Connection& connection, const Service& service) {
+  Exchanges(connection, service).run();
+}
+
+}  // namespace hh::http

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/http/connection.hpp"
+#include "runtime/http/server.hpp"
+
+namespace hh::http {
+
+struct Service {
+  Handler handler;
+  Gate gate;
+  ServerLimits limits;
+};
+
+// Answers one connection's requests until it has to close. Throws if the connection fails.
+void serve_connection(Connection& connection, const Service& service);
+
+}  // namespace hh::http
