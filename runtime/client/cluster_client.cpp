@@ -1,0 +1,90 @@
+#include "runtime/client/cluster_client.hpp"
+
+#include <variant>
+
+#include "runtime/base/bytes.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/client/failover.hpp"
+#include "runtime/http/error_body.hpp"
+#include "runtime/http/percent.hpp"
+#include "runtime/table/table_name.hpp"
+
+namespace hh {
+namespace {
+
+// Returns what the node said, and throws if it said nothing of use.
+std::variant<nlohmann::json, Error> ask_node(const std::string& url, const http::Outgoing& request,
+                                             const http::Patience& patience) {
+  http::Call call(http::Endpoint::parse_url(url), request, patience);
+  const auto body = call.read_all(256 * mib);
+  if (call.status() != 200) return http::parse_error_body(call.status(), body);
+  auto reply = nlohmann::json::parse(body, nullptr, false);
+  if (reply.is_discarded()) fail(Code::unavailable, "the reply {} is not JSON", in_quotes(body));
+  return reply;
+}
+
+}  // namespace
+
+ClusterClient::ClusterClient(ClusterAddress address, http::Patience patience)
+    : address_(std::move(address)), patience_(patience) {
+  if (address_.urls.empty()) fail(Code::invalid, "the cluster's address has no URL");
+}
+
+nlohmann::json ClusterClient::get(const std::string& path) {
+  return ask_any({"GET", path, address_.token});
+}
+
+nlohmann::json ClusterClient::post(const std::string& path, const nlohmann::json& body) {
+  std::string text;
+  try {
+    text = body.dump();
+  } catch (const nlohmann::json::type_error&) {
+    fail(Code::invalid,
+         "a name or an expression is not valid UTF-8; check the terminal's encoding");
+  }
+  return ask_any({"POST", path, address_.token, std::move(text)});
+}
+
+nlohmann::json ClusterClient::remove(const std::string& path) {
+  get("/v1/cluster");  // Finds a node that works.
+  const auto& url = address_.urls[current_];
+  std::variant<nlohmann::json, Error> reply;
+  try {
+    reply = ask_node(url, {"DELETE", path, address_.token}, patience_);
+  } catch (const Error& error) {
+    throw error.within(url + " did not say whether it carried the request out; check, then retry");
+  }
+  if (const auto* error = std::get_if<Error>(&reply)) throw *error;
+  return std::get<nlohmann::json>(std::move(reply));
+}
+
+std::string ClusterClient::table_path(std::string_view table) const {
+  return "/v1/tables/" + http::percent_encode(TableName::parse(table, address_.project).full());
+}
+
+nlohmann::json ClusterClient::ask_any(const http::Outgoing& request) {
+  for (int retry = 0;; ++retry) {
+    Failures failures;
+    const std::size_t first = current_;
+    for (std::size_t step = 0; step < address_.urls.size(); ++step) {
+      const std::size_t index = (first + step) % address_.urls.size();
+      std::variant<nlohmann::json, Error> reply;
+      try {
+        reply = ask_node(address_.urls[index], request, patience_);
+      } catch (const Error& error) {
+        failures.add_silence(address_.urls[index], error);
+        continue;
+      }
+      if (auto* json = std::get_if<nlohmann::json>(&reply)) {
+        current_ = index;
+        return std::move(*json);
+      }
+      failures.add_refusal(std::get<Error>(reply));
+    }
+    if (!failures.any_busy() || retry == busy_retries) throw failures.summary();
+    pause_for_busy_nodes(retry);
+  }
+}
+
+}  // namespace hh

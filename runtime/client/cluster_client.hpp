@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "hippos/options.hpp"
+#include "runtime/http/call.hpp"
+
+namespace hh {
+
+// The JSON routes of docs/http-api.md. Starts with the node that last answered, and moves on from
+// nodes that are down, frozen or unable to serve. Thread-safe.
+class ClusterClient {
+ public:
+  explicit ClusterClient(ClusterAddress address, http::Patience patience = {});
+
+  nlohmann::json get(const std::string& path);
+  // For requests that are safe to repeat, such as planning a read.
+  nlohmann::json post(const std::string& path, const nlohmann::json& body);
+  // Sent to one node only: repeated after a lost reply, it could remove something newer.
+  nlohmann::json remove(const std::string& path);
+
+  // "/v1/tables/project.table", with the address's project if `table` names none.
+  std::string table_path(std::string_view table) const;
+  const ClusterAddress& address() const { return address_; }
+
+ private:
+  nlohmann::json ask_any(const http::Outgoing& request);
+
+  ClusterAddress address_;
+  http::Patience patience_;
+  std::atomic<std::size_t> current_ = 0;
+};
+
+}  // namespace hh

@@ -1,0 +1,24 @@
+// The files through which clients find the cluster that `hh up` runs.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hh {
+
+// Empty if the variable is not set.
+std::string environment_variable(const char* name);
+
+// HH_HOME, else hungry-hippos in the XDG data folder. Absolute.
+std::filesystem::path local_home();
+
+// Nothing if the file does not exist.
+std::optional<std::string> read_home_file(const std::filesystem::path& path);
+
+// Empty if no cluster has been started there.
+std::vector<std::string> local_urls(const std::filesystem::path& home);
+std::string local_token(const std::filesystem::path& home);
+
+}  // namespace hh

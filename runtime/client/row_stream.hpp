@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "runtime/client/scan_stats.hpp"
+#include "runtime/http/call.hpp"
+#include "runtime/types/arrow_bridge.hpp"
+
+namespace arrow::ipc {
+class RecordBatchStreamReader;
+}
+
+namespace hh {
+
+// Decodes one response to POST /v1/scan.
+class RowStream {
+ public:
+  struct Rows {
+    std::size_t part = 0;  // An index into the request's parts.
+    Batch batch;
+  };
+  // Rows; or the end marker's figures; or the node's error. Nothing follows the last two.
+  using Event = std::variant<Rows, ScanStats, Error>;
+
+  RowStream(http::Call& call, std::shared_ptr<arrow::Schema> schema);
+
+  // Throws if the stream is cut or malformed. Every batch returned before that is whole.
+  Event next();
+
+ private:
+  class Body;
+
+  http::Call& call_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::shared_ptr<Body> body_;
+  std::shared_ptr<arrow::ipc::RecordBatchStreamReader> reader_;
+};
+
+}  // namespace hh

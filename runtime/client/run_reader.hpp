@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "runtime/client/scan_plan.hpp"
+#include "runtime/client/scan_stats.hpp"
+#include "runtime/http/call.hpp"
+#include "runtime/types/arrow_bridge.hpp"
+
+namespace hh {
+
+class Failures;
+
+// Reads runs of one plan. When a node fails, another takes over at the very next row. Thread-safe.
+class RunReader {
+ public:
+  using Deliver = std::function<void(Batch)>;
+
+  RunReader(const ScanPlan& plan, ScanOptions options, std::string token, http::Patience patience);
+
+  // Delivers each of the run's rows once and in order, up to `limit`, or throws.
+  ScanStats read(const PartRun& run, std::optional<std::uint64_t> limit, const Deliver& deliver);
+  void cancel() const { cancel_.raise(); }
+
+ private:
+  struct Progress;
+
+  std::vector<std::string> nodes_for(const PartRun& run) const;
+  std::string request_for(const Progress& progress) const;
+  bool read_from(const std::string& node, Progress& progress, Failures& failures);
+
+  const ScanPlan& plan_;
+  ScanOptions options_;
+  std::string token_;
+  http::Patience patience_;
+  http::CancelSignal cancel_;
+  mutable std::mutex mutex_;
+  std::set<std::string> silent_nodes_;  // Asked last, so that a frozen node costs one wait.
+};
+
+}  // namespace hh

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hippos/options.hpp"
+
+namespace hh {
+
+class ClusterClient;
+
+// Consecutive parts of one partition, read with one request.
+struct PartRun {
+  std::vector<std::string> parts;
+  std::vector<std::string> nodes;  // Best first.
+};
+
+struct ScanPlan {
+  std::string table;
+  std::string table_id;
+  std::uint64_t version = 0;
+  std::uint64_t parts_total = 0;
+  std::uint64_t rows = 0;  // Of the planned parts, before the filter.
+  std::shared_ptr<arrow::Schema> schema;
+  std::vector<PartRun> runs;
+  std::map<std::string, std::string> urls;  // By node name.
+};
+
+// Cuts the plan's partitions into runs of about `run_bytes` on disk.
+ScanPlan plan_scan(ClusterClient& cluster, const ScanOptions& options, std::uint64_t run_bytes);
+
+}  // namespace hh
