@@ -1,0 +1,21 @@
+# What the commands do, apart from CLI11, so that it can be tested.
+hh_support = declare_dependency(dependencies: client, link_with: static_library('hh_support',
+  'flag_values.cpp',
+  'local/daemon.cpp', 'local/home_files.cpp', 'local/local_cluster.cpp',
+  'local/zookeeper_server.cpp',
+  'output/binary_writers.cpp', 'output/column_text.cpp', 'output/console.cpp',
+  'output/destination.cpp', 'output/grid.cpp', 'output/progress_bar.cpp', 'output/reports.cpp',
+  'output/text_writers.cpp',
+  dependencies: client))
+
+hh_driver = []
+if is_variable('actors')
+  hh_driver = declare_dependency(dependencies: actors, sources: 'publish_command.cpp',
+                                 compile_args: '-DHH_HAS_DRIVER')
+endif
+
+# CLI11 is slow to optimise, and nothing here is hot.
+programs += executable('hh',
+  'cluster_commands.cpp', 'main.cpp', 'scan_command.cpp', 'sql_command.cpp', 'table_commands.cpp',
+  cpp_pch: 'pch/hh_pch.hpp', override_options: ['optimization=1'],
+  dependencies: [hh_support, hh_driver, dependency('CLI11', include_type: 'system')])

@@ -1,0 +1,140 @@
+#include <thread>
+
+#include "apps/hh/commands.hpp"
+#include "apps/hh/flags.hpp"
+#include "apps/hh/local/local_cluster.hpp"
+#include "apps/hh/output/console.hpp"
+#include "apps/hh/output/reports.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/client/cluster_client.hpp"
+#include "runtime/client/local_home.hpp"
+#include "runtime/http/error_body.hpp"
+
+namespace hh::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ClusterFlags {
+  std::optional<std::size_t> nodes;
+  std::optional<std::chrono::seconds> wait;
+  std::string node;
+  bool json = false;
+};
+
+void report_change(const ClusterFlags& flags, const nlohmann::json& json, const std::string& text) {
+  flags.json ? print_json(json) : print_result(printable(text) + "\n");
+}
+
+void run_up(const ClusterFlags& flags) {
+  const auto home = local_home();
+  if (!fs::exists(home)) {
+    fs::create_directories(home);
+    fs::permissions(home, fs::perms::owner_all);
+  }
+  LocalCluster cluster(home);
+  const auto started = cluster.up(flags.nodes);
+  const auto urls = local_urls(home);
+  report_change(flags, {{"home", home.string()}, {"started", started}, {"urls", urls}},
+                fmt::format("{} up in {} ({} started now)", counted(urls.size(), "node"),
+                            home.string(), started));
+  if (!environment_variable("HH_URL").empty()) {
+    print_note("HH_URL is set, so other commands go where it points; unset it to use this cluster");
+  }
+}
+
+void run_down(const ClusterFlags& flags) {
+  const auto home = local_home();
+  const auto stopped = fs::exists(home / "lock") ? LocalCluster(home).down() : 0;
+  report_change(flags, {{"home", home.string()}, {"stopped", stopped}},
+                stopped == 0 ? "no node was running in " + home.string()
+                             : fmt::format("stopped {}; the data stays in {}",
+                                           counted(stopped, "node"), home.string()));
+}
+
+LocalCluster existing_cluster() {
+  const auto home = local_home();
+  if (fs::exists(home / "lock")) return LocalCluster(home);
+  fail(Code::not_found, "there is no cluster in {}; start one with `hh up`", home.string());
+}
+
+void run_node_start(const ClusterFlags& flags) {
+  const auto started = existing_cluster().start_node(flags.node);
+  report_change(flags, {{"name", flags.node}, {"started", started}},
+                started > 0 ? "started " + flags.node : flags.node + " was already running");
+}
+
+void run_node_stop(const ClusterFlags& flags) {
+  const auto stopped = existing_cluster().stop_node(flags.node);
+  report_change(flags, {{"name", flags.node}, {"stopped", stopped}},
+                stopped > 0 ? "stopped " + flags.node : flags.node + " was not running");
+}
+
+void add_local_pids(nlohmann::json& status, const ClusterAddress& address) {
+  fs::path home;
+  LocalLayout layout;
+  try {
+    home = local_home();
+    layout = LocalLayout::load(home);
+  } catch (const std::exception&) {
+    return;  // A remote cluster's status must not depend on HH_HOME.
+  }
+  if (std::ranges::count(layout.nodes, address.urls.front(), &LocalNode::url) == 0) return;
+  for (auto& node : status.at("nodes")) {
+    const std::string name = node.at("name");
+    if (std::ranges::count(layout.nodes, name, &LocalNode::name) == 0) continue;
+    const auto pid = node_daemon(home, name).pid();
+    node["pid"] = pid ? nlohmann::json(*pid) : nlohmann::json();
+  }
+}
+
+void run_status(const ClusterFlags& flags) {
+  const http::Deadline deadline(flags.wait.value_or(std::chrono::seconds(0)));
+  ClusterClient cluster(ClusterAddress::from_environment());
+  nlohmann::json status;
+  while (true) {
+    try {
+      status = cluster.get("/v1/status");
+      if (status.at("healthy").get<bool>() || deadline.passed()) break;
+    } catch (const Error& error) {
+      if (deadline.passed() || !http::worth_another_node(error.code())) throw;
+    }
+    std::this_thread::sleep_for(http::Millis(200));
+  }
+  add_local_pids(status, cluster.address());
+  flags.json ? print_json(status) : print_result(status_report(status));
+  if (flags.wait && !status.at("healthy").get<bool>()) {
+    fail(Code::unavailable, "the cluster is not healthy after {} s", flags.wait->count());
+  }
+}
+
+}  // namespace
+
+void add_cluster_commands(CLI::App& app) {
+  const auto flags = std::make_shared<ClusterFlags>();
+  const auto add = [&](CLI::App& parent, const char* name, const char* help,
+                       void (*action)(const ClusterFlags&)) -> CLI::App& {
+    auto& command = *parent.add_subcommand(name, help);
+    add_json_flag(command, flags->json);
+    return *command.callback([flags, action] { action(*flags); });
+  };
+
+  add_value_flag(add(app, "up", "Start the local cluster, or whatever part of it is down", run_up),
+                 "--nodes", "N", "How many nodes a new cluster has (default: 4)",
+                 [flags](FlagValue value) { flags->nodes = value.number(1, 64); });
+  add(app, "down", "Stop the local cluster; the data stays", run_down);
+  add_value_flag(add(app, "status", "Show the nodes and the cluster's health", run_status),
+                 "--wait", "SECS", "Wait until the cluster is healthy, else exit with 1",
+                 [flags](FlagValue value) { flags->wait.emplace(value.number(0, 86'400)); });
+
+  auto& node = *app.add_subcommand("node", "Stop or start one node of the local cluster");
+  node.require_subcommand(1);
+  for (auto* command : {&add(node, "stop", "Stop a node; its data stays", run_node_stop),
+                        &add(node, "start", "Start a node and wait for it", run_node_start)}) {
+    add_value_flag(*command, "NAME", "", "As `hh status` lists it", [flags](FlagValue value) {
+      flags->node = value.text;
+    })->required();
+  }
+}
+
+}  // namespace hh::cli

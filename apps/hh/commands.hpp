@@ -1,0 +1,16 @@
+// Each family of commands adds its own flags, and callbacks that throw on failure.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace hh::cli {
+
+void add_cluster_commands(CLI::App& app);  // up, down, status, node
+void add_publish_command(CLI::App& app);
+void add_scan_command(CLI::App& app);
+void add_table_commands(CLI::App& app);  // ls, describe, parts, drop
+
+// Replaces this process with Python's, which parses the arguments itself.
+[[noreturn]] void run_sql(std::vector<std::string> arguments);
+
+}  // namespace hh::cli

@@ -1,0 +1,103 @@
+#include "apps/hh/flag_values.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <limits>
+
+#include "runtime/base/text.hpp"
+
+namespace hh::cli {
+namespace {
+
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+// Removes a name from `rest`, up to but without `stop`. Empty if there is none.
+std::string take_name(std::string_view& rest, char stop) {
+  rest = trimmed(rest);
+  if (!rest.starts_with('"')) {
+    const auto name = rest.substr(0, rest.find(stop));
+    rest.remove_prefix(name.size());
+    return std::string(trimmed(name));
+  }
+  std::string name;
+  while (rest.starts_with('"')) {
+    const auto end = rest.find('"', 1);
+    if (end == std::string_view::npos) return {};
+    name += rest.substr(1, end - 1);
+    rest.remove_prefix(end + 1);
+    if (rest.starts_with('"')) name += '"';
+  }
+  rest = trimmed(rest);
+  return rest.empty() || rest.starts_with(stop) ? name : "";
+}
+
+}  // namespace
+
+std::uint64_t FlagValue::number(std::uint64_t least, std::uint64_t most) const {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && end == text.data() + text.size() && value >= least && value <= most) {
+    return value;
+  }
+  refuse(most >= std::numeric_limits<std::uint32_t>::max()
+             ? fmt::format("a whole number, {} or more", least)
+             : fmt::format("a whole number from {} to {}", least, most));
+}
+
+std::uint64_t FlagValue::size() const {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto unit = fold_case(trimmed({end, text.data() + text.size()}));
+  int shift = 0;
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    const bool matches =
+        unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib");
+    if (matches && error == std::errc() && value > 0 && (value << shift) >> shift == value) {
+      return value << shift;
+    }
+    shift += 10;
+  }
+  refuse("a size above 0, such as 65536, 64KiB or 2GiB");
+}
+
+char FlagValue::character() const {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() != 1) refuse("one ASCII character, or tab");
+  return text.front();
+}
+
+std::vector<std::string> FlagValue::names() const {
+  std::vector<std::string> names;
+  for (auto rest = text;; rest.remove_prefix(1)) {
+    if (names.emplace_back(take_name(rest, ',')).empty()) refuse("a list such as a,b");
+    if (rest.empty()) return names;
+  }
+}
+
+std::vector<std::pair<std::string, std::string>> FlagValue::pairs() const {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (auto rest = text;; rest.remove_prefix(1)) {
+    auto name = take_name(rest, '=');
+    if (name.empty() || rest.empty()) refuse("a list of NAME=VALUE");
+    std::size_t end = 1;
+    for (int depth = 0; end < rest.size() && (rest[end] != ',' || depth > 0); ++end) {
+      if (rest[end] == '(') ++depth;
+      if (rest[end] == ')') --depth;
+    }
+    pairs.emplace_back(std::move(name), trimmed(rest.substr(1, end - 1)));
+    if (pairs.back().second.empty()) refuse("a list of NAME=VALUE");
+    rest.remove_prefix(end);
+    if (rest.empty()) return pairs;
+  }
+}
+
+void FlagValue::refuse(std::string_view wanted) const {
+  throw UsageError(fmt::format("{} takes {}, not {}", flag, wanted, in_quotes(text)));
+}
+
+}  // namespace hh::cli

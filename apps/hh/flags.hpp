@@ -1,0 +1,35 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "apps/hh/flag_values.hpp"
+
+namespace hh::cli {
+
+enum class Repeats : std::uint8_t { no, yes };
+
+// A flag with one value, which `take` gets as typed. `placeholder` stands for it in the help.
+inline CLI::Option* add_value_flag(CLI::App& command, const std::string& flag,
+                                   const std::string& placeholder, const std::string& help,
+                                   std::function<void(FlagValue)> take,
+                                   Repeats repeats = Repeats::no) {
+  const auto take_each = [flag, take = std::move(take)](const CLI::results_t& texts) {
+    for (const auto& text : texts) take({flag, text});
+    return true;
+  };
+  auto* option = command.add_option(flag, CLI::callback_t(take_each), help)->type_name(placeholder);
+  return repeats == Repeats::yes ? option->take_all() : option;
+}
+
+inline void add_json_flag(CLI::App& command, bool& json) {
+  command.add_flag_callback("--json", [&json] { json = true; }, "Print JSON");
+}
+
+inline void add_table_argument(CLI::App& command, std::string& table) {
+  add_value_flag(command, "TABLE", "", "project.table, or a table in HH_PROJECT",
+                 [&table](FlagValue value) { table = value.text; })
+      ->required();
+}
+
+}  // namespace hh::cli

@@ -1,0 +1,129 @@
+#include "apps/hh/local/home_files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <thread>
+
+#include "apps/hh/output/console.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/ids.hpp"
+#include "runtime/client/local_home.hpp"
+#include "runtime/http/connection.hpp"
+
+namespace hh::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string node_name(std::size_t index) { return fmt::format("node{}", index + 1); }
+
+// CLI11's TOML has no escapes and cuts a line at any #. A node runs in its folder, so a relative
+// path serves where the absolute one cannot be written.
+std::string config_path(const fs::path& path, const fs::path& node_folder) {
+  const bool writable = path.string().find_first_of("#\"'`\\\r\n") == std::string::npos;
+  return writable ? path : path.lexically_relative(node_folder);
+}
+
+}  // namespace
+
+LocalLayout LocalLayout::load(const fs::path& home) {
+  LocalLayout layout;
+  const auto path = home / "cluster.json";
+  const auto text = read_home_file(path);
+  if (!text) {
+    while (fs::exists(home / node_name(layout.nodes.size()) / "node.toml")) {
+      layout.nodes.push_back({node_name(layout.nodes.size())});
+    }
+    return layout;
+  }
+  try {
+    const auto json = nlohmann::json::parse(*text);
+    json.at("zookeeper_port").get_to(layout.zookeeper_port);
+    for (const auto& node : json.at("nodes")) {
+      layout.nodes.push_back({node.at("name"), node.at("port"), node.at("http_port")});
+    }
+  } catch (const nlohmann::json::exception& error) {
+    fail(Code::corrupt, "{} is damaged ({}); remove it and run `hh up`", path.string(),
+         error.what());
+  }
+  return layout;
+}
+
+void LocalLayout::save(const fs::path& home) const {
+  nlohmann::json json{{"zookeeper_port", zookeeper_port}};
+  for (const auto& node : nodes) {
+    json["urls"].push_back(node.url());
+    json["nodes"].push_back(
+        {{"name", node.name}, {"port", node.port}, {"http_port", node.http_port}});
+  }
+  write_home_file(home / "cluster.json", json.dump(2) + "\n");
+}
+
+void write_home_file(const fs::path& path, std::string_view text) {
+  if (read_home_file(path) == text) return;
+  const auto fresh = path.string() + ".new";
+  unlink(fresh.c_str());
+  const http::Fd file(open(fresh.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) fail_errno("cannot write " + path.string());
+  write_fully(file.get(), text, path.string());
+  if (fsync(file.get()) != 0 || rename(fresh.c_str(), path.c_str()) != 0) {
+    fail_errno("cannot write " + path.string());
+  }
+}
+
+http::Fd lock_home(const fs::path& home) {
+  const auto path = home / "lock";
+  http::Fd lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock) fail_errno("cannot use " + home.string() + " as HH_HOME");
+  const http::Deadline deadline(std::chrono::minutes(2));
+  for (bool told = false; flock(lock.get(), LOCK_EX | LOCK_NB) != 0; told = true) {
+    if (errno != EWOULDBLOCK) fail_errno("cannot lock " + path.string());
+    if (deadline.passed()) fail(Code::busy, "another hh still holds {}; end it", path.string());
+    if (!told) print_note("waiting for another hh that is starting or stopping this cluster");
+    std::this_thread::sleep_for(http::Millis(50));
+  }
+  return lock;
+}
+
+void make_missing_secrets(const fs::path& home) {
+  for (const auto* name : {"secret", "token"}) {
+    if (fs::exists(home / name)) continue;
+    std::array<std::uint64_t, 4> bits{};
+    if (getentropy(bits.data(), sizeof bits) != 0) fail_errno("cannot make a secret");
+    write_home_file(home / name, id_to_hex(bits[0], bits[1]) + id_to_hex(bits[2], bits[3]) + "\n");
+  }
+}
+
+fs::path write_node_config(const fs::path& home, const LocalNode& node,
+                           std::uint16_t zookeeper_port) {
+  const auto folder = home / node.name;
+  const std::vector<std::pair<std::string, std::string>> managed{
+      {"name", node.name},
+      {"data-dir", config_path(folder / "data", folder)},
+      {"zookeeper", on_loopback(zookeeper_port).text()},
+      {"listen", on_loopback(node.port).text()},
+      {"http-listen", on_loopback(node.http_port).text()},
+      {"secret-file", config_path(home / "secret", folder)},
+      {"admin-token-file", config_path(home / "token", folder)}};
+  const std::string banner = "# hh sets these keys at each start. Lines that you add below stay.";
+
+  std::string text = banner + "\n";
+  for (const auto& [key, value] : managed) text += fmt::format("{} = \"{}\"\n", key, value);
+  auto path = folder / "node.toml";
+  std::istringstream old(read_home_file(path).value_or(""));
+  for (std::string line; std::getline(old, line);) {
+    std::string key;
+    std::istringstream(line.substr(0, line.find('='))) >> key;
+    const bool ours = std::ranges::any_of(managed, [&](auto& pair) { return pair.first == key; });
+    if (!ours && line != banner) text += line + "\n";
+  }
+  write_home_file(path, text);
+  return path;
+}
+
+}  // namespace hh::cli

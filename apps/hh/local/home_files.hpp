@@ -1,0 +1,44 @@
+// What `hh up` writes in HH_HOME.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runtime/http/socket.hpp"
+
+namespace hh::cli {
+
+inline http::Endpoint on_loopback(std::uint16_t port) { return {"127.0.0.1", port}; }
+
+struct LocalNode {
+  std::string name;
+  std::uint16_t port = 0;
+  std::uint16_t http_port = 0;
+
+  std::string url() const { return on_loopback(http_port).url(); }
+};
+
+// cluster.json. A port of 0 has not been chosen yet.
+struct LocalLayout {
+  std::uint16_t zookeeper_port = 0;
+  std::vector<LocalNode> nodes;
+
+  static LocalLayout load(const std::filesystem::path& home);
+  void save(const std::filesystem::path& home) const;
+};
+
+// Replaces the file atomically. Only its owner can read it.
+void write_home_file(const std::filesystem::path& path, std::string_view text);
+
+// Waits for any other `hh` that is starting or stopping this cluster. Closing releases the lock.
+http::Fd lock_home(const std::filesystem::path& home);
+
+void make_missing_secrets(const std::filesystem::path& home);
+
+// Sets the keys that `hh` manages, and keeps the file's other lines.
+std::filesystem::path write_node_config(const std::filesystem::path& home, const LocalNode& node,
+                                        std::uint16_t zookeeper_port);
+
+}  // namespace hh::cli

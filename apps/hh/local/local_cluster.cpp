@@ -1,0 +1,203 @@
+#include "apps/hh/local/local_cluster.hpp"
+
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "apps/hh/local/zookeeper_server.hpp"
+#include "apps/hh/output/console.hpp"
+#include "runtime/base/bytes.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/client/cluster_client.hpp"
+#include "runtime/client/local_home.hpp"
+
+namespace hh::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path node_program() {
+  const auto folder = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const auto& place : {folder, folder.parent_path() / "node"}) {
+    if (fs::exists(place / "hh-actor-node")) return place / "hh-actor-node";
+  }
+  fail(Code::not_found, "hh-actor-node is not in {}; build or install it there", folder.string());
+}
+
+// Holds the ports that it hands out, so that none is handed out twice.
+class PortReservations {
+ public:
+  bool reserve(std::uint16_t port) {
+    try {
+      if (port != 0) held_.push_back(http::listen_on(on_loopback(port)));
+      return port != 0;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  // From below Linux's ephemeral range: an outgoing connection could take one of those while its
+  // node is stopped.
+  std::uint16_t reserve_any() {
+    for (int attempt = 0; attempt < 1000; ++attempt) {
+      const auto port = std::uniform_int_distribution<std::uint16_t>(10'000, 32'767)(random_);
+      if (reserve(port)) return port;
+    }
+    return http::local_port(held_.emplace_back(http::listen_on(on_loopback(0))));
+  }
+
+ private:
+  std::random_device random_;
+  std::vector<http::Fd> held_;
+};
+
+// `watched` are the daemons whose end would make the wait hopeless.
+void await_ready(const Daemon& daemon, std::span<const Daemon> watched,
+                 const std::function<bool()>& ready) {
+  constexpr std::chrono::seconds patience(45);
+  const http::Deadline deadline(patience);
+  while (!ready()) {
+    for (const auto& other : watched) {
+      if (!other.pid()) other.fail_with_log("ended while starting");
+    }
+    if (deadline.passed()) {
+      daemon.fail_with_log(fmt::format("is not ready after {} s (`hh down` and `hh up` restart it)",
+                                       patience.count()));
+    }
+    std::this_thread::sleep_for(http::Millis(25));
+  }
+}
+
+}  // namespace
+
+Daemon node_daemon(const fs::path& home, const std::string& name) {
+  return {name, home / name, "node.log"};
+}
+
+LocalCluster::LocalCluster(const fs::path& home)
+    : home_(fs::canonical(home)), lock_(lock_home(home_)), layout_(LocalLayout::load(home_)) {}
+
+std::size_t LocalCluster::up(std::optional<std::size_t> node_count) {
+  if (layout_.nodes.empty()) {
+    for (std::size_t i = 1; i <= node_count.value_or(default_nodes); ++i) {
+      layout_.nodes.push_back({fmt::format("node{}", i)});
+    }
+  } else if (node_count && *node_count != layout_.nodes.size()) {
+    fail(Code::conflict, "the cluster in {} has {}; leave out --nodes, or set another HH_HOME",
+         home_.string(), counted(layout_.nodes.size(), "node"));
+  }
+  // Without cluster.json, nothing says where running processes listen.
+  if (layout_.zookeeper_port == 0) down();
+  std::vector<std::size_t> all(layout_.nodes.size());
+  std::iota(all.begin(), all.end(), 0);
+  return start(all);
+}
+
+std::size_t LocalCluster::down() {
+  const auto stopped = stop_daemons(all_nodes());  // They sign off in ZooKeeper.
+  stop_daemons({zookeeper()});
+  return stopped;
+}
+
+std::size_t LocalCluster::start_node(const std::string& name) {
+  const auto index = index_of(name);
+  if (!zookeeper().pid() || layout_.zookeeper_port == 0) {
+    fail(Code::unavailable, "the cluster in {} is not running; start it with `hh up`",
+         home_.string());
+  }
+  return start({index});
+}
+
+std::size_t LocalCluster::stop_node(const std::string& name) {
+  return stop_daemons({all_nodes()[index_of(name)]});
+}
+
+std::size_t LocalCluster::index_of(const std::string& name) const {
+  std::string names;
+  for (std::size_t i = 0; i < layout_.nodes.size(); ++i) {
+    if (layout_.nodes[i].name == name) return i;
+    names += (i == 0 ? "" : ", ") + layout_.nodes[i].name;
+  }
+  fail(Code::not_found, "{} has no node {}; {}", home_.string(), in_quotes(name),
+       names.empty() ? "start a cluster with `hh up`" : "its nodes are " + names);
+}
+
+std::vector<Daemon> LocalCluster::all_nodes() const {
+  std::vector<Daemon> daemons;
+  daemons.reserve(layout_.nodes.size());
+  for (const auto& node : layout_.nodes) daemons.push_back(node_daemon(home_, node.name));
+  return daemons;
+}
+
+Daemon LocalCluster::zookeeper() const {
+  return {"ZooKeeper", home_ / "zookeeper", "zookeeper.log"};
+}
+
+// What is about to start keeps its ports if they are still free.
+void LocalCluster::settle_ports(const std::vector<std::size_t>& nodes) {
+  PortReservations reservations;
+  std::vector<std::uint16_t*> taken;
+  if (!zookeeper().pid() && !reservations.reserve(layout_.zookeeper_port)) {
+    stop_daemons(all_nodes());  // They know only the old port.
+    taken.push_back(&layout_.zookeeper_port);
+  }
+  for (const auto index : nodes) {
+    auto& node = layout_.nodes[index];
+    if (node_daemon(home_, node.name).pid()) continue;
+    for (auto* port : {&node.port, &node.http_port}) {
+      if (!reservations.reserve(*port)) taken.push_back(port);
+    }
+  }
+  for (auto* port : taken) *port = reservations.reserve_any();
+  layout_.save(home_);
+}
+
+std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes) {
+  const auto program = node_program();
+  make_missing_secrets(home_);
+  settle_ports(nodes);
+
+  auto keeper = zookeeper();
+  fs::create_directories(keeper.folder());
+  if (!keeper.pid()) start_zookeeper(keeper, layout_.zookeeper_port);
+  await_ready(keeper, {&keeper, 1}, [&] { return zookeeper_serves(layout_.zookeeper_port); });
+
+  std::size_t started = 0;
+  std::vector<Daemon> daemons;
+  for (const auto index : nodes) {
+    const auto& node = layout_.nodes[index];
+    auto& daemon = daemons.emplace_back(node_daemon(home_, node.name));
+    if (daemon.pid()) continue;
+    fs::create_directories(daemon.folder() / "data");
+    daemon.start({program, "--config", write_node_config(home_, node, layout_.zookeeper_port)});
+    ++started;
+  }
+  // First each by itself, so that a timeout names the node at fault.
+  for (const bool together : {false, true}) {
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const auto with = together ? nodes : std::vector{nodes[i]};
+      await_ready(daemons[i], daemons, [&] { return has_joined(layout_.nodes[nodes[i]], with); });
+    }
+  }
+  return started;
+}
+
+// Whether `node` answers, and sees the nodes `with` as up.
+bool LocalCluster::has_joined(const LocalNode& node, const std::vector<std::size_t>& with) const {
+  nlohmann::json cluster;
+  try {
+    cluster = ClusterClient({{node.url()}, local_token(home_)}, {.silence = http::Millis(5000)})
+                  .get("/v1/cluster");
+  } catch (const Error& error) {
+    if (error.code() != Code::unauthenticated) return false;
+    throw error.within(node.name + " refuses the token in HH_HOME; run `hh down`, then `hh up`");
+  }
+  return std::ranges::all_of(with, [&](std::size_t index) {
+    return std::ranges::any_of(cluster.at("nodes"), [&](const nlohmann::json& member) {
+      return member.at("name") == layout_.nodes[index].name && member.at("state") == "up";
+    });
+  });
+}
+
+}  // namespace hh::cli

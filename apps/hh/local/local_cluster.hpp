@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "apps/hh/local/daemon.hpp"
+#include "apps/hh/local/home_files.hpp"
+
+namespace hh::cli {
+
+Daemon node_daemon(const std::filesystem::path& home, const std::string& name);
+
+// ZooKeeper and the nodes of one HH_HOME. Holds that folder's lock.
+class LocalCluster {
+ public:
+  static constexpr std::size_t default_nodes = 4;
+
+  explicit LocalCluster(const std::filesystem::path& home);  // The folder must exist.
+
+  // Each returns how many nodes it started or stopped. Starting returns once they have joined.
+  std::size_t up(std::optional<std::size_t> node_count);
+  std::size_t down();
+  std::size_t start_node(const std::string& name);
+  std::size_t stop_node(const std::string& name);
+
+  const LocalLayout& layout() const { return layout_; }
+
+ private:
+  std::size_t index_of(const std::string& name) const;
+  std::vector<Daemon> all_nodes() const;
+  Daemon zookeeper() const;
+  void settle_ports(const std::vector<std::size_t>& nodes);
+  std::size_t start(const std::vector<std::size_t>& nodes);
+  bool has_joined(const LocalNode& node, const std::vector<std::size_t>& with) const;
+
+  std::filesystem::path home_;
+  http::Fd lock_;
+  LocalLayout layout_;
+};
+
+}  // namespace hh::cli

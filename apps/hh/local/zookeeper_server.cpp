@@ -1,0 +1,76 @@
+#include "apps/hh/local/zookeeper_server.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <sstream>
+
+#include "apps/hh/local/home_files.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/client/local_home.hpp"
+#include "runtime/http/connection.hpp"
+
+namespace hh::cli {
+namespace {
+
+constexpr const char* zookeeper_jar = "/usr/share/java/zookeeper.jar";
+constexpr const char* logger_jar = "/usr/share/java/slf4j-simple.jar";
+
+// The data folder is relative because Java's properties would need most other paths escaped.
+constexpr const char* zookeeper_config = R"(# hh writes this file at each start.
+dataDir=./data
+clientPortAddress=127.0.0.1
+clientPort={}
+maxClientCnxns=256
+tickTime=500
+maxSessionTimeout=120000
+preAllocSize=1024
+autopurge.purgeInterval=1
+admin.enableServer=false
+4lw.commands.whitelist=srvr
+)";
+
+std::string find_java() {
+  std::istringstream folders(environment_variable("PATH") + ":/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    auto java = folder + "/java";
+    if (folder.starts_with('/') && access(java.c_str(), X_OK) == 0) return java;
+  }
+  fail(Code::not_found, "ZooKeeper needs Java; run `sudo apt-get install default-jre-headless`");
+}
+
+}  // namespace
+
+void start_zookeeper(Daemon& daemon, std::uint16_t port) {
+  if (!std::filesystem::exists(zookeeper_jar)) {
+    fail(Code::not_found, "{} is missing; run `sudo apt-get install zookeeper`", zookeeper_jar);
+  }
+  write_home_file(daemon.folder() / "zoo.cfg", fmt::format(zookeeper_config, port));
+  daemon.start({find_java(), "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+                "-XX:-UsePerfData", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+                "-Dorg.slf4j.simpleLogger.showDateTime=true",
+                "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss", "-cp",
+                fmt::format("{}:{}", zookeeper_jar, logger_jar),
+                "org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg"},
+               // In the C locale, Java cannot open files below a folder with a non-ASCII name.
+               {"LC_ALL=C.UTF-8"});
+}
+
+// `ruok` is answered before the server takes sessions; only then does `srvr` give a mode.
+bool zookeeper_serves(std::uint16_t port) {
+  constexpr http::Millis timeout(1000);
+  try {
+    http::Connection connection(http::dial(on_loopback(port), timeout), -1);
+    connection.write("srvr", timeout);
+    std::array<char, 4096> reply{};
+    std::size_t size = 0;
+    while (const auto more = connection.read_some(std::span(reply).subspan(size), timeout)) {
+      size += more;
+    }
+    return std::string_view(reply.data(), size).find("Mode:") != std::string_view::npos;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace hh::cli

@@ -1,0 +1,120 @@
+#include "apps/hh/output/reports.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "apps/hh/output/console.hpp"
+#include "apps/hh/output/grid.hpp"
+#include "runtime/base/text.hpp"
+
+namespace hh::cli {
+namespace {
+
+using nlohmann::json;
+
+// A field that a node which is down may lack shows as "-".
+std::string field_text(const json& object, const char* name) {
+  const auto value = object.value(name, json());
+  if (value.is_null()) return "-";
+  if (value.is_number_float()) return fmt::format("{}", value.get<double>());
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string health_line(const json& status) {
+  if (status.at("healthy").get<bool>()) return "healthy";
+  std::vector<std::string> faults;
+  const auto not_up = std::ranges::count_if(
+      status.at("nodes"), [](const json& node) { return node.at("state") != "up"; });
+  if (not_up > 0) faults.push_back(counted(static_cast<std::uint64_t>(not_up), "node") + " not up");
+  if (const std::uint64_t parts = status.at("under_replicated"); parts > 0) {
+    faults.push_back(counted(parts, "part") + " under-replicated");
+  }
+  if (const std::uint64_t parts = status.at("misplaced"); parts > 0) {
+    faults.push_back(counted(parts, "part") + " misplaced");
+  }
+  return fmt::format("not healthy{}{}", faults.empty() ? "" : ": ", fmt::join(faults, ", "));
+}
+
+std::string key_report(const json& key) {
+  const auto bytes = key.at("bytes").get<std::vector<std::uint64_t>>();
+  std::uint64_t largest = 1;
+  for (const auto size : bytes) largest = std::max(largest, size);
+
+  Grid grid({{"bucket", true}, {"owner"}, {"rows", true}, {"size", true}, {""}}, "  ");
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    auto drawn = bar(static_cast<double>(bytes[i]) / static_cast<double>(largest), 32);
+    drawn.erase(drawn.find_last_not_of(' ') + 1);
+    grid.add({std::to_string(i), key.at("owners").at(i), format_count(key.at("rows").at(i)),
+              format_size(bytes[i]), drawn});
+  }
+  const std::uint64_t pins = key.at("pins");
+  return fmt::format("\nkey {}: {}{}\n{}", printable(field_text(key, "column")),
+                     counted(bytes.size(), "bucket"),
+                     pins > 0 ? ", " + counted(pins, "pinned value") : "", grid.take_text());
+}
+
+}  // namespace
+
+std::string status_report(const json& status) {
+  const auto& nodes = status.at("nodes");
+  const bool local = std::ranges::any_of(nodes, [](auto& node) { return node.contains("pid"); });
+  std::vector<Grid::Column> columns{{"node"}, {"state"}, {"url"}, {"weight", true}, {"size", true}};
+  if (local) columns.push_back({"pid", true});
+  Grid grid(columns);
+  for (const auto& node : nodes) {
+    std::vector cells{field_text(node, "name"), field_text(node, "state"), field_text(node, "url"),
+                      field_text(node, "weight"),
+                      node.at("state") == "down" ? "-" : format_size(node.at("bytes"))};
+    if (local) cells.push_back(field_text(node, "pid"));
+    grid.add(std::move(cells));
+  }
+  return grid.take_text() + health_line(status) + "\n";
+}
+
+std::string tables_report(const json& tables) {
+  Grid grid({{"table"}, {"version", true}, {"rows", true}, {"size", true}});
+  for (const auto& table : tables) {
+    grid.add({field_text(table, "name"), field_text(table, "version"),
+              format_count(table.at("rows")), format_size(table.at("bytes"))});
+  }
+  return grid.take_text();
+}
+
+std::string table_report(const json& table) {
+  auto text = fmt::format("{}, version {}: {} in {}, {} of {}\n\n",
+                          printable(field_text(table, "name")), field_text(table, "version"),
+                          counted(table.at("rows"), "row"), counted(table.at("parts"), "part"),
+                          counted(table.at("replicas"), "replica"), format_size(table.at("bytes")));
+  Grid columns({{"column"}, {"type"}}, "  ");
+  for (const auto& column : table.at("columns")) {
+    columns.add({field_text(column, "name"), field_text(column, "type")});
+  }
+  text += columns.take_text();
+  for (const auto& key : table.at("keys")) text += key_report(key);
+  if (table.at("keys").empty()) text += "\nno key: parts are spread over the nodes\n";
+  for (const auto& advice : table.at("advice")) {
+    text += "\n" + printable(advice.get<std::string>()) + "\n";
+  }
+  return text;
+}
+
+std::string parts_report(const json& parts) {
+  Grid grid({{"part"}, {"cell"}, {"rows", true}, {"size", true}, {"copies"}});
+  for (const auto& part : parts) {
+    std::vector<std::string> holders;
+    for (const auto& copy : part.at("copies")) holders.push_back(field_text(copy, "node"));
+    grid.add({field_text(part, "id"),
+              fmt::format("({})", fmt::join(part.at("cell").get<std::vector<int>>(), ",")),
+              format_count(part.at("rows")), format_size(part.at("bytes")),
+              holders.empty() ? "none" : fmt::to_string(fmt::join(holders, " "))});
+  }
+  return grid.take_text();
+}
+
+void print_json(const json& json) {
+  print_result(json.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace hh::cli

@@ -1,0 +1,16 @@
+// The replies of docs/http-api.md, laid out for people.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+namespace hh::cli {
+
+std::string status_report(const nlohmann::json& status);
+std::string tables_report(const nlohmann::json& tables);
+std::string table_report(const nlohmann::json& table);
+std::string parts_report(const nlohmann::json& parts);
+
+void print_json(const nlohmann::json& json);
+
+}  // namespace hh::cli

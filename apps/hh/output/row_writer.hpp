@@ -1,0 +1,29 @@
+// The formats of `hh scan`; docs/commands.md gives their rules.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+namespace hh::cli {
+
+// A writer that is destroyed before finish() does not end its output as if it were complete.
+class RowWriter {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+  using Schema = std::shared_ptr<arrow::Schema>;
+
+  virtual ~RowWriter() = default;
+  virtual void write(const arrow::RecordBatch& batch) = 0;
+  virtual void finish() = 0;
+};
+
+std::unique_ptr<RowWriter> table_writer(const RowWriter::Schema& schema, RowWriter::Sink sink);
+std::unique_ptr<RowWriter> csv_writer(const RowWriter::Schema& schema, RowWriter::Sink sink);
+std::unique_ptr<RowWriter> jsonl_writer(const RowWriter::Schema& schema, RowWriter::Sink sink);
+std::unique_ptr<RowWriter> parquet_writer(const RowWriter::Schema& schema, RowWriter::Sink sink);
+std::unique_ptr<RowWriter> arrow_writer(const RowWriter::Schema& schema, RowWriter::Sink sink);
+
+}  // namespace hh::cli

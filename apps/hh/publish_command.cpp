@@ -1,0 +1,167 @@
+#include <atomic>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "apps/hh/commands.hpp"
+#include "apps/hh/flags.hpp"
+#include "apps/hh/output/console.hpp"
+#include "apps/hh/output/progress_bar.hpp"
+#include "apps/hh/output/reports.hpp"
+#include "hippos/driver.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+
+namespace hh::cli {
+namespace {
+
+struct PublishFlags {
+  PublishOptions options;
+  bool json = false;
+};
+
+std::atomic<bool> interrupted = false;
+
+void note_interruption(int number) {
+  interrupted = true;
+  std::signal(number, SIG_DFL);  // A second one ends the program at once.
+}
+
+[[noreturn]] void fail_interrupted(const PublishOptions& options) {
+  fail(Code::cancelled, "interrupted; either all rows were committed or none. {}",
+       options.id.empty()
+           ? "`hh ls` shows which; with --id, a publish is safe to repeat"
+           : "Run the same command again: with its --id, the rows are added only once");
+}
+
+PublishResult publish_until_interrupted(PublishOptions options, ProgressBar& progress) {
+  options.on_progress = [&](const PublishProgress& now) { progress.update(now); };
+  options.on_note = [&](const std::string& note) { progress.note(note); };
+  for (const int number : {SIGINT, SIGTERM}) {
+    if (std::signal(number, note_interruption) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+  Driver driver;
+  auto result = driver.publish(options);
+  while (result.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+    if (interrupted) fail_interrupted(options);
+    progress.draw();
+  }
+  return result.get();
+}
+
+void run_publish(const PublishFlags& flags) {
+  ProgressBar progress;
+  const auto result = publish_until_interrupted(flags.options, progress);
+  progress.erase();
+  if (flags.json) {
+    return print_json({{"table", result.table},
+                       {"version", result.version},
+                       {"rows", result.rows},
+                       {"parts", result.parts},
+                       {"bytes", result.bytes},
+                       {"created", result.created},
+                       {"already_published", result.already_published}});
+  }
+  const auto table = printable(result.table);
+  const auto rows = counted(result.rows, "row");
+  if (result.already_published) {
+    return print_result(fmt::format("nothing added: --id {} already put {} in {}, as version {}\n",
+                                    in_quotes(flags.options.id), rows, table, result.version));
+  }
+  print_result(fmt::format("{}: version {}, {}, {} a replica, {:.1f} s\n",
+                           result.created ? fmt::format("created {} with {}", table, rows)
+                                          : fmt::format("appended {} to {}", rows, table),
+                           result.version, counted(result.parts, "part"), format_size(result.bytes),
+                           progress.seconds()));
+}
+
+template <class Item>
+void extend(std::vector<Item>& list, const std::vector<Item>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+std::uint32_t positive(FlagValue value) {
+  return static_cast<std::uint32_t>(value.number(1, UINT32_MAX));
+}
+
+void add_layout_flags(CLI::App& command, PublishOptions& options) {
+  command.option_defaults()->group("Layout of a new table");
+  add_value_flag(command, "--shard-by", "a,b", "Up to four keys; each has a replica sharded by it",
+                 [&](FlagValue value) { options.shard_by = value.names(); });
+  add_value_flag(command, "--buckets", "N[,N]", "A power of two, for all keys or for each",
+                 [&](FlagValue value) {
+                   for (const auto& count : value.names()) {
+                     options.buckets.push_back(positive({value.flag, count}));
+                   }
+                 });
+  add_value_flag(command, "--replicas", "N", "Copies (default: one a key, and at least 2)",
+                 [&](FlagValue value) { options.replicas = positive(value); });
+  add_value_flag(command, "--sharding", "KIND", "hash (default), or frequency to even out skew",
+                 [&](FlagValue value) {
+                   options.sharding = value.text;
+                   if (value.text != "hash" && value.text != "frequency") {
+                     value.refuse("hash or frequency");
+                   }
+                 });
+  add_value_flag(
+      command, "--shard-like", "a=TABLE.KEY", "Shard key a as another table's key, for joins",
+      [&](FlagValue value) { extend(options.shard_like, value.pairs()); }, Repeats::yes);
+}
+
+void add_commit_flags(CLI::App& command, PublishOptions& options) {
+  command.option_defaults()->group("Commit");
+  add_value_flag(command, "--id", "TEXT", "Repeating a publish with the same id adds nothing",
+                 [&](FlagValue value) {
+                   if (value.text.empty()) value.refuse("some text");
+                   options.id = value.text;
+                 });
+  add_value_flag(command, "--slice-size", "BYTES",
+                 "The most input that a node's failure repeats (default: 16GiB)",
+                 [&](FlagValue value) { options.slice_size = value.size(); });
+}
+
+void add_input_flags(CLI::App& command, InputOptions& input) {
+  command.option_defaults()->group("Input (detected where not given)");
+  add_value_flag(
+      command, "--types", "a=TYPE,...",
+      "bool, int32, int64, float32, float64, decimal(p,s), date,\n"
+      "timestamp, timestamptz, string or binary",
+      [&](FlagValue value) { extend(input.types, value.pairs()); }, Repeats::yes);
+  command.add_flag_callback(
+      "--all-text", [&] { input.all_text = true; }, "Columns not in --types are strings");
+  add_value_flag(command, "--delimiter", "C", "One character, or tab",
+                 [&](FlagValue value) { input.delimiter = value.character(); });
+  command.add_flag_callback(
+      "--no-header", [&] { input.no_header = true; }, "The first line is a row");
+  add_value_flag(command, "--columns", "a,b", "Names for the input's columns, in order",
+                 [&](FlagValue value) { input.columns = value.names(); });
+  add_value_flag(command, "--encoding", "E", "Such as utf-8, utf-16 or windows-1252",
+                 [&](FlagValue value) { input.encoding = value.text; });
+  add_value_flag(command, "--date-format", "F", "Such as %d/%m/%Y",
+                 [&](FlagValue value) { input.date_format = value.text; });
+  add_value_flag(
+      command, "--null", "TEXT", "Means NULL in every column; may be repeated",
+      [&](FlagValue value) { input.nulls.emplace_back(value.text); }, Repeats::yes);
+  add_value_flag(command, "--chunk-size", "BYTES", "Input sent to a node at a time (default: 2MiB)",
+                 [&](FlagValue value) { input.chunk_size = value.size(); });
+}
+
+}  // namespace
+
+void add_publish_command(CLI::App& app) {
+  const auto flags = std::make_shared<PublishFlags>();
+  auto& command = *app.add_subcommand("publish", "Create a table from files, or append to it");
+  add_table_argument(command, flags->options.table);
+  add_value_flag(
+      command, "FILE", "", "Files, folders or globs; - reads stdin",
+      [flags](FlagValue value) { flags->options.files.emplace_back(value.text); }, Repeats::yes)
+      ->expected(1, -1)
+      ->allow_extra_args()
+      ->required();
+  add_json_flag(command, flags->json);
+  add_layout_flags(command, flags->options);
+  add_commit_flags(command, flags->options);
+  add_input_flags(command, flags->options.input);
+  command.callback([flags] { run_publish(*flags); });
+}
+
+}  // namespace hh::cli

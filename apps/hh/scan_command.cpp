@@ -1,0 +1,123 @@
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "apps/hh/commands.hpp"
+#include "apps/hh/flags.hpp"
+#include "apps/hh/output/console.hpp"
+#include "apps/hh/output/destination.hpp"
+#include "apps/hh/output/row_writer.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/client/table_scan.hpp"
+
+namespace hh::cli {
+namespace {
+
+struct Format {
+  std::string_view name;
+  decltype(&csv_writer) make_writer;
+  bool binary = false;
+};
+
+constexpr std::array formats{Format{"table", table_writer}, Format{"csv", csv_writer},
+                             Format{"jsonl", jsonl_writer}, Format{"parquet", parquet_writer, true},
+                             Format{"arrow", arrow_writer, true}};
+
+const Format* find_format(std::string_view name) {
+  const auto* found = std::ranges::find(formats, name, &Format::name);
+  return found == formats.end() ? nullptr : found;
+}
+
+struct ScanFlags {
+  ScanOptions options;
+  const Format* format = nullptr;
+  std::string output;
+  bool stats = false;
+};
+
+const Format& choose_format(const ScanFlags& flags, bool to_terminal) {
+  if (flags.format != nullptr) return *flags.format;
+  const auto ending = fold_case(std::filesystem::path(flags.output).extension().string());
+  const auto* named = ending.empty() ? nullptr : find_format(ending.substr(1));
+  return named != nullptr ? *named : *find_format(to_terminal ? "table" : "csv");
+}
+
+void print_stats(const ScanStats& stats) {
+  const nlohmann::json json{{"rows", stats.rows},
+                            {"parts_total", stats.parts_total},
+                            {"parts_read", stats.parts_read},
+                            {"blocks_read", stats.blocks_read},
+                            {"bytes_read", stats.bytes_read},
+                            {"nodes", stats.nodes},
+                            {"bytes_between_nodes", stats.bytes_between_nodes}};
+  print_note(json.dump(-1, ' ', true));
+}
+
+void run_scan(const ScanFlags& flags) {
+  Destination destination(flags.output);
+  const auto& format = choose_format(flags, destination.is_terminal());
+  if (format.binary && destination.is_terminal()) {
+    throw UsageError(std::string(format.name) + " is not for a terminal; add --output FILE");
+  }
+  TableScan scan(ClusterAddress::from_environment(), flags.options);
+  const auto writer =
+      format.make_writer(scan.schema(), [&](std::string_view bytes) { destination.write(bytes); });
+  for (const auto& batch : scan) {
+    if (!batch.ok()) throw error_of(batch.status());
+    writer->write(**batch);
+  }
+  writer->finish();
+  destination.commit();
+  if (flags.stats) print_stats(scan.stats());
+}
+
+void add_row_flags(CLI::App& command, ScanOptions& options) {
+  constexpr auto any = std::numeric_limits<std::int64_t>::max();
+  add_value_flag(command, "--where", "EXPR", "Only rows that satisfy this SQL predicate",
+                 [&](FlagValue value) {
+                   // An unset shell variable must not select everything.
+                   if (value.text.empty()) value.refuse("a predicate");
+                   options.where = value.text;
+                 });
+  add_value_flag(command, "--columns", "a,b", "Only these columns, in this order",
+                 [&](FlagValue value) { options.columns = value.names(); });
+  auto* by = add_value_flag(command, "--by", "KEY", "Read from the owners of this key's buckets",
+                            [&](FlagValue value) { options.by = value.text; });
+  add_value_flag(command, "--bucket", "N", "Only this bucket of the key", [&](FlagValue value) {
+    options.bucket = static_cast<std::uint32_t>(value.number(0, UINT32_MAX));
+  })->needs(by);
+  add_value_flag(command, "--version", "N", "Read an earlier version",
+                 [&](FlagValue value) { options.version = value.number(1, any); });
+  add_value_flag(command, "--limit", "N", "At most this many rows",
+                 [&](FlagValue value) { options.limit = value.number(0, any); });
+}
+
+}  // namespace
+
+void add_scan_command(CLI::App& app) {
+  const auto flags = std::make_shared<ScanFlags>();
+  auto& command = *app.add_subcommand("scan", "Print or save a table's rows");
+  add_table_argument(command, flags->options.table);
+  add_row_flags(command, flags->options);
+  auto* format = add_value_flag(command, "--format", "FORMAT",
+                                "table, csv, jsonl, parquet or arrow (default: as FILE ends;\n"
+                                "else table on a terminal and csv elsewhere)",
+                                [flags](FlagValue value) {
+                                  flags->format = find_format(value.text);
+                                  if (flags->format == nullptr)
+                                    value.refuse("table, csv, jsonl, parquet or arrow");
+                                });
+  command
+      .add_flag_callback(
+          "--json", [flags] { flags->format = find_format("jsonl"); }, "The same as --format jsonl")
+      ->excludes(format);
+  add_value_flag(command, "--output", "FILE", "Write here; replaced only if the scan succeeds",
+                 [flags](FlagValue value) {
+                   if (value.text.empty()) value.refuse("a file's name");
+                   flags->output = value.text;
+                 });
+  command.add_flag_callback(
+      "--stats", [flags] { flags->stats = true; }, "End stderr with a JSON line of what was read");
+  command.callback([flags] { run_scan(*flags); });
+}
+
+}  // namespace hh::cli
