@@ -13,6 +13,9 @@ namespace hh {
 struct Selection {
   Schema columns;  // To return, in this order. With none, a batch has only a row count.
   Predicate where;
+  // The schema that `where` was parsed with. If empty, the part must hold the filter's columns in
+  // the types that they had there.
+  Schema table;
 };
 
 struct BlockRows {

@@ -8,6 +8,9 @@
 
 namespace hh {
 
+// A part's statistics cover its keys and this many leading columns.
+constexpr std::size_t part_stats_columns = 64;
+
 // Encodes one part, a block at a time, and keeps no rows between calls. The file is the
 // concatenation of the bytes returned. One call at a time, from any thread.
 class PartEncoder {
@@ -24,10 +27,12 @@ class PartEncoder {
 
   // `slices` are in the layout's schema and hold at least one row between them.
   Bytes add_block(const std::vector<Batch>& slices);
-  Finished finish();
+  Finished finish();  // After at least one block. Nothing may follow it, or a call that threw.
 
  private:
   struct State;
+  std::unique_ptr<State> take_state();
+
   std::unique_ptr<State> state_;
 };
 

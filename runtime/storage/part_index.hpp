@@ -1,8 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "runtime/storage/checksum_table.hpp"
 #include "runtime/table/part.hpp"
 
 namespace hh {
@@ -12,6 +15,23 @@ class PartSource {
  public:
   virtual ~PartSource() = default;
   virtual Bytes read(ByteRange range) = 0;  // All of it, or throws.
+};
+
+struct PageLocation {
+  ByteRange bytes;  // With its header.
+  std::uint32_t first_row = 0;
+  std::uint32_t rows = 0;
+};
+
+// One column of one block.
+struct ChunkIndex {
+  Type type;  // As written; the table's column may since have been widened.
+  ByteRange bytes;
+  ByteRange dictionary;  // Empty if there is none.
+  std::uint64_t uncompressed_bytes = 0;
+  std::vector<PageLocation> pages;
+  ColumnStats stats;
+  std::string_view page_bounds;  // Parquet's column index, within the tail; may be empty.
 };
 
 // A part's verified tail: its checksums, and where its blocks and columns are. It is the same for
@@ -30,6 +50,26 @@ class PartIndex {
   // Throws `corrupt` unless `bytes` are the file's from `offset`. Both ends must lie on a multiple
   // of 64 KiB before the tail, at the tail's start, or at the file's end.
   void verify(std::uint64_t offset, std::string_view bytes) const;
+
+  const ChecksumTable& checksums() const { return checksums_; }
+  std::uint32_t block_rows(std::uint32_t block) const;
+
+  // Null if the part lacks the column.
+  const ChunkIndex* chunk(std::uint32_t block, ColumnId column) const;
+
+  // The statistics of each page of `chunk`, or none if it has only its own. Here and in a chunk's,
+  // `nans` is unknown_count for floats without bounds.
+  static std::vector<ColumnStats> page_stats(const ChunkIndex& chunk);
+
+ private:
+  void read_footer(const Part& part);
+
+  PartId id_;
+  Bytes tail_;
+  ChecksumTable checksums_;
+  std::vector<std::pair<ColumnId, std::uint32_t>> positions_;  // Of the columns; sorted by id.
+  std::vector<std::uint32_t> block_rows_;
+  std::vector<ChunkIndex> chunks_;  // Block by block.
 };
 
 }  // namespace hh

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+
+#include "runtime/scan/page_walker.hpp"
+
+namespace hh {
+
+// `rows` of a chunk, in the type that it was written with. `bytes` must hold add_page_ranges().
+std::shared_ptr<arrow::ArrayData> read_chunk(const ChunkIndex& chunk, Positions rows,
+                                             const VerifiedBytes& bytes);
+
+}  // namespace hh

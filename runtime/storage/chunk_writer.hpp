@@ -1,0 +1,34 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "runtime/storage/encoding_choice.hpp"
+#include "runtime/storage/value_summary.hpp"
+
+namespace parquet {
+class ColumnChunkMetaDataBuilder;
+class PageIndexBuilder;
+}  // namespace parquet
+
+namespace hh {
+
+// Where a chunk, which is one column of one block, and the records of it go.
+struct ChunkTarget {
+  std::shared_ptr<arrow::io::OutputStream> file;
+  parquet::ColumnChunkMetaDataBuilder* metadata = nullptr;
+  parquet::PageIndexBuilder* page_index = nullptr;
+  int column = 0;
+};
+
+struct WrittenChunk {
+  ValueSummary summary;
+  std::int64_t uncompressed_bytes = 0;
+};
+
+// Encodes and compresses the pages. Parquet's library writes their headers and index entries.
+WrittenChunk write_chunk(const ColumnValues& column, Type type, const ChunkTarget& target);
+
+}  // namespace hh

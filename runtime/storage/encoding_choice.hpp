@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/storage/dictionary.hpp"
+#include "runtime/storage/page_encoding.hpp"
+
+namespace hh {
+
+// How one column of one block is stored.
+struct EncodingChoice {
+  PageEncoding encoding = PageEncoding::plain;
+  std::optional<Dictionary> dictionary;
+  std::uint32_t page_rows = 0;  // A power of two, at least 8: a page's validity starts on a byte.
+};
+
+EncodingChoice choose_encoding(const ColumnValues& column);
+
+}  // namespace hh

@@ -1,0 +1,161 @@
+#include "runtime/storage/parquet_types.hpp"
+
+#include <parquet/schema.h>
+
+#include "runtime/storage/bit_packing.hpp"
+
+namespace hh {
+namespace {
+
+using parquet::LogicalType;
+
+parquet::Type::type parquet_physical(Type type) {
+  switch (physical_of(type)) {
+    case Physical::boolean:
+      return parquet::Type::BOOLEAN;
+    case Physical::int32:
+      return parquet::Type::INT32;
+    case Physical::int64:
+      return parquet::Type::INT64;
+    case Physical::int128:
+      return parquet::Type::FIXED_LEN_BYTE_ARRAY;
+    case Physical::float32:
+      return parquet::Type::FLOAT;
+    case Physical::float64:
+      return parquet::Type::DOUBLE;
+    case Physical::bytes:
+      break;
+  }
+  return parquet::Type::BYTE_ARRAY;
+}
+
+std::shared_ptr<const LogicalType> parquet_logical(Type type) {
+  switch (type.kind) {
+    case Kind::decimal:
+      return LogicalType::Decimal(type.precision, type.scale);
+    case Kind::date:
+      return LogicalType::Date();
+    case Kind::timestamp:
+    case Kind::timestamptz:
+      return LogicalType::Timestamp(type.kind == Kind::timestamptz, LogicalType::TimeUnit::MICROS);
+    case Kind::string:
+      return LogicalType::String();
+    default:
+      return LogicalType::None();
+  }
+}
+
+// The only one of our types that `column` can be.
+Type likely_type(const parquet::ColumnDescriptor& column) {
+  const LogicalType& logical = *column.logical_type();
+  if (logical.is_decimal()) return decimal_type(column.type_precision(), column.type_scale());
+  if (logical.is_date()) return {Kind::date};
+  if (logical.is_string()) return {Kind::string};
+  if (logical.is_timestamp()) {
+    const bool utc =
+        static_cast<const parquet::TimestampLogicalType&>(logical).is_adjusted_to_utc();
+    return {utc ? Kind::timestamptz : Kind::timestamp};
+  }
+  for (const Kind kind : {Kind::boolean, Kind::int32, Kind::int64, Kind::float32, Kind::float64}) {
+    if (parquet_physical({kind}) == column.physical_type()) return {kind};
+  }
+  return {Kind::binary};
+}
+
+}  // namespace
+
+Physical physical_of(Type type) {
+  switch (type.kind) {
+    case Kind::boolean:
+      return Physical::boolean;
+    case Kind::int32:
+    case Kind::date:
+      return Physical::int32;
+    case Kind::int64:
+    case Kind::timestamp:
+    case Kind::timestamptz:
+      return Physical::int64;
+    case Kind::float32:
+      return Physical::float32;
+    case Kind::float64:
+      return Physical::float64;
+    case Kind::decimal:
+      if (type.precision <= 9) return Physical::int32;
+      return type.precision <= 18 ? Physical::int64 : Physical::int128;
+    case Kind::string:
+    case Kind::binary:
+      break;
+  }
+  return Physical::bytes;
+}
+
+std::shared_ptr<parquet::schema::Node> to_parquet(const Schema& schema) {
+  parquet::schema::NodeVector fields;
+  for (const Column& column : schema.columns) {
+    const int length = physical_of(column.type) == Physical::int128 ? int{sizeof(Int128)} : -1;
+    fields.push_back(parquet::schema::PrimitiveNode::Make(
+        column.name, parquet::Repetition::OPTIONAL, parquet_logical(column.type),
+        parquet_physical(column.type), length, raw(column.id)));
+  }
+  return parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, fields);
+}
+
+Type from_parquet(const parquet::ColumnDescriptor& column) {
+  const Type type = likely_type(column);
+  if (column.physical_type() != parquet_physical(type) || column.max_definition_level() != 1 ||
+      column.max_repetition_level() != 0 ||
+      !column.logical_type()->Equals(*parquet_logical(type))) {
+    fail(Code::corrupt, "a column has a Parquet type that parts do not use");
+  }
+  return type;
+}
+
+std::string encode_bound(Type type, const Value& value) {
+  const auto plain = [](auto number) { return std::string(bytes_of(number)); };
+  const auto integer = [&]() -> Int128 {
+    return type.kind == Kind::decimal ? std::get<Int128>(value) : std::get<std::int64_t>(value);
+  };
+  switch (physical_of(type)) {
+    case Physical::boolean:
+      return plain(static_cast<std::uint8_t>(integer()));
+    case Physical::int32:
+      return plain(static_cast<std::int32_t>(integer()));
+    case Physical::int64:
+      return plain(static_cast<std::int64_t>(integer()));
+    case Physical::int128:
+      return plain(swap_bytes(integer()));
+    case Physical::float32:
+      return plain(static_cast<float>(std::get<double>(value)));
+    case Physical::float64:
+      return plain(std::get<double>(value));
+    case Physical::bytes:
+      break;
+  }
+  return std::get<std::string>(value);
+}
+
+Value decode_bound(Type type, std::string_view bytes) {
+  ByteReader in(bytes);
+  const auto integer = [&](std::int64_t number) {
+    return type.kind == Kind::decimal ? Value(Int128{number}) : Value(number);
+  };
+  switch (physical_of(type)) {
+    case Physical::boolean:
+      return integer(in.fixed<std::uint8_t>());
+    case Physical::int32:
+      return integer(in.fixed<std::int32_t>());
+    case Physical::int64:
+      return integer(in.fixed<std::int64_t>());
+    case Physical::int128:
+      return swap_bytes(in.fixed<Int128>());
+    case Physical::float32:
+      return double{in.fixed<float>()};
+    case Physical::float64:
+      return in.fixed<double>();
+    case Physical::bytes:
+      break;
+  }
+  return std::string(bytes);
+}
+
+}  // namespace hh
