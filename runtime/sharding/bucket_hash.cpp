@@ -11,13 +11,8 @@
 #include <cstring>
 #include <limits>
 
+#include "runtime/sharding/also_for_avx2.hpp"
 #include "runtime/sharding/sharding_table.hpp"
-
-#if defined(__x86_64__)
-#define HH_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
-#else
-#define HH_ALSO_FOR_AVX2
-#endif
 
 namespace hh {
 namespace {
