@@ -14,7 +14,7 @@ namespace hh {
 std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
                                  PartId part);
 
-// The first `replicas` of those: the holders in a settled cluster.
+// The first `replicas` of those: the holders in a settled cluster. Fewer if the ring has fewer.
 std::vector<NodeId> wanted_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
                                  PartId part);
 
@@ -24,6 +24,7 @@ std::vector<NodeId> live_holders(const Ring& ring, const Layout& layout, const C
                                  PartId part, const std::set<NodeId>& live);
 
 // The live node that writes the cells of one bucket of the first key: its owner, or a stand-in.
+// Where there are no keys, any number will do, and different numbers spread over the live nodes.
 NodeId writer_of(const Ring& ring, const Layout& layout, Bucket first_key_bucket,
                  const std::set<NodeId>& live);
 

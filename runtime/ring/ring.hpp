@@ -8,6 +8,10 @@
 
 namespace hh {
 
+constexpr std::size_t max_members = 4096;
+constexpr double min_weight = 0.001;
+constexpr double max_weight = 1'000'000;
+
 struct Member {
   NodeId id;
   std::string name;
@@ -30,9 +34,9 @@ struct Ring {
   const Member& owner(std::uint32_t buckets, Bucket bucket) const;
 
   // Adds the member, or updates the one with its id. Throws `conflict` if another has its name.
-  // A change of address alone keeps the epoch.
+  // A change of address alone keeps the epoch. Throws `invalid` for a weight out of range.
   Ring with(const Member& member) const;
-  Ring without(NodeId id) const;
+  Ring without(NodeId id) const;  // The same ring if `id` is no member.
 
   void validate() const;  // Throws `corrupt`.
 
