@@ -3,13 +3,12 @@
 #include <murmurhash.h>
 
 #include <bit>
-#include <fstream>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <random>
 
 #include "runtime/sharding/sharding_table.hpp"
 #include "test/runtime/sharding/value_arrays.hpp"
+#include "test/runtime/sharding/vectors.hpp"
 
 namespace hh {
 namespace {
@@ -22,24 +21,6 @@ std::uint32_t library_hash(const void* bytes, std::size_t size) {
   std::uint32_t hash = 0;
   lmmh_x86_32(bytes, static_cast<unsigned>(size), 0, &hash);
   return hash & 0x7fffffffU;
-}
-
-Value vector_value(Type type, const nlohmann::json& json) {
-  if (json.is_null()) return {};
-  const auto text = json.get<std::string>();
-  if (type.kind == Kind::string) return text;
-  if (type.kind == Kind::float32) return double{std::stof(text)};
-  if (type.kind == Kind::float64) return std::stod(text);
-  if (type.kind == Kind::decimal) {
-    const arrow::Decimal128 decimal(text);
-    return Int128{decimal.high_bits()} << 64 | decimal.low_bits();
-  }
-  if (type.kind != Kind::binary) return std::int64_t{std::stoll(text)};
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); i += 2) {
-    bytes += static_cast<char>(std::stoi(text.substr(i, 2), nullptr, 16));
-  }
-  return bytes;
 }
 
 // Long enough for the vector loops, and sliced so that no offset is 0.
@@ -67,7 +48,7 @@ TEST_CASE("the hash gives the values in Iceberg's specification") {
 }
 
 TEST_CASE("the shared vectors hold, a value or a column at a time") {
-  const auto vectors = nlohmann::json::parse(std::ifstream(HH_TEST_VECTORS "/bucket_hash.json"));
+  const auto vectors = read_vectors("bucket_hash.json");
   REQUIRE(vectors.at("tables").size() > 10);
   for (const auto& entry : vectors.at("tables")) {
     const Type type = parse_type(entry.at("type").get<std::string>());
