@@ -1,0 +1,90 @@
+"""Checks that pyarrow and DuckDB, and with --spark Spark, read from parts what was written.
+
+usage: other_readers.py WRITE_SAMPLES_PROGRAM [--spark]
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+# Column c0 numbers the rows. These ranges make a reader skip pages and parts of pages.
+FIRST, LAST = 17001, 33002
+
+
+def bits(column):
+    """Floats as integers, so that NaN equals NaN and the zeros differ."""
+    array = column.combine_chunks()
+    if pa.types.is_floating(array.type):
+        return array.view(pa.int32() if array.type == pa.float32() else pa.int64())
+    return array
+
+
+def assert_same(actual, expected, label):
+    assert actual.column_names == expected.column_names, label
+    for field in expected.schema:
+        found = actual[field.name].cast(field.type)
+        assert bits(found).equals(bits(expected[field.name])), f"{label}: {field}"
+
+
+def check_duckdb(path, rows):
+    db = duckdb.connect()
+    db.read_parquet(str(path)).create_view("part")
+    db.from_arrow(rows).create("copy")
+    assert_same(db.sql("FROM part").to_arrow_table(), rows, f"DuckDB, {path.name}")
+    some = db.sql(f"FROM part WHERE c0 BETWEEN {FIRST} AND {LAST}").to_arrow_table()
+    assert_same(some, rows[FIRST : LAST + 1], f"DuckDB skipping, {path.name}")
+
+    # It prunes by our statistics, and may answer min and max from them.
+    for name in rows.column_names[: 1 + 2 * 13]:
+        extremes = f"SELECT min({name}) AS least, max({name}) AS most FROM"
+        differing = db.sql(f"{extremes} part EXCEPT {extremes} copy").to_arrow_table()
+        assert differing.num_rows == 0, f"DuckDB extremes, {path.name}: {name}"
+        db.execute(f"SET VARIABLE most = (SELECT max({name}) FROM copy)")
+        count = f"SELECT count(*) FROM {{}} WHERE {name} >= getvariable('most')"
+        counts = [db.sql(count.format(table)).fetchall() for table in ("part", "copy")]
+        assert counts[0] == counts[1], f"DuckDB filter, {path.name}: {name}"
+
+
+def check_spark(samples):
+    from pyspark.sql import SparkSession  # noqa: PLC0415
+
+    spark = (
+        SparkSession.builder.master("local[1]")
+        .config("spark.driver.bindAddress", "127.0.0.1")
+        .config("spark.driver.host", "127.0.0.1")
+        .config("spark.ui.enabled", "false")
+        .config("spark.sql.session.timeZone", "UTC")
+        .getOrCreate()
+    )
+    for path, rows in samples.items():
+        part = spark.read.parquet(str(path))
+        assert "Batched: true" in part._jdf.queryExecution().executedPlan().toString()
+        assert_same(part.toArrow(), rows, f"Spark, {path.name}")
+        some = part.where(f"c0 BETWEEN {FIRST} AND {LAST}").toArrow()
+        assert_same(some, rows[FIRST : LAST + 1], f"Spark skipping, {path.name}")
+    spark.stop()
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.argv[1], folder], check=True)
+        samples = {
+            path: pa.ipc.open_file(path.with_suffix(".arrow")).read_all()
+            for path in sorted(Path(folder).glob("*.parquet"))
+        }
+        assert samples
+        for path, rows in samples.items():
+            assert_same(pq.read_table(path), rows, f"pyarrow, {path.name}")
+            check_duckdb(path, rows)
+        if "--spark" in sys.argv:
+            check_spark(samples)
+    print(f"{len(samples)} parts read correctly")
+
+
+if __name__ == "__main__":
+    main()
