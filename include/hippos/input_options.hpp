@@ -13,11 +13,15 @@ struct InputOptions {
   std::vector<std::pair<std::string, std::string>> types;  // Column name and type name.
   bool all_text = false;
   std::optional<char> delimiter;
+  bool no_quotes = false;                 // --no-quotes: a double quote is ordinary text.
+  std::optional<std::size_t> skip_lines;  // --skip-lines N: the lines above the table.
+  bool header = false;                    // --header: the first row holds names, even numbers.
   bool no_header = false;
   std::vector<std::string> columns;  // Names for the input's columns, in order.
   std::string encoding;
   std::string date_format;
-  std::vector<std::string> nulls;  // Texts that mean NULL in every column.
+  std::optional<char> decimal_mark;  // --decimal-mark C: '.' or ','.
+  std::vector<std::string> nulls;    // Texts that mean NULL in every column.
   std::size_t chunk_size = std::size_t{2} << 20;
 };
 

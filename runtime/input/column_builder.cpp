@@ -1,0 +1,319 @@
+#include "runtime/input/column_builder.hpp"
+
+#include <arrow/array/data.h>
+#include <arrow/array/util.h>
+#include <fast_float/fast_float.h>
+
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "runtime/input/examine.hpp"
+#include "runtime/input/plain_values.hpp"
+#include "runtime/input/values.hpp"
+
+namespace hh::csv {
+namespace {
+
+std::size_t stored_size(Kind kind) {
+  switch (kind) {
+    case Kind::boolean:
+      return 1;
+    case Kind::decimal:
+      return sizeof(Int128);
+    case Kind::int64:
+    case Kind::float64:
+    case Kind::timestamp:
+    case Kind::timestamptz:
+      return 8;
+    default:
+      return 4;
+  }
+}
+
+// Each reader returns the value's shapes, or 0 to leave it to parse_value().
+
+struct BooleanReader {
+  Shapes operator()(std::string_view text, std::uint8_t& value) const {
+    value = text == "true" || text == "True" || text == "TRUE" ? 1 : 0;
+    return value == 1 || text == "false" || text == "False" || text == "FALSE" ? shape::boolean : 0;
+  }
+};
+
+template <class Integer>
+struct IntegerReader {
+  Shapes operator()(std::string_view text, Integer& value) const {
+    std::int64_t wide = 0;
+    const Shapes shapes = read_plain_integer(text, wide);
+    value = static_cast<Integer>(wide);
+    return value == wide ? shapes : 0;
+  }
+};
+
+template <class Float>
+struct FloatReader {
+  char mark;
+
+  Shapes operator()(std::string_view text, Float& value) const {
+    PlainNumber number;
+    const Shapes shapes = read_plain_number(text, mark, number);
+    if (shapes == 0) return 0;
+    // One division of two exact numbers rounds correctly. A float holds powers up to 10^10.
+    if (number.digits >> std::numeric_limits<Float>::digits == 0 && number.decimals <= 10) {
+      const Float size =
+          static_cast<Float>(static_cast<std::int64_t>(number.digits)) /
+          static_cast<Float>(static_cast<std::int64_t>(powers_of_ten[number.decimals]));
+      value = number.negative ? -size : size;
+    } else {
+      fast_float::from_chars_advanced(text.data(), text.data() + text.size(), value,
+                                      fast_float::parse_options(fast_float::fixed, mark));
+    }
+    return shapes;
+  }
+};
+
+struct DecimalReader {
+  explicit DecimalReader(const Reading& reading)
+      : mark(reading.decimal_mark), scale(reading.type.scale) {
+    for (int i = 0; i < reading.type.precision; ++i) limit *= 10;
+  }
+
+  Shapes operator()(std::string_view text, Int128& value) const {
+    PlainNumber number;
+    const Shapes shapes = read_plain_number(text, mark, number);
+    if (shapes == 0 || scale - number.decimals >= most_plain_digits) return 0;
+    const Int128 size = Int128{number.digits} * powers_of_ten[scale - number.decimals];
+    value = number.negative ? -size : size;
+    return size < limit ? shapes : 0;
+  }
+
+  char mark;
+  std::size_t scale;
+  Int128 limit = 1;
+};
+
+struct DateReader {
+  Shapes operator()(std::string_view text, std::int32_t& days) const {
+    return read_plain_date(text, days);
+  }
+};
+
+struct TimestampReader {
+  bool takes_zones;
+
+  Shapes operator()(std::string_view text, std::int64_t& micros) const {
+    const Shapes shapes = read_plain_timestamp(text, micros);
+    return takes_zones || !has(shapes, shape::zone) ? shapes : 0;
+  }
+};
+
+// NA, N/A, \N, NULL, null or None, with no branch: short texts are common and their sizes random.
+bool is_common_null_word(std::string_view text) {
+  const std::uint64_t word = load_word(text.data()) << ((64 - 8 * text.size()) & 63);
+  const auto is = [word](const char* padded) {
+    return static_cast<int>(word == load_word(padded));
+  };
+  return (is("\0\0\0\0\0\0NA") | is("\0\0\0\0\0N/A") | is("\0\0\0\0\0\0\\N") | is("\0\0\0\0NULL") |
+          is("\0\0\0\0null") | is("\0\0\0\0None")) &
+         static_cast<int>(text.size() <= 4);
+}
+
+bool is_in_quotes(std::string_view written) {
+  return *written.data() == '"' && written.size() >= 2 && written.back() == '"';
+}
+
+std::string_view inside_quotes(std::string_view written) {
+  return {written.data() + 1, written.size() - 2};
+}
+
+// Whether --date-format may give a meaning to a spelling that the plain readers take.
+bool overrides_plain_values(const Spelling& spelling, Kind kind) {
+  const std::string& pattern = spelling.date_pattern;
+  const bool is_moment = kind == Kind::date || kind == Kind::timestamp || kind == Kind::timestamptz;
+  return !pattern.empty() && (is_moment || pattern.find_first_of("/: ") == std::string::npos);
+}
+
+}  // namespace
+
+struct ColumnBuilder::Source {
+  GridColumn values;
+  std::span<const std::uint32_t> rows;
+  const Format& format;
+  bool plain_quotes;
+};
+
+ColumnBuilder::ColumnBuilder(const ColumnFormat& column, std::size_t rows, std::size_t text_bytes)
+    : reading_(column.reading),
+      watch_(column.watch),
+      capacity_(rows),
+      values_((rows + 1) * stored_size(reading_.type.kind)) {
+  if (holds_bytes(reading_.type)) {
+    text_ = Buffer(text_bytes);
+    *reinterpret_cast<std::int32_t*>(values_.data()) = 0;
+  }
+}
+
+void ColumnBuilder::append(const Grid& grid, const Format& format, std::size_t field,
+                           std::span<const std::uint32_t> rows) {
+  const Source source{grid.column(field), rows, format, grid.plain_quotes()};
+  switch (const Kind kind = reading_.type.kind) {
+    case Kind::boolean:
+      append_values<std::uint8_t>(source, BooleanReader{});
+      break;
+    case Kind::int32:
+      append_values<std::int32_t>(source, IntegerReader<std::int32_t>{});
+      break;
+    case Kind::int64:
+      append_values<std::int64_t>(source, IntegerReader<std::int64_t>{});
+      break;
+    case Kind::float32:
+      append_values<float>(source, FloatReader<float>{reading_.decimal_mark});
+      break;
+    case Kind::float64:
+      append_values<double>(source, FloatReader<double>{reading_.decimal_mark});
+      break;
+    case Kind::decimal:
+      append_values<Int128>(source, DecimalReader(reading_));
+      break;
+    case Kind::date:
+      append_values<std::int32_t>(source, DateReader{});
+      break;
+    case Kind::timestamp:
+    case Kind::timestamptz:
+      append_values<std::int64_t>(source, TimestampReader{kind == Kind::timestamptz});
+      break;
+    case Kind::string:
+    case Kind::binary:
+      append_text(source);
+      break;
+  }
+  size_ += rows.size();
+}
+
+template <class Stored, class ReadPlain>
+[[gnu::noinline]] void ColumnBuilder::append_values(const Source& source, ReadPlain read_plain) {
+  const Format& format = source.format;
+  const GridColumn values = source.values;
+  const bool quotes = format.dialect.quotes;
+  const bool overridden = overrides_plain_values(format.spelling, reading_.type.kind);
+  const bool has_options = overridden || !format.spelling.nulls.empty();
+  auto* const first = reinterpret_cast<Stored*>(values_.data());
+  Stored* out = first + size_;
+  Shapes seen = 0;
+  for (const std::uint32_t row : source.rows) {
+    const std::string_view written = values[row];
+    const std::string_view text =
+        is_in_quotes(written) && quotes ? inside_quotes(written) : written;
+    Shapes shapes = read_plain(text, *out);
+    if (has_options && (overridden || is_null({text}, format.spelling))) [[unlikely]] {
+      shapes = 0;
+    }
+    if (shapes == 0) [[unlikely]] {
+      *out = read_slowly<Stored>(written, format, static_cast<std::size_t>(out - first));
+    }
+    seen |= shapes;
+    ++out;
+  }
+  shapes_ |= seen;
+}
+
+template <class Stored>
+[[gnu::noinline]] Stored ColumnBuilder::read_slowly(std::string_view written, const Format& format,
+                                                    std::size_t index) {
+  if (!written.empty()) {
+    const Field field = unquote(written, format.dialect, scratch_);
+    const Shapes shapes = shapes_of(field, format.spelling);
+    shapes_ |= shapes;
+    const auto value = parse_value(field, shapes, reading_, format.spelling);
+    using Held = std::conditional_t<std::is_floating_point_v<Stored>, double,
+                                    std::conditional_t<sizeof(Stored) == 16, Int128, std::int64_t>>;
+    if (!value || field.fault) {
+      failed_ = true;
+    } else if (const Held* held = std::get_if<Held>(&*value)) {
+      return static_cast<Stored>(*held);
+    }
+  }
+  set_null(index);
+  return 0;
+}
+
+void ColumnBuilder::append_text(const Source& source) {
+  const Format& format = source.format;
+  const GridColumn values = source.values;
+  for (std::size_t i = 0; watch_ && i < source.rows.size() && !proves_text(shapes_); ++i) {
+    shapes_ |= written_shapes(values[source.rows[i]], format, scratch_);
+  }
+
+  constexpr std::size_t short_text = 48;
+  static_assert(short_text <= Buffer::padding);
+  const bool quotes = format.dialect.quotes;
+  const bool plain_quotes = source.plain_quotes;
+  const bool has_options = format.dialect.padded || !format.spelling.nulls.empty();
+  auto* const offsets = reinterpret_cast<std::int32_t*>(values_.data());
+  char* const first = text_.data();
+  std::size_t index = size_;
+  char* out = first + offsets[index];
+  bool null_words = false;
+  for (const std::uint32_t row : source.rows) {
+    const std::string_view written = values[row];
+    std::string_view text = written;
+    bool plain = !written.empty();
+    if (plain && written.front() == '"' && quotes) {
+      plain = plain_quotes || (is_in_quotes(written) && written.find('"', 1) == written.size() - 1);
+      text = plain ? inside_quotes(written) : written;
+    }
+    if (!plain || (has_options && (written.front() == ' ' || is_null({text}, format.spelling))))
+        [[unlikely]] {
+      out += copy_slowly(written, format, index, out);
+    } else {
+      std::memcpy(out, text.data(), short_text);
+      if (text.size() > short_text) std::memcpy(out, text.data(), text.size());
+      null_words |= is_common_null_word(text);
+      out += text.size();
+    }
+    offsets[++index] = static_cast<std::int32_t>(out - first);
+  }
+  if (null_words) shapes_ |= shape::null_word;
+}
+
+std::size_t ColumnBuilder::copy_slowly(std::string_view written, const Format& format,
+                                       std::size_t index, char* out) {
+  const Field field = unquote(written, format.dialect, scratch_);
+  failed_ |= field.fault.has_value();
+  if (field.fault || is_null(field, format.spelling)) {
+    set_null(index);
+    return 0;
+  }
+  std::memcpy(out, field.text.data(), field.text.size());
+  if (is_common_null_word({out, field.text.size()})) shapes_ |= shape::null_word;
+  return field.text.size();
+}
+
+void ColumnBuilder::set_null(std::size_t index) {
+  if (nulls_++ == 0) {
+    validity_ = Buffer((capacity_ + 7) / 8);
+    std::memset(validity_.data(), 0xff, validity_.size());
+  }
+  reinterpret_cast<std::uint8_t*>(validity_.data())[index / 8] &= ~(1U << index % 8);
+}
+
+std::shared_ptr<arrow::Array> ColumnBuilder::finish() && {
+  arrow::BufferVector buffers{nulls_ == 0 ? nullptr : to_arrow(std::move(validity_).freeze())};
+  if (holds_bytes(reading_.type)) {
+    const std::int32_t text_size = reinterpret_cast<std::int32_t*>(values_.data())[size_];
+    buffers.push_back(to_arrow(std::move(values_).freeze()));
+    buffers.push_back(to_arrow(std::move(text_).freeze(static_cast<std::size_t>(text_size))));
+  } else if (reading_.type.kind == Kind::boolean) {
+    Buffer bits((size_ + 7) / 8);
+    std::memset(bits.data(), 0, bits.size());
+    auto* bytes = reinterpret_cast<std::uint8_t*>(bits.data());
+    for (std::size_t i = 0; i < size_; ++i) bytes[i / 8] |= values_.data()[i] << i % 8;
+    buffers.push_back(to_arrow(std::move(bits).freeze()));
+  } else {
+    buffers.push_back(to_arrow(std::move(values_).freeze(size_ * stored_size(reading_.type.kind))));
+  }
+  return arrow::MakeArray(arrow::ArrayData::Make(
+      to_arrow(reading_.type), static_cast<std::int64_t>(size_), std::move(buffers), nulls_));
+}
+
+}  // namespace hh::csv

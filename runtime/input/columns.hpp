@@ -1,0 +1,27 @@
+// The input's columns, and which field of each file feeds each of them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hippos/input_options.hpp"
+#include "runtime/input/csv_file.hpp"
+#include "runtime/input/inference.hpp"
+
+namespace hh::csv {
+
+struct Columns {
+  std::vector<std::string> names;
+  std::vector<ColumnRule> rules;
+  std::vector<std::string> notes;
+};
+
+// Reads every file's head and sets its `field_of_column`. The columns are those of `table`, or else
+// of the first file. With `keep_spare`, a last field that has no name is a column even if it seems
+// to be blank.
+Columns match_columns(std::span<File> files, const InputOptions& options, const Spelling& spelling,
+                      const std::optional<Schema>& table, bool keep_spare);
+
+}  // namespace hh::csv

@@ -1,0 +1,24 @@
+// Character sets. Text that is not UTF-8 is converted once, into the spool, before it is cut.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/input/source.hpp"
+
+namespace hh {
+
+constexpr std::string_view utf8_byte_order_mark = "\ufeff";
+
+// What a byte-order mark, or the zero bytes of UTF-16, show; else empty.
+std::string evident_encoding(std::string_view head);
+
+bool names_utf8(std::string_view encoding);
+
+// Reads the whole source. True if it is not UTF-8 and reads like a Western language.
+bool looks_like_windows_1252(Source& source);
+
+// Throws `invalid`, with the line, at bytes that are not in `encoding`.
+void convert_to_utf8(Source& source, const std::string& encoding, Spool& spool);
+
+}  // namespace hh

@@ -1,0 +1,32 @@
+// From the shapes of a column's values to its type and reading. The result depends only on which
+// shapes were seen, so a sample that has them all gives the same as the whole input.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/input/format.hpp"
+
+namespace hh::csv {
+
+struct ColumnRule {
+  std::optional<Type> type;  // From the table or the user.
+  bool strict = true;
+};
+
+struct Conventions {
+  std::optional<char> decimal_mark;  // The user's.
+  std::optional<bool> month_first;   // The user's.
+  char delimiter = ',';
+};
+
+struct Decision {
+  Reading reading;
+  Shapes ambiguous = 0;  // Values of this shape leave `reading` a mere guess.
+};
+
+std::vector<Decision> decide(std::span<const Shapes> shapes, std::span<const ColumnRule> rules,
+                             const Conventions& conventions);
+
+}  // namespace hh::csv

@@ -1,0 +1,22 @@
+// What users are told about bad input: the cause, then the remedy.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/input/format.hpp"
+
+namespace hh::csv {
+
+std::string long_record_message();
+std::string quote_message(Cause cause, std::string_view written);
+std::string not_utf8_message(std::string_view value);
+
+// What follows the file and line. `names` go with the format's columns.
+std::string problem_message(const Problem& problem, const Format& format,
+                            const std::vector<std::string>& names, bool appending);
+
+// For a value, such as 01/02/2024 or 1.234, that the rest of the input does not settle.
+std::string ambiguity_message(std::string_view value, Shapes shapes);
+
+}  // namespace hh::csv

@@ -1,0 +1,280 @@
+#include "runtime/input/plan.hpp"
+
+#include <algorithm>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/input/dates.hpp"
+#include "runtime/input/examine.hpp"
+#include "runtime/input/messages.hpp"
+#include "runtime/input/notes.hpp"
+#include "runtime/input/paths.hpp"
+#include "runtime/input/values.hpp"
+
+namespace hh::csv {
+namespace {
+
+void merge(std::vector<Shapes>& into, const std::vector<Shapes>& more) {
+  for (std::size_t i = 0; i < into.size(); ++i) into[i] |= more[i];
+}
+
+std::optional<bool> puts_month_first(std::string_view pattern) {
+  if (pattern.empty() || pattern.starts_with("%Y") ||
+      pattern.find("%m") == std::string_view::npos ||
+      pattern.find("%d") == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return pattern.find("%m") < pattern.find("%d");
+}
+
+// Whether the first lines, which hold the header, are UTF-8.
+bool starts_as_utf8(Source& source) {
+  const Bytes start = source.read(0, 64 * kib);
+  source.close();
+  std::string_view text = start.view();
+  while (start.size() < source.size() && !text.empty() &&
+         static_cast<unsigned char>(text.back()) >= 0x80) {
+    text.remove_suffix(1);
+  }
+  return is_valid_utf8(text);
+}
+
+bool has_binary_column(const InputOptions& options, const std::optional<Schema>& table) {
+  const auto named = [](const auto& entry) {
+    return parse_type(entry.second).kind == Kind::binary;
+  };
+  const auto stored = [](const Column& column) { return column.type.kind == Kind::binary; };
+  return std::ranges::any_of(options.types, named) ||
+         (table && std::ranges::any_of(table->columns, stored));
+}
+
+}  // namespace
+
+Plan::Plan(const std::vector<std::string>& paths, InputOptions options, std::optional<Schema> table)
+    : options_(std::move(options)),
+      table_(std::move(table)),
+      spelling_{options_.nulls, date_pattern(options_.date_format)},
+      conventions_{options_.decimal_mark, puts_month_first(spelling_.date_pattern)} {
+  const bool has_binary = has_binary_column(options_, table_);  // Conversion would change it.
+  for (std::string& path : expand_paths(paths)) {
+    File& file = files_.emplace_back(std::move(path), options_, spool_);
+    if (file.encoding.empty() && has_binary) file.encoding = "UTF-8";
+    if (file.encoding.empty() && !starts_as_utf8(file.source)) file.try_windows_1252(spool_);
+  }
+  start_over();
+}
+
+void Plan::match(const Schema& table) {
+  table_ = table;
+  start_over();
+}
+
+Format Plan::format_of(const File& file) const {
+  Format format{file.head.dialect, file.head.fields, {}, spelling_};
+  if (!options_.all_text && file.head.fields > 1) format.header = file.head.header;
+  format.columns.reserve(decisions_.size());
+  for (std::size_t i = 0; i < decisions_.size(); ++i) {
+    const bool watch = !columns_.rules[i].type && !proves_text(proven_[i]);
+    format.columns.push_back({file.field_of_column[i], decisions_[i].reading, watch});
+  }
+  return format;
+}
+
+Batch Plan::sample() const {
+  return parse_windows(
+      windows_, files_, [this](const File& file) { return format_of(file); }, schema_);
+}
+
+std::vector<std::string> Plan::notes() const {
+  std::vector<std::string> notes = file_notes(files_, options_);
+  notes.insert(notes.end(), columns_.notes.begin(), columns_.notes.end());
+  for (std::string& note : column_notes(columns_, decisions_, proven_, conventions_)) {
+    notes.push_back(std::move(note));
+  }
+  if (skipped_blank_lines_) {
+    notes.emplace_back(
+        "blank lines are skipped, even with one column; for NULL, write a text "
+        "such as NA and pass it to --null");
+  }
+  return notes;
+}
+
+bool Plan::accept(InputPosition start, const Findings& findings) {
+  if (pending_ != Pending::nothing) return false;
+  merge(proven_, findings.shapes);
+  skipped_blank_lines_ |= findings.blank_lines > 0;
+  const auto& problem = findings.problem;
+  if (problem && problem->cause != Cause::MISFIT) {
+    if (!cure(start, *problem)) refuse(start, *problem);
+    pending_ = Pending::new_start;
+  } else if (!holds(decisions_from(true))) {
+    pending_ = Pending::new_readings;
+  } else if (problem) {
+    // A window that was not rows after all may have led to the reading that failed.
+    const auto& fields = files_[start.file].field_of_column;
+    const auto column =
+        static_cast<std::size_t>(std::ranges::find(fields, problem->field) - fields.begin());
+    if (column == fields.size() ||
+        decisions_from(false)[column].reading == decisions_[column].reading) {
+      refuse(start, *problem);
+    }
+    pending_ = Pending::new_readings;
+  }
+  return pending_ == Pending::nothing;
+}
+
+bool Plan::confirm() {
+  all_seen_ = true;
+  const std::vector<Decision> decisions = decisions_from(false);
+  refuse_ambiguity(decisions);
+  if (!holds(decisions)) pending_ = Pending::new_readings;
+  return pending_ == Pending::nothing;
+}
+
+// The first surprise is taken at its word. After a second, all rows are looked at here, which is
+// slower than one more publish on a large cluster but ends the restarts.
+void Plan::revise() {
+  const Pending pending = std::exchange(pending_, Pending::nothing);
+  if (pending == Pending::nothing) return;
+  const bool again = std::exchange(revised_, true);
+  if (pending == Pending::new_start) start_over();
+  if (!all_seen_ && (again || (pending == Pending::new_readings && holds(decisions_from(true))))) {
+    while (!learn_from_all_rows()) start_over();
+  }
+  adopt(decisions_from(true));
+}
+
+void Plan::start_over() {
+  do {
+    windows_.clear();
+    columns_ = match_columns(files_, options_, spelling_, table_, keep_spare_);
+    conventions_.delimiter = files_.front().head.dialect.delimiter;
+    for (const File& file : files_) {
+      if (file.head.dialect.delimiter == ';') conventions_.delimiter = ';';
+    }
+    proven_.assign(columns_.names.size(), 0);
+    guessed_ = proven_;
+    all_seen_ = false;
+    pending_ = Pending::nothing;
+    adopt(decisions_from(false));
+  } while (!learn_from_sample());
+  adopt(decisions_from(true));
+}
+
+// Returns false if the files must be matched again.
+bool Plan::learn_from_sample() {
+  windows_ = take_windows(files_, [this](const File& file) { return format_of(file); });
+  std::uint64_t unseen = 0;
+  for (const File& file : files_) unseen += file.data_bytes();
+  for (const Window& window : windows_) {
+    File& file = files_[window.file];
+    const Format format = format_of(file);
+    const Grid grid(window.text, format);
+    if (const auto flaw = first_flaw(grid, format)) {
+      if (flaw->cause == Cause::NOT_UTF8 && convert_legacy_files()) return false;
+      if (!window.at_top) continue;
+      const InputPosition start{window.file, file.head.data_offset, file.head.lines_before_data};
+      if (!cure(start, *flaw)) refuse(start, *flaw);
+      return false;
+    }
+    merge(window.at_top ? proven_ : guessed_, survey(grid, format));
+    if (window.at_top) unseen -= window.text.size();
+  }
+  all_seen_ = unseen == 0;
+  return true;
+}
+
+template <class Visit>
+bool Plan::visit_all_rows(Visit visit) {
+  for (std::size_t index = 0; index < files_.size(); ++index) {
+    File& file = files_[index];
+    InputPosition at{index, file.head.data_offset, file.head.lines_before_data};
+    while (at.offset < file.source.size()) {
+      const Format format = format_of(file);
+      const Grid grid(file.read_records(at.offset, at.line, 256 * kib), format);
+      if (!visit(at, grid, format)) return false;
+      at.offset += grid.text().size();
+      at.line += count_line_ends(grid.text());
+    }
+  }
+  return true;
+}
+
+// Returns false if the files must be matched again.
+bool Plan::learn_from_all_rows() {
+  all_seen_ = visit_all_rows([this](InputPosition at, const Grid& grid, const Format& format) {
+    if (const auto flaw = first_flaw(grid, format)) {
+      if (!cure(at, *flaw)) refuse(at, *flaw);
+      return false;
+    }
+    merge(proven_, survey(grid, format));
+    return true;
+  });
+  return all_seen_;
+}
+
+// Changes the guess that made this a problem, if there is one.
+bool Plan::cure(InputPosition start, const Problem& problem) {
+  if (problem.cause == Cause::NOT_UTF8) {
+    if (!files_[start.file].try_windows_1252(spool_)) return false;
+    convert_legacy_files();
+    return true;
+  }
+  return problem.cause == Cause::SPARE_VALUE && !table_ && !std::exchange(keep_spare_, true);
+}
+
+// All at once, or each file would cost a restart.
+bool Plan::convert_legacy_files() {
+  bool any = false;
+  for (File& file : files_) any |= file.try_windows_1252(spool_);
+  return any;
+}
+
+std::vector<Decision> Plan::decisions_from(bool with_guesses) const {
+  std::vector<Shapes> shapes = proven_;
+  if (with_guesses && !all_seen_) merge(shapes, guessed_);
+  return decide(shapes, columns_.rules, conventions_);
+}
+
+bool Plan::holds(const std::vector<Decision>& decisions) const {
+  return std::ranges::equal(decisions, decisions_, {}, &Decision::reading, &Decision::reading);
+}
+
+void Plan::adopt(std::vector<Decision> decisions) {
+  decisions_ = std::move(decisions);
+  schema_ = table_.value_or(Schema{});
+  for (std::size_t i = schema_.columns.size(); i < decisions_.size(); ++i) {
+    schema_.columns.push_back(
+        {static_cast<ColumnId>(i + 1), columns_.names[i], decisions_[i].reading.type});
+  }
+  if (all_seen_) refuse_ambiguity(decisions_);
+}
+
+void Plan::refuse_ambiguity(const std::vector<Decision>& decisions) {
+  const auto open = std::ranges::find_if(decisions, &Decision::ambiguous);
+  if (open == decisions.end()) return;
+  const auto column = static_cast<std::size_t>(open - decisions.begin());
+  std::string scratch;
+  visit_all_rows([&](InputPosition at, const Grid& grid, const Format& format) {
+    const GridColumn values = grid.column(format.columns[column].field);
+    for (std::size_t row = 0; row < grid.rows(); ++row) {
+      if (!has(written_shapes(values[row], format, scratch), open->ambiguous)) continue;
+      fail(Code::invalid, "{} line {}, column {}: {}", files_[at.file].source.name(),
+           at.line + 1 + count_line_ends({grid.text().data(), values[row].data()}),
+           in_quotes(columns_.names[column]),
+           ambiguity_message(unquote(values[row], format.dialect, scratch).text, open->ambiguous));
+    }
+    return true;
+  });
+  fail(Code::internal, "a report names a value that is not in the input");
+}
+
+void Plan::refuse(InputPosition start, const Problem& problem) const {
+  const File& file = files_[start.file];
+  const std::string place =
+      fmt::format("{} line {}", file.source.name(), start.line + problem.line + 1);
+  fail(Code::invalid, "{}{}", place,
+       problem_message(problem, format_of(file), columns_.names, table_.has_value()));
+}
+
+}  // namespace hh::csv

@@ -1,0 +1,167 @@
+#include "runtime/input/segregate.hpp"
+
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "runtime/input/column_builder.hpp"
+#include "runtime/input/examine.hpp"
+#include "runtime/input/input.hpp"
+#include "runtime/input/values.hpp"
+
+namespace hh {
+namespace {
+
+using RowNumbers = std::span<const std::uint32_t>;
+
+// Few enough rows for their text and offsets to stay in the first-level cache while each column
+// takes its turn.
+constexpr std::size_t tile_rows = 64;
+
+csv::ColumnBuilder make_builder(const csv::Grid& grid, const csv::ColumnFormat& column,
+                                RowNumbers rows) {
+  std::size_t text_bytes = 0;
+  if (csv::holds_bytes(column.reading.type)) {
+    const csv::GridColumn values = grid.column(column.field);
+    for (const std::uint32_t row : rows) text_bytes += values[row].size();
+  }
+  return {column, rows.size(), text_bytes};
+}
+
+// A key that does not parse counts as NULL here; it fails the chunk when its column is built.
+std::vector<CellIndex> find_cells(const csv::Grid& grid, const csv::Format& format,
+                                  const Layout& layout) {
+  std::vector<std::uint32_t> rows(grid.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::vector<CellIndex> cells(rows.size());
+  std::vector<std::uint32_t> hashes(rows.size());
+  for (const Key& key : layout.keys) {
+    const csv::ColumnFormat& column = format.columns[layout.schema.index_of(key.column)];
+    csv::ColumnBuilder builder = make_builder(grid, column, rows);
+    builder.append(grid, format, column.field, rows);
+    hash_column(column.reading.type, *std::move(builder).finish(), hashes);
+    const std::uint32_t buckets = key.sharding.buckets();
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+      cells[row] = cells[row] * buckets + raw(key.sharding.bucket_of_hash(hashes[row]));
+    }
+  }
+  return cells;
+}
+
+// A counting sort by writer, then cell. Fills in the writers' runs and returns the rows in order.
+std::vector<std::uint32_t> sort_rows(const std::vector<CellIndex>& cells, std::uint32_t cell_count,
+                                     std::span<const std::uint16_t> writer_of_bucket,
+                                     std::vector<WriterRows>& writers) {
+  std::vector<std::uint32_t> next(cell_count);
+  for (const CellIndex cell : cells) ++next[cell];
+
+  const std::size_t cells_per_bucket = cell_count / writer_of_bucket.size();
+  std::map<std::uint16_t, std::vector<CellRun>> runs_of_writer;
+  for (CellIndex cell = 0; cell < cell_count; ++cell) {
+    if (next[cell] == 0) continue;
+    runs_of_writer[writer_of_bucket[cell / cells_per_bucket]].push_back({cell, next[cell]});
+  }
+  std::uint32_t start = 0;
+  for (auto& [writer, runs] : runs_of_writer) {
+    for (const CellRun& run : runs) next[run.cell] = std::exchange(start, start + run.rows);
+    writers.push_back({writer, std::move(runs)});
+  }
+
+  std::vector<std::uint32_t> order(cells.size());
+  for (std::uint32_t row = 0; row < cells.size(); ++row) order[next[cells[row]]++] = row;
+  return order;
+}
+
+// Reads scattered rows and writes each column in sequence. Returns nothing if a value is bad.
+std::optional<arrow::ArrayVector> build_columns(const csv::Grid& grid, const csv::Format& format,
+                                                RowNumbers rows, std::vector<csv::Shapes>& shapes) {
+  std::vector<csv::ColumnBuilder> builders;
+  builders.reserve(format.columns.size());
+  for (const auto& column : format.columns) builders.push_back(make_builder(grid, column, rows));
+
+  for (RowNumbers rest = rows; !rest.empty();) {
+    const RowNumbers tile = rest.first(std::min(tile_rows, rest.size()));
+    rest = rest.subspan(tile.size());
+    for (const std::uint32_t row : tile) grid.prefetch(row);
+    for (std::size_t i = 0; i < builders.size(); ++i) {
+      builders[i].append(grid, format, format.columns[i].field, tile);
+    }
+  }
+
+  arrow::ArrayVector arrays;
+  for (std::size_t i = 0; i < builders.size(); ++i) {
+    if (builders[i].failed()) return std::nullopt;
+    shapes[i] |= builders[i].shapes();
+    arrays.push_back(std::move(builders[i]).finish());
+  }
+  return arrays;
+}
+
+// Returns false if a value is bad.
+bool scatter(const csv::Grid& grid, const csv::Format& format, const Layout& layout,
+             std::span<const std::uint16_t> writer_of_bucket, std::vector<WriterRows>& writers,
+             std::vector<csv::Shapes>& shapes) {
+  const std::vector<std::uint32_t> order =
+      sort_rows(find_cells(grid, format, layout), layout.cell_count(), writer_of_bucket, writers);
+  const auto arrow_schema = to_arrow(layout.schema);
+  RowNumbers rest = order;
+  for (WriterRows& writer : writers) {
+    std::uint32_t rows = 0;
+    for (const CellRun& run : writer.runs) rows += run.rows;
+    auto arrays = build_columns(grid, format, rest.first(rows), shapes);
+    if (!arrays) return false;
+    writer.rows = arrow::RecordBatch::Make(arrow_schema, rows, std::move(*arrays));
+    rest = rest.subspan(rows);
+  }
+  return true;
+}
+
+// The builders check quotes themselves, so only these need another look at the fields.
+bool may_have_flaw(const csv::Grid& grid, const csv::Format& format) {
+  return grid.problem() || format.fields > format.columns.size() ||
+         !csv::is_valid_utf8(grid.text());
+}
+
+std::uint64_t count_blank_lines(const csv::Grid& grid) {
+  const std::string_view text = grid.text();
+  std::uint64_t lines = csv::count_line_ends(text);
+  if (!text.empty() && !csv::is_line_end(text.back())) ++lines;
+  const csv::GridColumn values = grid.column(0);
+  for (std::size_t row = 0; row < grid.rows(); ++row)
+    lines -= 1 + csv::count_line_ends(values[row]);
+  return lines;
+}
+
+}  // namespace
+
+Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, const Layout& layout,
+                     std::span<const std::uint16_t> writer_of_bucket) {
+  const std::size_t buckets = layout.keys.empty() ? 1 : layout.keys.front().sharding.buckets();
+  if (writer_of_bucket.size() != buckets) {
+    fail(Code::invalid, "{} writers were named for {} buckets", writer_of_bucket.size(), buckets);
+  }
+  if (text.size() > max_chunk_bytes) {
+    fail(Code::invalid, "a chunk has {} bytes and the limit is {}", text.size(), max_chunk_bytes);
+  }
+  const csv::Format csv_format = csv::decode(format, layout.schema);
+  const csv::Grid grid(text, csv_format);
+
+  Segregated result{.records = grid.rows()};
+  csv::Findings findings{.shapes = std::vector<csv::Shapes>(csv_format.columns.size())};
+  if ((may_have_flaw(grid, csv_format) && csv::first_flaw(grid, csv_format)) ||
+      !scatter(grid, csv_format, layout, writer_of_bucket, result.writers, findings.shapes)) {
+    result.writers.clear();
+    findings.shapes = csv::survey(grid, csv_format);
+    findings.problem = csv::first_problem(grid, csv_format);
+    if (!findings.problem) fail(Code::internal, "a chunk failed to parse, yet no value is bad");
+  } else if (csv_format.fields == 1) {
+    findings.blank_lines = count_blank_lines(grid);
+  }
+  result.report = csv::encode(findings);
+  return result;
+}
+
+}  // namespace hh

@@ -1,0 +1,128 @@
+#include "runtime/input/values.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <limits>
+
+#include "runtime/input/cursor.hpp"
+#include "runtime/input/dates.hpp"
+#include "runtime/input/numbers.hpp"
+
+namespace hh::csv {
+namespace {
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return text.size() == word.size() && Cursor{text}.take_word(word);
+  });
+}
+
+template <class Integer>
+std::optional<Value> integer_value(std::string_view text, char mark) {
+  using Limits = std::numeric_limits<Integer>;
+  const auto value = parse_scaled(text, mark, Limits::digits10 + 1, 0);
+  if (!value || *value < Limits::min() || *value > Limits::max()) return std::nullopt;
+  return static_cast<std::int64_t>(*value);
+}
+
+std::optional<Value> number_value(std::string_view text, Shapes shapes, const Reading& reading) {
+  const Type type = reading.type;
+  const char mark = reading.decimal_mark;
+  if (reading.strict && has(shapes, shape::code)) return std::nullopt;
+  if (type.kind == Kind::int32) return integer_value<std::int32_t>(text, mark);
+  if (type.kind == Kind::int64) return integer_value<std::int64_t>(text, mark);
+  if (type.kind == Kind::decimal) return parse_scaled(text, mark, type.precision, type.scale);
+  if (reading.strict && has(shapes, shape::beyond_float)) return std::nullopt;
+  if (type.kind == Kind::float64) return parse_float64(text, mark);
+  if (const auto value = parse_float32(text, mark)) return double{*value};
+  return std::nullopt;
+}
+
+std::optional<Value> moment_value(std::string_view text, const Reading& reading,
+                                  const Spelling& spelling) {
+  const auto moment = parse_moment(text, spelling.date_pattern, reading.month_first);
+  if (!moment || has(moment->shapes, reading.month_first ? shape::day_first : shape::month_first)) {
+    return std::nullopt;
+  }
+  if (reading.type.kind == Kind::timestamptz) return moment->micros;
+  if (has(moment->shapes, shape::zone)) return std::nullopt;
+  if (reading.type.kind == Kind::timestamp) return moment->micros;
+  if (moment->micros % micros_per_day != 0) return std::nullopt;
+  return moment->micros / micros_per_day;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view no_break = "\u00a0";
+  while (text.starts_with(' ') || text.starts_with('\t') || text.starts_with(no_break)) {
+    text.remove_prefix(text.starts_with(no_break) ? no_break.size() : 1);
+  }
+  while (text.ends_with(' ') || text.ends_with('\t') || text.ends_with(no_break)) {
+    text.remove_suffix(text.ends_with(no_break) ? no_break.size() : 1);
+  }
+  return text;
+}
+
+Field unquote(std::string_view written, Dialect dialect, std::string& scratch) {
+  while (dialect.padded && written.starts_with(' ')) written.remove_prefix(1);
+  if (!dialect.quotes || !written.starts_with('"')) return {written};
+  scratch.clear();
+  for (std::size_t from = 1;;) {
+    const std::size_t quote = written.find('"', from);
+    if (quote == std::string_view::npos) return {written, true, Cause::UNCLOSED_QUOTE};
+    const std::string_view piece = written.substr(from, quote - from);
+    const std::string_view rest = written.substr(quote + 1);
+    if (rest.starts_with('"')) {
+      scratch.append(piece).push_back('"');
+      from = quote + 2;
+    } else if (trim(rest).empty()) {
+      return {from == 1 ? piece : std::string_view(scratch.append(piece)), true};
+    } else {
+      return {written, true, Cause::TEXT_AFTER_QUOTE};
+    }
+  }
+}
+
+bool is_null(const Field& field, const Spelling& spelling) {
+  if (field.text.empty() && !field.quoted) return true;
+  return std::ranges::any_of(spelling.nulls, [&](std::string_view text) {
+    return field.text == text || (!text.empty() && trim(field.text) == text);
+  });
+}
+
+Shapes shapes_of(const Field& field, const Spelling& spelling) {
+  const std::string_view text = trim(field.text);
+  if (text.empty() || is_null(field, spelling)) return 0;
+  if (is_one_of(text, {"na", "null", "n/a", "none", "#n/a", "<na>"}) || text == "\\N") {
+    return shape::null_word;
+  }
+  if (is_one_of(text, {"true", "false"})) return shape::boolean;
+  const auto moment = parse_moment(text, spelling.date_pattern, false);
+  const Shapes number = number_shapes(text);
+  if (moment && number != 0) {
+    return shape::number_or_date | (moment->shapes & shape::time) | (number & ~shape::number);
+  }
+  if (moment) return moment->shapes;
+  return number != 0 ? number : shape::text;
+}
+
+std::optional<Value> parse_value(const Field& field, Shapes shapes, const Reading& reading,
+                                 const Spelling& spelling) {
+  if (shapes == 0 || shapes == shape::null_word) return Value{};
+  const std::string_view text = trim(field.text);
+  switch (reading.type.kind) {
+    case Kind::boolean:
+      if (is_one_of(text, {"true", "t", "yes", "y", "1"})) return std::int64_t{1};
+      if (is_one_of(text, {"false", "f", "no", "n", "0"})) return std::int64_t{0};
+      return std::nullopt;
+    case Kind::date:
+    case Kind::timestamp:
+    case Kind::timestamptz:
+      return moment_value(text, reading, spelling);
+    default:
+      return number_value(text, shapes, reading);
+  }
+}
+
+}  // namespace hh::csv

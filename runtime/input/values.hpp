@@ -1,0 +1,36 @@
+// What one field means. This is the definition; plain_values.hpp only takes short cuts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/input/format.hpp"
+
+namespace hh::csv {
+
+constexpr bool holds_bytes(Type type) {
+  return type.kind == Kind::string || type.kind == Kind::binary;
+}
+
+std::string_view trim(std::string_view text);  // Spaces, tabs and no-break spaces.
+
+struct Field {
+  std::string_view text;
+  bool quoted = false;
+  std::optional<Cause> fault;  // Its quotes are broken; `text` is then as written.
+};
+
+// The result points into `written` or `scratch`.
+Field unquote(std::string_view written, Dialect dialect, std::string& scratch);
+
+// NULL whatever the column's type.
+bool is_null(const Field& field, const Spelling& spelling);
+
+Shapes shapes_of(const Field& field, const Spelling& spelling);  // 0 if it is NULL or blank.
+
+// For any type but string and binary; `shapes` are the field's. Nothing if it does not fit.
+std::optional<Value> parse_value(const Field& field, Shapes shapes, const Reading& reading,
+                                 const Spelling& spelling);
+
+}  // namespace hh::csv
