@@ -1,0 +1,57 @@
+"""The HTTP API's error codes as exceptions."""
+
+
+class Error(Exception):
+    """Any failure that this package reports. The message names the cause."""
+
+    try_another_node = True
+
+
+class Refused(Error):
+    """Every node would give the same answer."""
+
+    try_another_node = False
+
+
+class Invalid(Refused):
+    """The request, query or setting is wrong."""
+
+
+class Unauthenticated(Refused):
+    """The token is missing or unknown."""
+
+
+class Forbidden(Refused):
+    """This user may not do that."""
+
+
+class NotFound(Refused):
+    """There is no such table or version."""
+
+
+class Conflict(Refused):
+    """The table changed in a way that the request cannot survive."""
+
+
+class Unavailable(Error):
+    """No node could be reached, or none has the data. Trying later may help."""
+
+
+class Corrupt(Error):
+    """Bytes or row counts failed their check."""
+
+
+_BY_CODE: dict[str, type[Error]] = {
+    "invalid": Invalid,
+    "unauthenticated": Unauthenticated,
+    "forbidden": Forbidden,
+    "not_found": NotFound,
+    "conflict": Conflict,
+    "unavailable": Unavailable,
+    "busy": Unavailable,
+    "corrupt": Corrupt,
+}
+
+
+def from_reply(error: dict[str, str]) -> Error:
+    return _BY_CODE.get(error["code"], Error)(error["message"])

@@ -1,0 +1,90 @@
+"""What a read will fetch, and what it cost."""
+
+import threading
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from hippos.nodes import Json, Nodes
+
+MAX_CONCURRENT_PARTITIONS = 8
+
+
+@dataclass(frozen=True)
+class Column:
+    id: int
+    name: str
+    type: str
+
+    @staticmethod
+    def from_json(column: Json) -> "Column":
+        return Column(column["id"], column["name"], column["type"])
+
+
+@dataclass(frozen=True)
+class Partition:
+    parts: list[str]
+    urls: list[str]  # Best first.
+
+
+@dataclass(frozen=True)
+class Plan:
+    table_id: str
+    version: int
+    where: str | None
+    columns: list[Column]
+    partitions: list[Partition]
+    parts_total: int
+
+    def request(self, parts: list[str]) -> Json:
+        """The fields that /v1/scan and /v1/ranges share."""
+        return {
+            "table_id": self.table_id,
+            "version": self.version,
+            "parts": parts,
+            "columns": [column.name for column in self.columns],
+        }
+
+
+@dataclass
+class ReadStats:
+    """Pass one to a read to learn its cost. Streams that were cut short are not counted."""
+
+    parts_total: int = 0
+    parts_read: int = 0
+    blocks_read: int = 0
+    bytes_read: int = 0
+    nodes: list[str] = field(default_factory=list)
+    bytes_between_nodes: int = 0
+
+    def add(self, end_marker: Json) -> None:
+        with _stats_lock:
+            self.parts_read += end_marker["parts_read"]
+            self.blocks_read += end_marker["blocks_read"]
+            self.bytes_read += end_marker["bytes_read"]
+            self.bytes_between_nodes += end_marker["bytes_between_nodes"]
+            self.nodes = sorted({*self.nodes, end_marker["node"]})
+
+
+_stats_lock = threading.Lock()
+
+
+def table_path(full_name: str) -> str:
+    return f"/v1/tables/{quote(full_name, safe='')}"
+
+
+def plan_read(nodes: Nodes, full_name: str, request: Json) -> Plan:
+    request = {name: value for name, value in request.items() if value is not None}
+    reply = nodes.call("POST", f"{table_path(full_name)}/plan", request)
+    urls = reply["urls"]
+    return Plan(
+        table_id=reply["table_id"],
+        version=reply["version"],
+        where=request.get("where"),
+        columns=[Column.from_json(column) for column in reply["columns"]],
+        partitions=[
+            Partition(p["parts"], [urls[name] for name in [*p["nodes"], *urls] if urls.get(name)])
+            for p in reply["partitions"]
+            if p["parts"]
+        ],
+        parts_total=reply["parts_total"],
+    )

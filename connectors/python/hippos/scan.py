@@ -1,0 +1,189 @@
+"""Reads a plan's rows as Arrow batches from /v1/scan."""
+
+import json
+import queue
+import threading
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from http.client import HTTPResponse, IncompleteRead
+
+import pyarrow as pa
+
+from hippos import errors
+from hippos.nodes import Failover, Json, Nodes, Unreachable
+from hippos.plan import MAX_CONCURRENT_PARTITIONS, Column, Partition, Plan, ReadStats
+
+Batches = Generator[pa.RecordBatch, None, None]
+
+MAX_QUEUED_BATCHES = 8
+
+_ARROW_TYPES = {
+    "bool": pa.bool_(),
+    "int32": pa.int32(),
+    "int64": pa.int64(),
+    "float32": pa.float32(),
+    "float64": pa.float64(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "timestamptz": pa.timestamp("us", "UTC"),
+    "string": pa.string(),
+    "binary": pa.binary(),
+}
+
+
+class WrongRowCount(errors.Corrupt):
+    try_another_node = False  # The rows already handed on cannot be trusted.
+
+
+def arrow_schema(columns: list[Column]) -> pa.Schema:
+    return pa.schema([(column.name, _arrow_type(column.type)) for column in columns])
+
+
+def _arrow_type(name: str) -> pa.DataType:
+    if name.startswith("decimal("):
+        return pa.decimal128(*map(int, name.removeprefix("decimal(").rstrip(")").split(",")))
+    if name not in _ARROW_TYPES:
+        raise errors.Invalid(f"this version of hippos cannot read the type {name}; upgrade it")
+    return _ARROW_TYPES[name]
+
+
+class _Body:
+    """A reply as a file for pyarrow, read from the socket straight into Arrow's memory."""
+
+    closed = False
+
+    def __init__(self, reply: HTTPResponse) -> None:
+        self._reply = reply
+
+    def read_buffer(self, size: int) -> pa.Buffer:
+        buffer = pa.allocate_buffer(size)
+        rest = memoryview(buffer).cast("B")
+        while rest:
+            count = self._reply.readinto(rest)
+            if count == 0:
+                raise IncompleteRead(b"", len(rest))
+            rest = rest[count:]
+        return buffer
+
+    def read(self, size: int) -> bytes:
+        return bytes(self.read_buffer(size))
+
+    def close(self) -> None:
+        self.closed = True
+
+
+@dataclass
+class _Position:
+    """Where another node must carry on."""
+
+    part: int = 0
+    rows_of_part: int = 0
+    rows_wanted: int | None = None
+
+    def advance(self, part: int, rows: int) -> None:
+        self.rows_of_part = rows + (self.rows_of_part if part == self.part else 0)
+        self.part = part
+        if self.rows_wanted is not None:
+            self.rows_wanted -= rows
+
+
+def _read_stream(reply: HTTPResponse, position: _Position, stats: ReadStats) -> Batches:
+    first_part = position.part
+    rows = 0
+    try:
+        reader = pa.ipc.open_stream(pa.PythonFile(_Body(reply), mode="r"))
+        while True:
+            batch, metadata = reader.read_next_batch_with_custom_metadata()
+            if b"hh.error" in metadata:
+                raise errors.from_reply(json.loads(metadata[b"hh.error"]))
+            if b"hh.end" in metadata:
+                break
+            rows += batch.num_rows
+            position.advance(first_part + int(metadata[b"hh.part"]), batch.num_rows)
+            if batch.num_rows:
+                yield batch
+        end = json.loads(metadata[b"hh.end"])
+        if end["rows"] != rows:
+            raise WrongRowCount(f"{end['node']} sent {end['rows']} rows, but {rows} arrived")
+        reader.read_all()  # The end-of-stream bytes, so that the connection can be kept.
+    except (StopIteration, pa.ArrowInvalid) as error:
+        raise Unreachable("a stream of rows stopped before its end marker") from error
+    stats.add(end)
+
+
+def read_partition(
+    nodes: Nodes, plan: Plan, partition: Partition, stats: ReadStats, limit: int | None = None
+) -> Batches:
+    """Yields each row once, even if nodes die on the way."""
+    failover = Failover(nodes.in_order(partition.urls))
+    position = _Position(rows_wanted=limit)
+    while position.rows_wanted != 0:
+        request: Json = plan.request(partition.parts[position.part :])
+        request["skip_rows"] = position.rows_of_part
+        if plan.where:
+            request["where"] = plan.where
+        if position.rows_wanted is not None:
+            request["limit"] = position.rows_wanted
+        try:
+            with nodes.request(failover.url, "POST", "/v1/scan", request) as reply:
+                for batch in _read_stream(reply, position, stats):
+                    failover.made_progress()
+                    yield batch
+            return
+        except errors.Error as error:
+            failover.move_on(error)
+
+
+def read_in_order(nodes: Nodes, plan: Plan, stats: ReadStats, limit: int | None = None) -> Batches:
+    for partition in plan.partitions:
+        for batch in read_partition(nodes, plan, partition, stats, limit):
+            if limit is not None:
+                limit -= batch.num_rows
+            yield batch
+
+
+def read_concurrently(nodes: Nodes, plan: Plan, stats: ReadStats) -> Batches:
+    """Yields batches as they arrive. When the queue is full, the readers wait."""
+    if len(plan.partitions) < 2:
+        yield from read_in_order(nodes, plan, stats)
+        return
+    count = min(len(plan.partitions), MAX_CONCURRENT_PARTITIONS)
+    waiting = iter(plan.partitions)
+    # Holds batches, and one last item from each reader: its failure, or None.
+    arrived: queue.Queue[pa.RecordBatch | Exception | None] = queue.Queue(MAX_QUEUED_BATCHES)
+    abandoned = threading.Event()
+
+    def hand_on(item: pa.RecordBatch | Exception | None) -> bool:
+        while not abandoned.is_set():
+            try:
+                arrived.put(item, timeout=0.2)
+                return True
+            except queue.Full:
+                continue
+        return False
+
+    def read() -> None:
+        try:
+            for partition in waiting:
+                with closing(read_partition(nodes, plan, partition, stats)) as batches:
+                    if not all(map(hand_on, batches)):
+                        return
+        except Exception as error:
+            hand_on(error)
+        else:
+            hand_on(None)
+
+    try:
+        for _ in range(count):
+            threading.Thread(target=read, name="hippos-scan", daemon=True).start()
+        while count:
+            item = arrived.get()
+            if isinstance(item, Exception):
+                raise item
+            if item is None:
+                count -= 1
+            else:
+                yield item
+    finally:
+        abandoned.set()

@@ -1,0 +1,1 @@
+"""SQL over the cluster's tables, run by DuckDB. engine.py tells the steps."""

@@ -1,0 +1,125 @@
+"""Writes names and text into SQL, and finds the tables in a query."""
+
+import json
+import re
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import duckdb
+
+from hippos.errors import Invalid
+from hippos.nodes import Json
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+_DUCKDB_TYPES = {
+    "bool": "BOOLEAN",
+    "int32": "INTEGER",
+    "int64": "BIGINT",
+    "float32": "FLOAT",
+    "float64": "DOUBLE",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP",
+    "timestamptz": "TIMESTAMP WITH TIME ZONE",
+    "string": "VARCHAR",
+    "binary": "BLOB",
+}
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def text_literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def fold(name: str) -> str:
+    """DuckDB and the cluster both ignore the case of ASCII letters only."""
+    return name.translate(_ASCII_LOWER)
+
+
+def duckdb_type(name: str) -> str:
+    if re.fullmatch(r"decimal\(\d+,\d+\)", name):
+        return name.upper()
+    if name not in _DUCKDB_TYPES:
+        raise Invalid(f"this version of hippos cannot read the type {name}; upgrade it")
+    return _DUCKDB_TYPES[name]
+
+
+def objects(tree: Any) -> Iterator[Json]:
+    """Every object in a JSON tree."""
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        if type(node) is dict:
+            yield node
+            waiting.extend(node.values())
+        elif type(node) is list:
+            waiting.extend(node)
+
+
+def call_for_json(connection: duckdb.DuckDBPyConnection, call: str) -> Json:
+    reply: Json = json.loads(connection.execute(f"SELECT {call}").fetchall()[0][0])
+    return reply
+
+
+def normalise(query: str) -> str:
+    """Quotes the project in `default.t`, a reserved word, and removes closing semicolons."""
+    try:
+        text = query.encode()  # Tokens are placed in bytes.
+    except UnicodeEncodeError:
+        raise Invalid("the query is not UTF-8") from None
+    if b"\0" in text:
+        raise Invalid("the query has a NUL character; write chr(0)")
+    starts = [start for start, _ in duckdb.tokenize(query)]
+    while starts and text[starts[-1] :].startswith(b";"):
+        text = text[: starts.pop()]
+    for start, following in reversed(list(pairwise(starts))):
+        if text[start:following].rstrip().lower() == b"default" and text[following] == ord("."):
+            text = text[:start] + b'"default"' + text[following:]
+    return text.decode()
+
+
+@dataclass(frozen=True)
+class TableReference:
+    project: str  # Empty if the query names none.
+    table: str
+    # It may instead be a common table expression, or a file that DuckDB reads by itself.
+    optional: bool
+
+
+def table_references(connection: duckdb.DuckDBPyConnection, query: str) -> list[TableReference]:
+    """Raises unless `query` is one SELECT."""
+    tree = call_for_json(connection, f"json_serialize_sql({text_literal(query)})")
+    if tree["error"]:
+        connection.extract_statements(query)  # Raises a syntax error, with its place.
+        raise Invalid(
+            "only a SELECT can run here (a PIVOT needs its IN list). Change tables with "
+            "`hh publish`, and save a result with --output"
+        )
+    if len(tree["statements"]) != 1:
+        raise Invalid(f"give one query, not {len(tree['statements'])}")
+    names: dict[tuple[str, str], tuple[str, str]] = {}
+    common_tables: set[str] = set()
+    for node in objects(tree):
+        if node.get("type") == "BASE_TABLE":
+            project, table = node["schema_name"], node["table_name"]
+            if node["catalog_name"]:
+                raise Invalid(f"{node['catalog_name']}.{project}.{table}: write project.table")
+            names[fold(project), fold(table)] = project, table
+        elif node.get("type") == "SHOW_REF" and not node["query"]:
+            raise Invalid("SHOW knows nothing of the cluster; use `hh ls`, or DESCRIBE a table")
+        if "cte_map" in node:
+            common_tables.update(fold(entry["key"]) for entry in node["cte_map"]["map"])
+    return [
+        TableReference(
+            project,
+            table,
+            optional="." in table or (fold(project) in ("", "recurring") and key in common_tables),
+        )
+        for (_, key), (project, table) in sorted(names.items())
+    ]

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+import hippos
+
+
+def keys(reader):
+    return reader.read_all()["k"].to_pylist()
+
+
+@pytest.mark.parametrize("cut_after", [0, 3, 10, 13, 20])
+def test_a_stream_cut_between_batches_resumes_at_the_next_row(fake, db, cut_after):
+    fake.nodes[0].cut_after = cut_after
+    assert keys(db.table("t").scan(by="k")) == list(range(30))
+    assert sorted(keys(db.table("t").scan())) == list(range(30))
+    assert keys(db.table("t").scan(limit=23)) == list(range(23))
+
+
+def test_nodes_that_all_keep_failing_still_add_up(fake, db):
+    for node in fake.nodes:
+        node.cut_after = 3
+    assert keys(db.table("t").scan(by="k")) == list(range(30))
+
+
+def test_no_end_marker_from_any_node_is_an_error(fake, db):
+    for node in fake.nodes:
+        node.cut_after = 0
+    with pytest.raises(hippos.Unavailable, match="end marker"):
+        db.table("t").scan().read_all()
+    with pytest.raises(hippos.Unavailable, match="end marker"):
+        db.sql("from t")
+
+
+def test_a_wrong_row_count_is_an_error(fake, db):
+    fake.nodes[0].miscount = 1
+    with pytest.raises(hippos.Corrupt, match="sent 21 rows, but 20 arrived"):
+        db.table("t").scan(by="k").read_all()
+
+
+def test_parts_resume_on_another_node(fake, db):
+    fake.nodes[0].cut_after = 1
+    assert db.sql("select count(*), sum(k) from t").fetchall() == [(30, 435)]
+    assert ["1"] in [request["parts"] for request in fake.asked("ranges")]
+
+
+def test_a_remote_client_never_asks_for_paths(fake, db):
+    db.sql("from t")
+    assert {request["paths"] for request in fake.asked("ranges")} == {False}
+
+
+def test_the_local_token_goes_only_to_the_local_cluster(fake, monkeypatch, tmp_path):
+    (tmp_path / "cluster.json").write_text(json.dumps({"urls": [fake.urls["a"]]}))
+    (tmp_path / "token").write_text("local\n")
+    monkeypatch.delenv("HH_TOKEN")
+    with pytest.raises(hippos.Unauthenticated, match="HH_TOKEN"):
+        hippos.connect()
+    with hippos.connect(fake.urls["a"]) as db:
+        assert db.table("t").describe()["name"] == "default.t"
+
+
+def test_no_cluster_names_the_remedy(fake, monkeypatch):
+    monkeypatch.delenv("HH_URL")
+    with pytest.raises(hippos.Unavailable, match="hh up"):
+        hippos.connect()
