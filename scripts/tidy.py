@@ -23,6 +23,14 @@ CACHE = ROOT / ".cache" / "tidy"
 CONFIG = ROOT / ".clang-tidy"
 TIDY = "clang-tidy-19"
 
+# Cap'n Proto 0.9 counts on reversed == candidates, which clang withholds since P2468.
+PRELUDE = """#include <kj/string.h>
+namespace kj {
+inline bool operator==(const char* a, const StringPtr& b) { return b.operator==(StringPtr(a)); }
+inline bool operator!=(const char* a, const StringPtr& b) { return !(a == b); }
+}
+"""
+
 
 @dataclass
 class Unit:
@@ -69,7 +77,7 @@ def digest(command: list[str], unit_file: Path, flags: list[str]) -> str:
 
 def check(unit: Unit) -> bool:
     unit_file = CACHE / f"{unit.name}.cpp"
-    unit_file.write_text("".join(f'#include "{source}"\n' for source in unit.sources))
+    unit_file.write_text(PRELUDE + "".join(f'#include "{source}"\n' for source in unit.sources))
     command = [TIDY, "--quiet", f"--config-file={CONFIG}", str(unit_file), "--", *unit.flags]
     clean = unit_file.with_suffix(".clean")
     state = digest(command, unit_file, unit.flags)
