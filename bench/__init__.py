@@ -1,0 +1,1 @@
+"""End-to-end benchmarks, beside the peers. scripts/bench runs them."""
