@@ -1,0 +1,52 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import running_cluster, write_rows  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_cluster(tmp_path_factory):
+    """Whatever the caller's environment names, no test may touch it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("HH_URL", "HH_TOKEN", "HH_PROJECT"):
+            patch.delenv(name, raising=False)
+        patch.setenv("HH_HOME", str(tmp_path_factory.mktemp("unused")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Four nodes for tests that stop no process."""
+    with running_cluster(tmp_path_factory.mktemp("shared")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def own_cluster(tmp_path_factory):
+    """Four nodes for one file's tests, which may kill them if they bring them back."""
+    with running_cluster(tmp_path_factory.mktemp("own")) as running:
+        yield running
+
+
+@pytest.fixture
+def table(request):
+    """A table name that no other test uses."""
+    return re.sub(r"\W+", "_", request.node.name)[-100:].lower()
+
+
+@pytest.fixture(scope="session")
+def rows_csv(tmp_path_factory):
+    """5,000 generated rows."""
+    return write_rows(tmp_path_factory.mktemp("input") / "rows.csv", 5000)
+
+
+@pytest.fixture(scope="session")
+def sample_data():
+    if not os.environ.get("HH_SAMPLE_DATA"):
+        pytest.skip("HH_SAMPLE_DATA does not name the sample data's folder")
+    return Path(os.environ["HH_SAMPLE_DATA"])

@@ -1,0 +1,185 @@
+"""Real clusters for tests, driven through the built `hh`, and checks made from their files."""
+
+import collections
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import tomllib
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import hippos
+
+ROOT = Path(__file__).resolve().parents[2]
+HH = ROOT / "build/apps/hh/hh"
+NODE = ROOT / "build/apps/node/hh-actor-node"
+TIMEOUT_S = 120
+
+
+def wait_until(condition, what, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.005)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def stats_of(result):
+    return json.loads(result.stderr.splitlines()[-1])
+
+
+class Cluster:
+    def __init__(self, home):
+        self.home = home
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("HH_")}
+        self.env |= {"HH_HOME": str(home), "HH_PYTHON": sys.executable}
+
+    def run(self, *arguments, status=0, stdin=b"", env=None):
+        """`status=None` accepts any. stdout is bytes and stderr is text."""
+        result = subprocess.run(
+            [HH, *map(str, arguments)],
+            input=stdin,
+            env=self.env | (env or {}),
+            capture_output=True,
+            timeout=TIMEOUT_S,
+        )
+        result.stderr = result.stderr.decode(errors="replace")
+        assert status in (None, result.returncode), f"hh {arguments}: {result.stderr}"
+        return result
+
+    @contextmanager
+    def start(self, *arguments, program=HH):
+        pipe = subprocess.PIPE
+        command = [program, *map(str, arguments)]
+        with subprocess.Popen(command, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+            try:
+                yield child
+            finally:
+                child.kill()
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def scan(self, table, *flags):
+        return self.scan_with_stats(table, *flags)[0]
+
+    def scan_with_stats(self, table, *flags):
+        result = self.run("scan", table, *flags, "--format", "arrow", "--stats")
+        return pa.ipc.open_stream(result.stdout).read_all(), stats_of(result)
+
+    def sql(self, query):
+        lines = self.run("sql", query, "--format", "jsonl").stdout.splitlines()
+        return [tuple(json.loads(line).values()) for line in lines]
+
+    def tables(self):
+        return {table["name"]: table["rows"] for table in self.json("ls")}
+
+    def nodes(self):
+        return {node["name"]: node for node in self.json("status")["nodes"]}
+
+    def settings(self, name):
+        return tomllib.loads((self.home / name / "node.toml").read_text())
+
+    @property
+    def token(self):
+        return (self.home / "token").read_text().strip()
+
+    def connect(self, **options):
+        home = os.environ["HH_HOME"]
+        os.environ["HH_HOME"] = str(self.home)
+        try:
+            return hippos.connect(**options)
+        finally:
+            os.environ["HH_HOME"] = home
+
+    def kill(self, *names, how=signal.SIGKILL):
+        nodes = self.nodes()
+        for name in names:
+            kill(nodes[name]["pid"], how)
+
+    @contextmanager
+    def without(self, *names):
+        """Kills nodes for the length of the block."""
+        try:
+            self.kill(*names)
+            yield
+        finally:
+            self.run("up")
+
+
+def kill(pid, how=signal.SIGKILL):
+    os.kill(pid, how)
+    wait_until(lambda: not is_running(pid), f"process {pid} ends")
+
+
+@contextmanager
+def running_cluster(home, nodes=4):
+    cluster = Cluster(home)
+    try:
+        cluster.run("up", "--nodes", nodes)
+        yield cluster
+    finally:
+        cluster.run("down", status=None)
+
+
+def write_rows(path, count, first=0, padding=0):
+    """A CSV whose `id` counts up from `first`. `a` to `d` are keys of several types."""
+    duckdb.connect().sql(f"""
+        select i as id, (hash(i) % 1000)::bigint as a, 'item ' || hash(i + 1) % 300 as b,
+               date '2024-01-01' + (hash(i + 2) % 90)::int as c,
+               nullif(hash(i + 3) % 50, 0)::bigint as d, 'é' || repeat('x', {padding}) || i as note
+        from range({first}, {first + count}) t(i)""").to_csv(str(path), header=True)
+    return path
+
+
+def assert_ids(rows, count):
+    """Every row of write_rows(count) is there, once."""
+    assert rows.num_rows == count
+    assert rows["id"].sort().to_pylist() == list(range(count))
+
+
+def assert_placed(cluster, table):
+    """Checks copies and locality against the files on disk, and returns the rows in them."""
+    description = cluster.json("describe", table)
+    parts = cluster.json("parts", table)
+    on_disk = collections.defaultdict(list)
+    for path in cluster.home.glob("node*/data/**/*.parquet"):
+        on_disk[path.name].append(path)
+    buckets = [collections.defaultdict(set) for _ in description["keys"]]
+    counts = [[0] * key["buckets"] for key in description["keys"]]
+    contents = []
+    for part in parts:
+        listed = {copy["node"]: Path(copy["path"]) for copy in part["copies"]}
+        found = on_disk[Path(part["copies"][0]["path"]).name]
+        holders = {path.relative_to(cluster.home).parts[0]: path for path in found}
+        assert holders == listed
+        assert len(found) == len(holders) == description["replicas"]
+        assert len({path.stat().st_ino for path in found}) == len(found)
+        [data] = {path.read_bytes() for path in found}
+        rows = pq.read_table(found[0], page_checksum_verification=True, partitioning=None)
+        assert (rows.num_rows, len(data)) == (part["rows"], part["bytes"])
+        contents.append(rows)
+        for index, (key, bucket) in enumerate(zip(description["keys"], part["cell"], strict=True)):
+            assert key["owners"][bucket] in holders
+            counts[index][bucket] += rows.num_rows
+            for value in rows[key["column"]].unique().to_pylist():
+                buckets[index][repr(value)].add(bucket)
+    for key, of_value, rows in zip(description["keys"], buckets, counts, strict=True):
+        assert all(len(each) == 1 for each in of_value.values()), "a value is in two buckets"
+        assert key["rows"] == rows
+    everything = pa.concat_tables(contents)
+    assert everything.num_rows == description["rows"]
+    return everything
