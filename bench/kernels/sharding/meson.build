@@ -1,0 +1,1 @@
+kernels += [['sharding', files('sharding_bench.cpp'), [predicate, ring]]]
