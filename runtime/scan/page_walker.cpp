@@ -5,9 +5,9 @@
 #include <arrow/util/bitmap_ops.h>
 #include <parquet/column_page.h>
 #include <parquet/column_reader.h>
-#include <snappy.h>
 
 #include "runtime/storage/dictionary.hpp"
+#include "runtime/storage/page_compression.hpp"
 
 namespace hh {
 namespace {
@@ -70,13 +70,7 @@ PageValues PageWalker::open(ByteRange range) {
   }
 
   const std::string_view compressed(*page->buffer());
-  const std::uint64_t size = ByteReader(compressed).varint();
-  page_.clear();
-  if (size > std::min(chunk_->uncompressed_bytes, 2 * gib) ||
-      !snappy::RawUncompress(compressed.data(), compressed.size(), page_.extend(size))) {
-    fail(Code::corrupt, "the page at byte {} does not decompress", range.offset);
-  }
-  values.bytes = ByteReader(page_.view());
+  values.bytes = ByteReader(decompress_page(compressed, chunk_->uncompressed_bytes, page_));
   return values;
 }
 

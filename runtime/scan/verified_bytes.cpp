@@ -40,7 +40,7 @@ Bytes VerifiedBytes::at(ByteRange range) const {
   Buffer joined(range.size);
   for (std::uint64_t done = 0; done < range.size;) {
     const Bytes piece = from(range.offset + done);
-    std::ranges::copy(piece.view(), joined.data() + done);
+    std::copy_n(piece.data(), piece.size(), joined.data() + done);
     done += piece.size();
   }
   return std::move(joined).freeze();

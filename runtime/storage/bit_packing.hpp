@@ -45,7 +45,9 @@ class ByteWriter {
     }
     return buffer_.data() + std::exchange(size_, size_ + size);
   }
-  void append(std::string_view bytes) { std::ranges::copy(bytes, extend(bytes.size())); }
+  void append(std::string_view bytes) {
+    std::copy_n(bytes.data(), bytes.size(), extend(bytes.size()));
+  }
   template <class T>
   void fixed(T value) {
     append(bytes_of(value));

@@ -6,8 +6,8 @@
 #include <parquet/column_writer.h>
 #include <parquet/metadata.h>
 #include <parquet/page_index.h>
-#include <snappy.h>
 
+#include "runtime/storage/page_compression.hpp"
 #include "runtime/storage/parquet_types.hpp"
 
 namespace hh {
@@ -43,15 +43,6 @@ parquet::EncodedStatistics parquet_statistics(const ValueSummary& summary, Type 
 
 ValueSpan some_of(const ValueSpan& values, std::size_t first, std::size_t count) {
   return std::visit([&](const auto& all) { return ValueSpan(all.subspan(first, count)); }, values);
-}
-
-// A Snappy stream of one literal, which readers decompress with one copy.
-void snappy_literal(std::string_view bytes, ByteWriter& out) {
-  constexpr std::uint8_t length_in_four_bytes = 63 << 2;
-  out.varint(bytes.size());
-  out.fixed(length_in_four_bytes);
-  out.fixed(static_cast<std::uint32_t>(bytes.size() - 1));
-  out.append(bytes);
 }
 
 class ChunkWriter {
@@ -101,9 +92,9 @@ class ChunkWriter {
     next_value_ += count;
 
     written_.uncompressed_bytes += pages_->WriteDataPage(parquet::DataPageV1(
-        std::make_shared<arrow::Buffer>(compress_page()), static_cast<std::int32_t>(rows),
-        parquet_encoding(choice_.encoding), parquet::Encoding::RLE, parquet::Encoding::RLE,
-        static_cast<std::int64_t>(page_.view().size()),
+        std::make_shared<arrow::Buffer>(compress_page(page_.view(), compressed_)),
+        static_cast<std::int32_t>(rows), parquet_encoding(choice_.encoding), parquet::Encoding::RLE,
+        parquet::Encoding::RLE, static_cast<std::int64_t>(page_.view().size()),
         indexed_ ? parquet_statistics(summary, type_) : parquet::EncodedStatistics(), first_row));
     written_.summary.add(summary);
   }
@@ -140,19 +131,6 @@ class ChunkWriter {
     ValueSummary summary = summarize(*strings, positions, type_);
     summary.ordered = count;
     return summary;
-  }
-
-  // A saving under an eighth is not worth the readers' time.
-  std::string_view compress_page() {
-    const std::string_view page = page_.view();
-    compressed_.clear();
-    char* out = compressed_.extend(snappy::MaxCompressedLength(page.size()));
-    std::size_t size = 0;
-    snappy::RawCompress(page.data(), page.size(), out, &size);
-    if (page.size() < kib || size <= page.size() - page.size() / 8) return {out, size};
-    compressed_.clear();
-    snappy_literal(page, compressed_);
-    return compressed_.view();
   }
 
   const ColumnValues& column_;

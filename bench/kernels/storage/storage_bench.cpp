@@ -7,6 +7,8 @@
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
 
+#include <cstdlib>
+#include <fstream>
 #include <random>
 
 #include "bench/kernels/storage/order_lines.hpp"
@@ -25,7 +27,9 @@ struct StoredPart final : PartSource {
 
   // Copies, as a read from the page cache does.
   Bytes read(ByteRange range) override {
-    return Bytes::copy_of(std::string_view(bytes).substr(range.offset, range.size));
+    Buffer buffer(range.size);
+    bytes.copy(buffer.data(), range.size, range.offset);
+    return std::move(buffer).freeze();
   }
 };
 
@@ -58,6 +62,10 @@ std::vector<StoredPart>& stored_parts() {
       stored.part = finished.part;
       stored.part.cell = lines.layout->cell_at(cell);
       stored.index = PartIndex::open(stored.part, finished.last_bytes);
+      // For timing other readers on the same files.
+      if (const char* folder = std::getenv("HH_BENCH_KEEP_PARTS")) {
+        std::ofstream(fmt::format("{}/{}.parquet", folder, cell)) << stored.bytes;
+      }
     }
     return all;
   }();
