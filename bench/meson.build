@@ -2,7 +2,7 @@ google_benchmark = [dependency('benchmark'), cxx.find_library('benchmark_main')]
 
 # Each folder adds its programs to `kernels`: name, sources, libraries.
 kernels = []
-foreach folder : ['input', 'storage', 'transport']
+foreach folder : ['input', 'sharding', 'storage', 'transport']
   subdir('kernels' / folder)
 endforeach
 

@@ -1,0 +1,1 @@
+programs += executable('driver_example', 'driver_example.cpp', dependencies: actors)

@@ -1,0 +1,46 @@
+// Typed actors, without CAF in sight. caf_actor.hpp implements them.
+#pragma once
+
+#include <memory>
+
+#include "runtime/async/future.hpp"
+
+namespace hh {
+
+// A request is a struct that names its Reply.
+template <class Request>
+class Inbox {
+ public:
+  virtual ~Inbox() = default;
+  // Thread-safe. Fails with `unavailable` if the actor stops before it answers.
+  virtual Future<typename Request::Reply> ask(Request request) = 0;
+};
+
+// The address of an actor that takes these requests. It stays good when the actor is restarted.
+template <class... Requests>
+class Actor : public Inbox<Requests>... {
+ public:
+  using Inbox<Requests>::ask...;
+
+  // Starts it, with fresh state. `on_crash` runs if it ends other than by stop().
+  virtual void start(Job on_crash) = 0;
+  virtual void stop() = 0;
+};
+
+class ActorSystem {
+ public:
+  ActorSystem();
+  ActorSystem(const ActorSystem&) = delete;
+  ActorSystem& operator=(const ActorSystem&) = delete;
+  ~ActorSystem();  // Waits for every actor, so stop them first.
+
+  void await_actors();
+
+  struct Caf;
+  Caf& caf() const { return *caf_; }
+
+ private:
+  std::unique_ptr<Caf> caf_;
+};
+
+}  // namespace hh

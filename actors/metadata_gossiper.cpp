@@ -1,0 +1,143 @@
+// Keeps tables' manifests and commit records: it stores what a commit pushes, fetches what a reader
+// needs, and compares digests with one random peer a second to learn what it has missed.
+#include <spdlog/spdlog.h>
+
+#include "actors/caf_actor.hpp"
+#include "actors/protocols.hpp"
+#include "runtime/async/semaphore.hpp"
+#include "runtime/base/checksum.hpp"
+#include "runtime/catalog/metadata_exchange.hpp"
+
+namespace hh {
+namespace {
+
+constexpr Duration gossip_interval{1000};
+
+class GossiperState {
+ public:
+  explicit GossiperState(const Node& node) : node_(node), store_(node.env, node.folder) {}
+
+  Future<> run() {
+    const auto listing =
+        run_on(node_.env.reading, [store = store_] { return store.newest_commits(); });
+    if (const auto error = co_await failure_of(listing)) co_return listed_.fail(*error);
+    for (const Commit& commit : listing.take()) note(commit);
+    listed_.set();
+    while (true) {
+      co_await node_.env.clock.sleep(gossip_interval);
+      const auto round = gossip();
+      if (const auto error = co_await failure_of(round)) spdlog::debug("gossip: {}", error->what());
+    }
+  }
+
+  Future<HistoryRef> handle(LoadHistory request) { return load(request.table, request.version); }
+
+  Future<std::uint64_t> handle(LastEvent /*request*/) {
+    co_await listed_.future();
+    co_return last_event_;
+  }
+
+  Future<Packet> handle(Call<wire::Ping> call) {
+    co_await listed_.future();
+    co_return call.reply([&](wire::Ping::Reply::Builder out) {
+      out.setLastEvent(last_event_);
+      out.setCores(node_.env.cores);
+    });
+  }
+
+  Future<Packet> handle(Call<wire::StoreMetadata> call) {
+    const auto table = decode_id<TableId>(call.get().getTable());
+    const auto commits = co_await run_on(
+        node_.env.writing, [&] { return store_.save(table, decode(call.get().getMetadata())); });
+    for (const Commit& commit : commits) note(commit);
+    co_return call.reply();
+  }
+
+  Future<Packet> handle(Call<wire::FetchMetadata> call) {
+    co_return co_await run_on(node_.env.reading, [&] {
+      const auto in = call.get();
+      const Metadata found = store_.envelopes(decode_id<TableId>(in.getTable()),
+                                              Version{in.getFirst()}, Version{in.getLast()},
+                                              decode_id<TransactionId>(in.getFirstTransaction()));
+      return call.reply([&](auto out) { encode(found, out.initMetadata()); });
+    });
+  }
+
+  Future<Packet> handle(Call<wire::Gossip> call) {
+    co_return call.reply([&](wire::Gossip::Reply::Builder out) {
+      if (text_of(call.get().getDigest()) == digest()) return;
+      auto heads = out.initHeads(newest_.size());
+      unsigned i = 0;
+      for (const auto& [table, version] : newest_) {
+        encode(table, heads[i].initTable());
+        heads[i++].setVersion(raw(version));
+      }
+    });
+  }
+
+ private:
+  struct Table {
+    std::shared_ptr<History> history = std::make_shared<History>();
+    Semaphore loading{1};
+  };
+
+  void note(const Commit& commit) {
+    last_event_ = std::max(last_event_, commit.event);
+    newest_[commit.table] = std::max(newest_[commit.table], commit.version);
+  }
+
+  std::string digest() const {
+    std::string heads;
+    for (const auto& [table, version] : newest_)
+      heads += fmt::format("{}:{},", table.hex(), raw(version));
+    return sha256_hex(heads);
+  }
+
+  Future<HistoryRef> load(TableId id, Version version) {
+    std::shared_ptr<Table>& slot = tables_[id];
+    if (!slot) slot = std::make_shared<Table>();
+    const auto table = slot;
+    if (table->history->newest() >= version) co_return table->history;
+
+    const auto turn = co_await table->loading.acquire();
+    const auto caught_up = catch_up(node_, store_, id, *table->history, version);
+    if (const auto error = co_await failure_of(caught_up)) {
+      // The id may be one that a client made up.
+      if (table->history->newest() == Version{}) tables_.erase(id);
+      throw Error(*error);
+    }
+    note(table->history->commit(version));
+    tables_.try_emplace(id, table);
+    co_return table->history;
+  }
+
+  Future<> gossip() {
+    std::vector<Member> peers = node_.membership.last_known().live_members();
+    std::erase_if(peers, [&](const Member& member) { return member.id == node_.self.id; });
+    if (peers.empty()) co_return;
+    const Member& peer = peers[node_.env.random.next() % peers.size()];
+    const auto answer =
+        co_await node_.peers.call<wire::Gossip>(peer, [&](auto out) { out.setDigest(digest()); });
+    const auto heads = answer.get().getHeads();
+    for (const auto head : heads) {
+      const auto loaded = load(decode_id<TableId>(head.getTable()), Version{head.getVersion()});
+      co_await failure_of(loaded);
+    }
+  }
+
+  const Node& node_;
+  const MetadataStore store_;
+  Promise<> listed_;
+  std::map<TableId, Version> newest_;  // On this node's disk.
+  std::uint64_t last_event_ = 0;
+  std::map<TableId, std::shared_ptr<Table>> tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<MetadataGossiper> make_metadata_gossiper(ActorSystem& system, const Node& node) {
+  return CafActor<GossiperState, MetadataGossiper>::make(
+      system, [&node] { return std::make_shared<GossiperState>(node); });
+}
+
+}  // namespace hh

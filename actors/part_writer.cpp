@@ -1,0 +1,147 @@
+// Encodes this node's cells into parts, stores the copies that it is sent, and removes those that
+// were never committed.
+#include <spdlog/spdlog.h>
+
+#include "actors/caf_actor.hpp"
+#include "actors/protocols.hpp"
+#include "runtime/publish/attempt_writer.hpp"
+#include "runtime/publish/copy_store.hpp"
+#include "runtime/publish/leftovers.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::size_t max_attempts = 128;
+constexpr Duration settle_interval{2000};
+
+class PartWriterState {
+ public:
+  PartWriterState(const Node& node, std::size_t write_buffer_bytes)
+      : node_(node), budget_(write_buffer_bytes, node.env.cores) {}
+
+  Future<> run() {
+    auto earlier = co_await run_on(node_.env.reading, [&] { return transactions_on_disk(node_); });
+    while (true) {
+      co_await node_.env.clock.sleep(settle_interval);
+      if (!earlier.empty()) {
+        const auto current = zookeeper_is_current(node_);
+        if (const auto error = co_await failure_of(current); !error && current.take()) {
+          unsettled_.merge(std::exchange(earlier, {}));
+        }
+      }
+      const auto transactions = unsettled_;
+      for (const auto& [transaction, table] : transactions) co_await try_to_settle(transaction);
+      if (attempts_.empty() && std::exchange(has_written_, false)) {
+        co_await run_on(node_.env.writing, release_freed_memory);
+      }
+    }
+  }
+
+  Future<AttemptRef> handle(FindAttempt request) { co_return find(request.attempt).attempt; }
+
+  Future<Packet> handle(Call<wire::OpenAttempt> call) {
+    if (attempts_.size() >= max_attempts) {
+      fail(Code::busy, "{} is already taking {} publishes", node_.self.name, max_attempts);
+    }
+    const auto attempt = std::make_shared<Attempt>(call.get(), node_.self.id);
+    const Open open{attempt, std::make_shared<AttemptWriter>(node_, attempt, budget_),
+                    std::make_shared<CopyStore>(node_, attempt)};
+    co_await open.copies->open();
+    attempts_.emplace(attempt->id, open);
+    unsettled_[attempt->transaction] = attempt->table;
+    has_written_ = true;
+    co_return call.reply();
+  }
+
+  Future<Packet> handle(Call<wire::Rows> call) {
+    const auto added = open_for(call).writer->add(std::move(call));
+    co_await added;
+    co_return Call<wire::Rows>::reply();
+  }
+
+  Future<Packet> handle(Call<wire::FlushAttempt> call) {
+    const std::vector<Part> parts = co_await open_for(call).writer->flush();
+    co_return call.reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
+  }
+
+  Future<Packet> handle(Call<wire::StoreCopy> call) {
+    co_await open_for(call).copies->store(call);
+    co_return call.reply();
+  }
+
+  Future<Packet> handle(Call<wire::SealAttempt> call) {
+    const Open open = open_for(call);
+    const auto copies = co_await open.copies->seal();
+    attempts_.erase(open.attempt->id);
+    co_return call.reply([&](auto out) { encode_copies(copies, out.initCopies(copies.size())); });
+  }
+
+  Future<Packet> handle(Call<wire::DiscardAttempt> call) {
+    const auto id = decode_id<AttemptId>(call.get().getAttempt());
+    discard_if([&](const Attempt& attempt) { return attempt.id == id; });
+    co_return call.reply();
+  }
+
+  Future<Packet> handle(Call<wire::CloseTransaction> call) {
+    co_await try_to_settle(decode_id<TransactionId>(call.get().getTransaction()));
+    co_return call.reply();
+  }
+
+ private:
+  struct Open {
+    AttemptRef attempt;
+    std::shared_ptr<AttemptWriter> writer;
+    std::shared_ptr<CopyStore> copies;
+  };
+
+  const Open& find(AttemptId id) const {
+    const auto found = attempts_.find(id);
+    if (found == attempts_.end()) {
+      fail(Code::unavailable, "{} has restarted, or the publish was aborted", node_.self.name);
+    }
+    return found->second;
+  }
+
+  template <class Request>
+  const Open& open_for(const Call<Request>& call) const {
+    return find(decode_id<AttemptId>(call.get().getAttempt()));
+  }
+
+  template <class Test>
+  void discard_if(Test test) {
+    std::erase_if(attempts_, [&](const auto& entry) {
+      if (!test(*entry.second.attempt)) return false;
+      entry.second.writer->discard();
+      return true;
+    });
+  }
+
+  Future<> try_to_settle(TransactionId transaction) {
+    const auto found = unsettled_.find(transaction);
+    if (found == unsettled_.end()) co_return;
+    const auto settled = settle(node_, found->second, transaction);
+    if (const auto error = co_await failure_of(settled)) {
+      spdlog::debug("transaction {} stays for now: {}", transaction.hex(), error->what());
+    } else if (settled.take()) {
+      discard_if([&](const Attempt& attempt) { return attempt.transaction == transaction; });
+      unsettled_.erase(transaction);
+    }
+  }
+
+  const Node& node_;
+  WriteBudget budget_;
+  std::map<AttemptId, Open> attempts_;
+  std::map<TransactionId, TableId> unsettled_;  // They have files here, and may not be committed.
+  bool has_written_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<PartWriter> make_part_writer(ActorSystem& system, const Node& node,
+                                             std::size_t write_buffer_bytes) {
+  return CafActor<PartWriterState, PartWriter>::make(system, [&node, write_buffer_bytes] {
+    return std::make_shared<PartWriterState>(node, write_buffer_bytes);
+  });
+}
+
+}  // namespace hh

@@ -1,0 +1,96 @@
+// Reads blocks and verified ranges of parts, from this node's copy or another's.
+#include "actors/caf_actor.hpp"
+#include "actors/protocols.hpp"
+#include "runtime/publish/copy_store.hpp"
+#include "runtime/read/part_access.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::uint64_t max_fetch_bytes = 512 * mib;
+constexpr std::uint64_t verify_step_bytes = 256 * kib;  // It stays in the processor's cache.
+
+class ReaderState {
+ public:
+  explicit ReaderState(const Node& node) : node_(node), access_(node) {}
+
+  Future<ReadBlock::Reply> handle(ReadBlock request) {
+    const Part& part = *request.part;
+    const Selection& selection = *request.selection;
+    ReadBlock::Reply reply;
+    const PartJob job{[&](const PartIndex& index) {
+                        if (!block_may_match(part, index, request.block, selection))
+                          return std::vector<ByteRange>{};
+                        return block_ranges(index, request.block, selection);
+                      },
+                      [&](const PartIndex& index, PartSource& source, bool /*local*/) {
+                        reply.pruned = !block_may_match(part, index, request.block, selection);
+                        if (!reply.pruned)
+                          reply.block = read_block(part, index, request.block, selection, source);
+                      }};
+    reply.bytes_between_nodes = co_await access_.run(*request.table.snapshot, part, job);
+    co_return reply;
+  }
+
+  Future<ReadRanges::Reply> handle(ReadRanges request) {
+    const Part& part = *request.part;
+    ReadRanges::Reply reply;
+    const auto verify = [&](const PartIndex& index, PartSource& source, bool local) {
+      reply = {.ranges = index.ranges(request.columns)};
+      const bool by_path = local && request.path_will_do;
+      for (const ByteRange& range : reply.ranges) {
+        for (std::uint64_t offset = range.offset; offset < range.end();) {
+          const std::uint64_t step = (offset / verify_step_bytes + 1) * verify_step_bytes;
+          const std::uint64_t end =
+              step < std::min(part.tail_offset, range.end()) ? step : range.end();
+          Bytes bytes = source.read({offset, end - offset});
+          index.verify(offset, bytes.view());
+          if (!by_path) reply.bytes.push_back(std::move(bytes));
+          offset = end;
+        }
+      }
+      const TableId table = request.table.snapshot->commit.table;
+      if (by_path) reply.path = node_.folder.part(table, part.transaction, part.id);
+    };
+    const PartJob job{[&](const PartIndex& index) { return index.ranges(request.columns); },
+                      verify};
+    reply.bytes_between_nodes = co_await access_.run(*request.table.snapshot, part, job);
+    co_return reply;
+  }
+
+  Future<Packet> handle(Call<wire::FetchRange> call) {
+    const auto in = call.get();
+    if (in.getSize() > max_fetch_bytes) fail(Code::invalid, "too many bytes for one fetch");
+    const std::string path = node_.folder.part(decode_id<TableId>(in.getTable()),
+                                               decode_id<TransactionId>(in.getTransaction()),
+                                               decode_id<PartId>(in.getPart()));
+    Packet reply = call.reply();
+    co_await run_on(node_.env.reading, [&] {
+      reply.attachment.push_back(node_.env.disk.open(path)->read({in.getOffset(), in.getSize()}));
+    });
+    co_return reply;
+  }
+
+  Future<Packet> handle(Call<wire::ListCopies> call) {
+    co_return co_await run_on(node_.env.reading, [&] {
+      const NodeHoldings held = list_holdings(node_, decode_id<TableId>(call.get().getTable()));
+      return call.reply([&](wire::ListCopies::Reply::Builder out) {
+        out.setFolder(held.folder);
+        encode_copies(held.copies, out.initCopies(held.copies.size()));
+      });
+    });
+  }
+
+ private:
+  const Node& node_;
+  PartAccess access_;
+};
+
+}  // namespace
+
+std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node) {
+  return CafActor<ReaderState, PartitionReader>::make(
+      system, [&node] { return std::make_shared<ReaderState>(node); });
+}
+
+}  // namespace hh

@@ -1,0 +1,170 @@
+// Every actor, and the requests that it takes. A Call<...> comes from another process, or from this
+// one by the same road; schema/wire.capnp explains those.
+#pragma once
+
+#include "actors/actor.hpp"
+#include "hippos/options.hpp"
+#include "runtime/catalog/node.hpp"
+#include "runtime/publish/attempt.hpp"
+#include "runtime/publish/publication.hpp"
+#include "runtime/read/census.hpp"
+#include "runtime/scan/block_reader.hpp"
+
+namespace hh {
+
+// Runs one publish, and answers when it is durable.
+struct Publish {
+  using Reply = PublishResult;
+  PublishOptions options;
+};
+
+// A table's history up to a version, from disk or from other nodes.
+struct LoadHistory {
+  using Reply = HistoryRef;
+  TableId table;
+  Version version;
+};
+
+// The newest commit on this node's disk, as an event number.
+struct LastEvent {
+  using Reply = std::uint64_t;
+};
+
+// An open attempt's layout and writers.
+struct FindAttempt {
+  using Reply = AttemptRef;
+  AttemptId attempt;
+};
+
+// One version of a table, which keeps its parts' descriptions alive.
+struct TableVersion {
+  HistoryRef history;
+  std::shared_ptr<const Snapshot> snapshot;
+};
+
+// The matching rows of one block, from whichever copy is good.
+struct ReadBlock {
+  struct Reply {
+    BlockRows block;
+    bool pruned = false;
+    std::uint64_t bytes_between_nodes = 0;
+  };
+  TableVersion table;
+  const Part* part;
+  std::uint32_t block;
+  std::shared_ptr<const Selection> selection;
+};
+
+// The verified Parquet bytes of some columns of a part.
+struct ReadRanges {
+  struct Reply {
+    std::vector<ByteRange> ranges;
+    std::vector<Bytes> bytes;  // None if `path` is set.
+    std::string path;
+    std::uint64_t bytes_between_nodes = 0;
+  };
+  TableVersion table;
+  const Part* part;
+  std::vector<ColumnId> columns;
+  bool path_will_do = false;
+};
+
+// Checks the data folder against ZooKeeper, enters the ring and starts the other actors. Answers
+// with the cluster's id once the node can serve.
+struct Join {
+  using Reply = ClusterId;
+  ClusterId known_cluster;
+};
+
+// Tells ZooKeeper that the node is up. The supervisor then keeps it so.
+struct Announce {
+  using Reply = void;
+};
+
+// A table's current version, or an earlier one.
+struct OpenTable {
+  using Reply = TableVersion;
+  TableName name;
+  std::optional<Version> version;
+};
+
+// The current commit of every table.
+struct ListTables {
+  using Reply = std::vector<Commit>;
+};
+
+struct DropTable {
+  using Reply = Commit;
+  TableName name;
+};
+
+// The ring and the live nodes, as ZooKeeper has them now.
+struct ViewCluster {
+  using Reply = ClusterView;
+};
+
+// Asks every node which copies it has of a table, or of all if the id is zero.
+struct TakeCensus {
+  using Reply = Census;
+  TableId table;
+};
+
+// A user has gone, so its transactions are to be aborted.
+struct ConnectionClosed {
+  using Reply = void;
+  ConnectionId connection;
+};
+
+// One of the supervisor's actors has ended, and `restart` starts it again.
+struct ActorCrashed {
+  using Reply = void;
+  std::string name;
+  Job restart;
+};
+
+using DriverActor = Actor<Publish>;
+using Publisher = Actor<Publish>;
+using Segregator = Actor<Call<wire::Chunk>>;
+using PartWriter = Actor<FindAttempt, Call<wire::OpenAttempt>, Call<wire::Rows>,
+                         Call<wire::FlushAttempt>, Call<wire::StoreCopy>, Call<wire::SealAttempt>,
+                         Call<wire::DiscardAttempt>, Call<wire::CloseTransaction>>;
+using MetadataGossiper = Actor<LoadHistory, LastEvent, Call<wire::StoreMetadata>,
+                               Call<wire::FetchMetadata>, Call<wire::Gossip>, Call<wire::Ping>>;
+using PartitionReader =
+    Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>, Call<wire::ListCopies>>;
+using Supervisor = Actor<Join, Announce, OpenTable, ListTables, DropTable, ViewCluster, TakeCensus,
+                         ConnectionClosed, ActorCrashed, Call<wire::Describe>, Call<wire::Begin>,
+                         Call<wire::BeginAttempt>, Call<wire::FinishAttempt>, Call<wire::Commit>,
+                         Call<wire::Abort>>;
+
+// A node's actors. The supervisor starts the others.
+struct NodeActors {
+  std::unique_ptr<MetadataGossiper> gossiper;
+  std::unique_ptr<PartWriter> writer;
+  std::unique_ptr<Segregator> segregator;
+  std::unique_ptr<PartitionReader> reader;
+  std::unique_ptr<Supervisor> supervisor;
+};
+
+// What a publisher needs of its process.
+struct Client {
+  ActorSystem& system;
+  const Env& env;
+  Peers& peers;
+  FindNodes find_nodes;
+  std::string project;
+};
+
+// Each makes an actor that has yet to be started. The arguments must outlive it.
+std::unique_ptr<DriverActor> make_driver_actor(const Client& client);
+std::unique_ptr<Publisher> make_publisher(const Client& client);
+std::unique_ptr<Segregator> make_segregator(ActorSystem& system, const Node& node,
+                                            PartWriter& writer);
+std::unique_ptr<PartWriter> make_part_writer(ActorSystem& system, const Node& node,
+                                             std::size_t write_buffer_bytes);
+std::unique_ptr<MetadataGossiper> make_metadata_gossiper(ActorSystem& system, const Node& node);
+std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node);
+std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
+                                            Coordination& zookeeper, const NodeActors& actors);
+
+}  // namespace hh

@@ -1,0 +1,63 @@
+// Parses a chunk into columns grouped by cell, and sends the rows to the first key's owners.
+#include "actors/caf_actor.hpp"
+#include "actors/protocols.hpp"
+#include "runtime/async/semaphore.hpp"
+#include "runtime/input/segregate.hpp"
+#include "runtime/publish/row_codec.hpp"
+
+namespace hh {
+namespace {
+
+class SegregatorState {
+ public:
+  SegregatorState(const Node& node, PartWriter& writer)
+      : node_(node), writer_(writer), chunks_(2 * node.env.cores + 2) {}
+
+  Future<Packet> handle(Call<wire::Chunk> call) {
+    const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(call.get().getAttempt())});
+    const AttemptRef attempt = co_await found;
+    const auto permit = co_await chunks_.acquire();
+
+    std::vector<Future<Answer<wire::Rows>>> sent;
+    const Packet reply = co_await run_on(node_.env.compute, [&] {
+      const Message<schema::ChunkFormat> format(Bytes::copy_of(view_of(call.get().getFormat())));
+      const Segregated result = segregate(format.get(), std::exchange(call.attachment, {}),
+                                          *attempt->layout, attempt->writer_of_bucket);
+      for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows));
+      return Call<wire::Chunk>::reply([&](wire::Chunk::Reply::Builder out) {
+        out.setReport(as_data(result.report.bytes().view()));
+        out.setRecords(result.records);
+      });
+    });
+    co_await all_of(sent);
+    co_return reply;
+  }
+
+ private:
+  Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows) const {
+    const auto fill = [&](wire::Rows::Builder out) {
+      encode(attempt.id, out.initAttempt());
+      auto runs = out.initRuns(rows.runs.size());
+      for (unsigned i = 0; i < runs.size(); ++i) {
+        runs[i].setCell(rows.runs[i].cell);
+        runs[i].setRows(rows.runs[i].rows);
+      }
+    };
+    return node_.peers.call<wire::Rows>(attempt.writers.at(rows.writer), fill,
+                                        encode_rows(*rows.rows));
+  }
+
+  const Node& node_;
+  PartWriter& writer_;
+  Semaphore chunks_;  // Bounds the parsed rows that wait for writers.
+};
+
+}  // namespace
+
+std::unique_ptr<Segregator> make_segregator(ActorSystem& system, const Node& node,
+                                            PartWriter& writer) {
+  return CafActor<SegregatorState, Segregator>::make(
+      system, [&node, &writer] { return std::make_shared<SegregatorState>(node, writer); });
+}
+
+}  // namespace hh

@@ -1,0 +1,128 @@
+// One a node: it starts and restarts the other actors, keeps the node's membership in ZooKeeper,
+// and coordinates the transactions that clients bring to it.
+#include <spdlog/spdlog.h>
+
+#include "actors/caf_actor.hpp"
+#include "actors/protocols.hpp"
+#include "runtime/catalog/joining.hpp"
+#include "runtime/publish/coordinator.hpp"
+
+namespace hh {
+namespace {
+
+constexpr Duration membership_interval{1000};
+
+class SupervisorState {
+ public:
+  SupervisorState(const Node& node, Coordination& zookeeper, const NodeActors& actors)
+      : node_(node), zookeeper_(zookeeper), actors_(actors), coordinator_(node) {}
+
+  Future<> run() {
+    while (true) {
+      co_await node_.env.clock.sleep(membership_interval);
+      if (!joined_) continue;
+      const auto kept = keep_membership();
+      const auto error = co_await failure_of(kept);
+      const std::string trouble = error ? error->what() : "";
+      if (trouble != last_trouble_) spdlog::warn("{}", error ? trouble : "ZooKeeper is back");
+      last_trouble_ = trouble;
+    }
+  }
+
+  Future<ClusterId> handle(Join request) {
+    if (!std::exchange(started_, true)) supervise("metadata gossiper", *actors_.gossiper);
+    cluster_ = request.known_cluster;
+    co_await check_zookeeper();
+    co_await node_.membership.join(node_.self);
+    co_await node_.membership.refresh();
+    supervise("part writer", *actors_.writer);
+    supervise("segregator", *actors_.segregator);
+    supervise("partition reader", *actors_.reader);
+    joined_ = true;
+    co_return cluster_;
+  }
+
+  Future<> handle(Announce /*request*/) { return keep_membership(); }
+
+  Future<> handle(ActorCrashed crashed) {
+    spdlog::error("the {} crashed; restarting it", crashed.name);
+    crashed.restart();
+    co_return;
+  }
+
+  Future<TableVersion> handle(OpenTable request) {
+    const Head head = co_await node_.catalog.require(request.name);
+    const Version current = head.current().version;
+    const Version version = request.version.value_or(current);
+    if (version < Version{1} || version > current) {
+      fail(Code::not_found, "table {} has versions 1 to {}, not {}", head.current().name.full(),
+           raw(current), raw(version));
+    }
+    const HistoryRef history = co_await node_.histories.load(head.current().table, version);
+    co_return TableVersion{history, history->snapshot(version)};
+  }
+
+  Future<std::vector<Commit>> handle(ListTables /*request*/) { return node_.catalog.tables(); }
+  Future<ClusterView> handle(ViewCluster /*request*/) { return node_.membership.refresh(); }
+  Future<Census> handle(TakeCensus request) { return take_census(node_, request.table); }
+  Future<Commit> handle(DropTable request) { return coordinator_.drop(std::move(request.name)); }
+  Future<> handle(ConnectionClosed closed) { return coordinator_.abort_all_of(closed.connection); }
+
+  template <class Request>
+  Future<Packet> handle(Call<Request> call) {
+    return coordinator_.handle(std::move(call));
+  }
+
+ private:
+  template <class Child>
+  static void supervise(Supervisor& supervisor, const std::string& name, Child& child) {
+    child.start([&supervisor, name, &child] {
+      const Job restart = [&supervisor, name, &child] { supervise(supervisor, name, child); };
+      supervisor.ask(ActorCrashed{name, restart}).detach();
+    });
+  }
+  template <class Child>
+  void supervise(const std::string& name, Child& child) {
+    supervise(*actors_.supervisor, name, child);
+  }
+
+  Future<> check_zookeeper() {
+    const auto asked = actors_.gossiper->ask(LastEvent{});
+    const std::uint64_t last_event = co_await asked;
+    const Identity identity{node_.self.id, cluster_};
+    cluster_ = co_await check_cluster(node_.env, node_.folder, node_.catalog, identity, last_event);
+  }
+
+  Future<> keep_membership() {
+    const auto turn = co_await announcing_.acquire();
+    if (const std::int64_t session = zookeeper_.session(); session != announced_session_) {
+      co_await check_zookeeper();
+      co_await node_.membership.announce(node_.self.id);
+      announced_session_ = session;
+    }
+    co_await node_.membership.refresh();
+  }
+
+  const Node& node_;
+  Coordination& zookeeper_;
+  const NodeActors& actors_;
+  Coordinator coordinator_;
+
+  bool started_ = false;
+  bool joined_ = false;
+  ClusterId cluster_;
+  Semaphore announcing_{1};
+  std::optional<std::int64_t> announced_session_;
+  std::string last_trouble_;
+};
+
+}  // namespace
+
+std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
+                                            Coordination& zookeeper, const NodeActors& actors) {
+  return CafActor<SupervisorState, Supervisor>::make(system, [&node, &zookeeper, &actors] {
+    return std::make_shared<SupervisorState>(node, zookeeper, actors);
+  });
+}
+
+}  // namespace hh

@@ -1,0 +1,73 @@
+// The HTTP routes of docs/http-api.md. They run on connections' threads, which ask the actors and
+// wait.
+#pragma once
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "actors/protocols.hpp"
+#include "runtime/http/server.hpp"
+
+namespace hh {
+
+using Json = nlohmann::ordered_json;
+
+std::string_view bearer_token(const http::Request& request);
+
+class Api {
+ public:
+  // Neither is used before open().
+  Api(const Node& node, const NodeActors& actors) : node_(node), actors_(actors) {}
+
+  void open(ClusterId cluster);
+  void close() { open_ = false; }
+  void serve(const http::Request& request, http::Response& response);
+
+  const Node& node() const { return node_; }
+  const NodeActors& actors() const { return actors_; }
+  ClusterId cluster() const { return cluster_; }
+
+  // Gives up when the node stops.
+  template <class T>
+  T wait(const Future<T>& future) const {
+    for (int seconds = 1; !future.wait_until_ready(std::chrono::seconds(1)); ++seconds) {
+      check_open();
+      if (seconds == patience_seconds) fail(Code::busy, "no answer within {} s", patience_seconds);
+    }
+    return future.take();
+  }
+
+  template <class Request>
+  typename Request::Reply ask(Request request) const {
+    return wait(actors_.supervisor->ask(std::move(request)));
+  }
+
+  // How many reads all streams together have started beyond the one that each needs.
+  std::atomic<std::size_t> reads_ahead = 0;
+
+ private:
+  static constexpr int patience_seconds = 300;
+  void check_open() const;
+
+  const Node& node_;
+  const NodeActors& actors_;
+  ClusterId cluster_;
+  std::atomic<bool> open_ = false;
+};
+
+// Each route's file has its group.
+Json get_cluster(const Api& api);
+Json get_status(const Api& api);
+
+Json list_tables(const Api& api);
+Json describe_table(const Api& api, const TableName& name, std::optional<Version> version);
+Json list_parts(const Api& api, const TableName& name);
+Json drop_table(const Api& api, const TableName& name);
+Json describe_columns(const Schema& schema);
+
+class RequestFields;
+Json plan_table(const Api& api, const TableName& name, const RequestFields& fields);
+void stream_rows(Api& api, const RequestFields& fields, http::Response& response);
+void stream_ranges(Api& api, const RequestFields& fields, http::Response& response);
+
+}  // namespace hh

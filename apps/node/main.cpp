@@ -1,0 +1,57 @@
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "apps/node/node_process.hpp"
+
+namespace {
+
+// A node has a file open for each part that it is receiving.
+void raise_file_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int run(const hh::NodeSettings& settings) {
+  // Blocked before any thread starts, so that only this one takes them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+
+  hh::NodeProcess node(settings);
+  const auto stop_asked = [&] {
+    const timespec pause{0, 10'000'000};
+    return sigtimedwait(&stop_signals, nullptr, &pause) > 0;
+  };
+  if (node.join(stop_asked)) {
+    int signal = 0;
+    sigwait(&stop_signals, &signal);
+  }
+  spdlog::info("stopping");
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const auto parsed = hh::parse_settings(argc, argv);
+    if (const int* status = std::get_if<int>(&parsed)) return *status;
+    spdlog::set_default_logger(spdlog::stderr_logger_mt("node"));
+    spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+    hh::keep_freed_memory();
+    raise_file_limit();
+    return run(std::get<hh::NodeSettings>(parsed));
+  } catch (...) {
+    spdlog::error("{}", hh::current_error().what());
+    return 1;
+  }
+}

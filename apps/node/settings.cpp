@@ -1,0 +1,62 @@
+#include "apps/node/settings.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace hh {
+
+std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
+  NodeSettings s;
+  CLI::App app("Runs one node of a Hungry Hippos cluster in the foreground.", "hh-actor-node");
+  app.set_version_flag("--version", HH_VERSION);
+  app.set_config("--config", "", "A TOML file whose keys are these flags; a flag overrides it");
+  app.allow_config_extras(CLI::config_extras_mode::error);
+  app.option_defaults()->always_capture_default();
+
+  app.add_option("--name", s.name, "This node's name, unique in the cluster")
+      ->required()
+      ->check([](const std::string& name) {
+        const bool plain = std::ranges::all_of(name, [](unsigned char c) {
+          return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+        });
+        return plain && !name.empty() && name.size() <= 64
+                   ? ""
+                   : "a name has 1 to 64 letters, digits, dots, dashes and underscores";
+      });
+  app.add_option("--data-dir", s.data_dir, "Where it keeps its files")->required();
+  app.add_option("--zookeeper", s.zookeeper, "The ensemble: host:port,host:port")
+      ->required()
+      ->join(',');
+  app.add_option("--zookeeper-root", s.zookeeper_root, "The cluster's path in ZooKeeper")
+      ->check([](const std::string& path) {
+        return path.starts_with('/') && !path.ends_with('/') ? "" : "write it as /name";
+      });
+  app.add_option("--session-timeout-ms", s.session_timeout_ms,
+                 "How long ZooKeeper keeps a silent node as live")
+      ->check(CLI::Range(1000, 600000));
+  app.add_option("--listen", s.listen, "host:port for frames, from nodes and publishers");
+  app.add_option("--advertise", s.advertise, "How others reach --listen, if it differs");
+  app.add_option("--http-listen", s.http_listen, "host:port for HTTP");
+  app.add_option("--http-advertise", s.http_advertise,
+                 "How others reach --http-listen, if it differs");
+  app.add_option("--secret-file", s.secret_file, "Holds the secret that all nodes share")
+      ->required();
+  app.add_option("--admin-token-file", s.admin_token_file, "Holds the token that clients present")
+      ->required();
+  app.add_option("--weight", s.weight, "Its share of the buckets, relative to other nodes'")
+      ->check(CLI::Range(0.001, 1000.0));
+  app.add_option("--write-buffer", s.write_buffer,
+                 "Memory for rows that wait to fill a block, such as 256MiB")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(64 * kib, 1024 * gib).description(""));
+  app.add_option("--threads", s.threads, "Cores to use; 0 is all")->check(CLI::Range(0, 4096));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    constexpr int wrong_usage = 2;
+    return app.exit(error) == 0 ? 0 : wrong_usage;
+  }
+  return s;
+}
+
+}  // namespace hh

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "runtime/base/bytes.hpp"
+
+namespace hh {
+
+// hh-actor-node's flags, which are also its config file's keys. settings.cpp explains each.
+struct NodeSettings {
+  std::string name;
+  std::string data_dir;
+  std::string zookeeper;
+  std::string zookeeper_root = "/hungry-hippos";
+  std::uint32_t session_timeout_ms = 10000;
+  std::string listen = "127.0.0.1:7420";
+  std::string advertise;
+  std::string http_listen = "127.0.0.1:7421";
+  std::string http_advertise;
+  std::string secret_file;
+  std::string admin_token_file;
+  double weight = 1;
+  std::size_t write_buffer = 256 * mib;
+  std::size_t threads = 0;
+};
+
+// The settings; or, after printing help or what is wrong, the exit status.
+std::variant<NodeSettings, int> parse_settings(int argc, char** argv);
+
+}  // namespace hh

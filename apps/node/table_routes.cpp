@@ -1,0 +1,152 @@
+#include "apps/node/api.hpp"
+#include "apps/node/request_fields.hpp"
+#include "runtime/read/plan.hpp"
+#include "runtime/ring/layout_choice.hpp"
+
+namespace hh {
+namespace {
+
+Json numbers_of(const std::vector<Bucket>& buckets) {
+  Json numbers = Json::array();
+  for (const Bucket bucket : buckets) numbers.push_back(raw(bucket));
+  return numbers;
+}
+
+Json describe_key(const Snapshot& snapshot, std::size_t k, const Ring& ring) {
+  const Key& key = snapshot.layout->keys[k];
+  const std::uint32_t buckets = key.sharding.buckets();
+  std::vector<std::uint64_t> rows(buckets);
+  std::vector<std::uint64_t> bytes(buckets);
+  for (const Part* part : snapshot.parts) {
+    rows.at(raw(part->cell[k])) += part->rows;
+    bytes.at(raw(part->cell[k])) += part->bytes;
+  }
+  Json owners = Json::array();
+  for (std::uint32_t b = 0; b < buckets; ++b)
+    owners.push_back(ring.owner(buckets, static_cast<Bucket>(b)).name);
+  return {{"column", snapshot.layout->schema.column(key.column).name},
+          {"buckets", buckets},
+          {"sharding", key.sharding.identity()},
+          {"pins", key.sharding.pins().size()},
+          {"owners", owners},
+          {"rows", rows},
+          {"bytes", bytes}};
+}
+
+Json describe_partition(const Partition& partition, const Ring& ring) {
+  Json parts = Json::array();
+  for (const Part* part : partition.parts) parts.push_back(part->id.hex());
+  Json nodes = Json::array();
+  for (const NodeId node : partition.nodes) nodes.push_back(ring.member(node).name);
+  return {{"buckets", numbers_of(partition.buckets)},
+          {"parts", std::move(parts)},
+          {"rows", partition.rows},
+          {"bytes", partition.bytes},
+          {"nodes", std::move(nodes)}};
+}
+
+}  // namespace
+
+Json describe_columns(const Schema& schema) {
+  Json columns = Json::array();
+  for (const Column& column : schema.columns) {
+    columns.push_back(
+        {{"id", raw(column.id)}, {"name", column.name}, {"type", type_name(column.type)}});
+  }
+  return columns;
+}
+
+Json list_tables(const Api& api) {
+  Json tables = Json::array();
+  for (const Commit& table : api.ask(ListTables{})) {
+    tables.push_back({{"name", table.name.full()},
+                      {"version", raw(table.version)},
+                      {"rows", table.rows},
+                      {"bytes", table.bytes}});
+  }
+  return tables;
+}
+
+Json describe_table(const Api& api, const TableName& name, std::optional<Version> version) {
+  const auto viewing = api.actors().supervisor->ask(ViewCluster{});
+  const TableVersion table = api.ask(OpenTable{name, version});
+  const ClusterView view = api.wait(viewing);
+  const Snapshot& snapshot = *table.snapshot;
+  Json keys = Json::array();
+  for (std::size_t k = 0; k < snapshot.layout->keys.size(); ++k) {
+    keys.push_back(describe_key(snapshot, k, *view.ring));
+  }
+  Json advice = Json::array();
+  if (const auto reshard = reshard_advice(*snapshot.layout, *view.ring)) advice.push_back(*reshard);
+  return {{"name", snapshot.commit.name.full()},
+          {"id", snapshot.commit.table.hex()},
+          {"version", raw(snapshot.commit.version)},
+          {"rows", snapshot.commit.rows},
+          {"bytes", snapshot.commit.bytes},
+          {"parts", snapshot.parts.size()},
+          {"replicas", snapshot.layout->replicas},
+          {"columns", describe_columns(snapshot.layout->schema)},
+          {"keys", keys},
+          {"advice", advice}};
+}
+
+Json list_parts(const Api& api, const TableName& name) {
+  const TableVersion table = api.ask(OpenTable{name, std::nullopt});
+  const TableId id = table.snapshot->commit.table;
+  const Census census = api.ask(TakeCensus{id});
+  Json parts = Json::array();
+  for (const Part* part : table.snapshot->parts) {
+    Json copies = Json::array();
+    for (const Member& member : census.view.ring->members) {
+      const auto held = census.nodes.find(member.id);
+      if (held == census.nodes.end() || !held->second.copies.contains(part->id)) continue;
+      const DataFolder folder{held->second.folder};
+      copies.push_back(
+          {{"node", member.name}, {"path", folder.part(id, part->transaction, part->id)}});
+    }
+    parts.push_back({{"id", part->id.hex()},
+                     {"cell", numbers_of(part->cell)},
+                     {"rows", part->rows},
+                     {"bytes", part->bytes},
+                     {"copies", std::move(copies)}});
+  }
+  return parts;
+}
+
+Json drop_table(const Api& api, const TableName& name) {
+  const Commit commit = api.ask(DropTable{name});
+  return {{"name", commit.name.full()}, {"version", raw(commit.version)}};
+}
+
+Json plan_table(const Api& api, const TableName& name, const RequestFields& fields) {
+  std::optional<Version> version;
+  if (const auto number = fields.count("version")) version = Version{*number};
+  const auto viewing = api.actors().supervisor->ask(ViewCluster{});
+  const TableVersion table = api.ask(OpenTable{name, version});
+  const ClusterView view = api.wait(viewing);
+  const Snapshot& snapshot = *table.snapshot;
+  const Layout& layout = *snapshot.layout;
+
+  const Selection selection = fields.selection(layout.schema);
+  PlanRequest request{selection.where, fields.text("by"), fields.count("bucket")};
+  request.partition_bytes = fields.count("partition_bytes").value_or(request.partition_bytes);
+  const Plan plan = plan_read(snapshot, view, request);
+
+  Json partitions = Json::array();
+  for (const Partition& partition : plan.partitions) {
+    partitions.push_back(describe_partition(partition, *view.ring));
+  }
+  Json urls = Json::object();
+  for (const Member& member : view.ring->members) urls[member.name] = member.url;
+  return {
+      {"table", snapshot.commit.name.full()},
+      {"table_id", snapshot.commit.table.hex()},
+      {"version", raw(snapshot.commit.version)},
+      {"by", plan.key ? Json(layout.schema.column(layout.keys[*plan.key].column).name) : Json()},
+      {"parts_total", snapshot.parts.size()},
+      {"columns", describe_columns(selection.columns)},
+      {"partitions", std::move(partitions)},
+      {"urls", std::move(urls)}};
+}
+
+}  // namespace hh

@@ -1,0 +1,4 @@
+// Precompiled for hh-actor-node.
+#include <nlohmann/json.hpp>
+
+#include "runtime.hpp"

@@ -1,0 +1,152 @@
+#include "runtime/catalog/catalog.hpp"
+
+#include <algorithm>
+
+#include "runtime/base/checksum.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/catalog/envelope.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::uint64_t events_kept = 10000;
+
+std::string name_path(const TableName& name) {
+  return "/names/" + sha256_hex(fold_case(name.full()));
+}
+std::string head_path(TableId table) { return "/tables/" + table.hex(); }
+std::string lease_path(TransactionId transaction) { return "/leases/" + transaction.hex(); }
+std::string event_path(std::uint64_t event) { return fmt::format("/events/{:020}", event); }
+
+Bytes seal_cluster(ClusterId id, std::uint64_t last_event) {
+  return seal<schema::Cluster>([&](schema::Cluster::Builder out) {
+    encode(id, out.initId());
+    out.setLastEvent(last_event);
+  });
+}
+
+}  // namespace
+
+Future<std::optional<Record>> Catalog::get_latest(const std::string& path) const {
+  // Calls take effect in order, so both can be on their way at once.
+  const auto synced = zookeeper_.sync();
+  const auto record = zookeeper_.get(path);
+  co_await synced;
+  co_return co_await record;
+}
+
+Future<std::optional<ClusterRecord>> Catalog::cluster() const {
+  const auto record = co_await get_latest("/cluster");
+  if (!record) co_return std::nullopt;
+  const auto message = unseal<schema::Cluster>(record->data);
+  co_return ClusterRecord{decode_id<ClusterId>(message.get().getId()), message.get().getLastEvent(),
+                          record->revision};
+}
+
+Future<> Catalog::create_cluster(ClusterId id) const {
+  // The root goes by itself, as an operator may have made it already.
+  std::vector<Write> writes{{Write::Kind::create, ""}};
+  if (const Applied made = co_await zookeeper_.apply(writes); made == Applied::missing) {
+    fail(Code::invalid,
+         "the parent of zookeeper-root does not exist in ZooKeeper; create it first");
+  }
+  writes = {{Write::Kind::create, "/cluster", seal_cluster(id, 0)}};
+  for (const char* folder : {"/live", "/names", "/tables", "/leases", "/events"}) {
+    writes.push_back({Write::Kind::create, folder});
+  }
+  co_await zookeeper_.apply(writes);
+}
+
+Future<std::optional<Head>> Catalog::read_head(TableId table) const {
+  const auto record = co_await zookeeper_.get(head_path(table));
+  if (!record) co_return std::nullopt;
+  Head head{decode_all(unseal<schema::Head>(record->data).get().getCommits())};
+  if (head.commits.empty()) fail(Code::corrupt, "table {} has an empty head", table.hex());
+  co_return head;
+}
+
+Future<std::optional<Head>> Catalog::head(TableId table) const {
+  co_await zookeeper_.sync();
+  co_return co_await read_head(table);
+}
+
+Future<std::optional<Head>> Catalog::find(TableName name) const {
+  const auto entry = co_await get_latest(name_path(name));
+  if (!entry) co_return std::nullopt;
+  const auto table = decode_id<TableId>(unseal<schema::NameEntry>(entry->data).get().getTable());
+  auto head = co_await read_head(table);
+  if (head && head->current().change == Change::DROP) head.reset();
+  co_return head;
+}
+
+Future<Head> Catalog::require(TableName name) const {
+  auto head = co_await find(name);
+  if (!head) {
+    fail(Code::not_found, "there is no table {}; `hh ls` lists the tables", in_quotes(name.full()));
+  }
+  co_return std::move(*head);
+}
+
+Future<std::vector<Commit>> Catalog::tables() const {
+  co_await zookeeper_.sync();
+  const auto ids = co_await zookeeper_.children("/tables");
+  std::vector<Future<std::optional<Head>>> reads;
+  reads.reserve(ids.size());
+  for (const std::string& id : ids) reads.push_back(read_head(TableId::parse(id)));
+  std::vector<Commit> tables;
+  for (const auto& read : reads) {
+    const auto head = co_await read;
+    if (head && head->current().change != Change::DROP) tables.push_back(head->current());
+  }
+  std::ranges::sort(tables, {}, [](const Commit& table) { return fold_case(table.name.full()); });
+  co_return tables;
+}
+
+Future<> Catalog::open_lease(TransactionId transaction, TableId table, NodeId coordinator) const {
+  const Bytes lease = seal<schema::Lease>([&](schema::Lease::Builder out) {
+    encode(table, out.initTable());
+    encode(coordinator, out.initCoordinator());
+  });
+  const std::vector<Write> writes{{Write::Kind::create_ephemeral, lease_path(transaction), lease}};
+  if (const Applied made = co_await zookeeper_.apply(writes); made != Applied::yes) {
+    fail(Code::unavailable, "ZooKeeper no longer has this cluster's records");
+  }
+}
+
+Future<bool> Catalog::has_lease(TransactionId transaction) const {
+  const auto lease = co_await get_latest(lease_path(transaction));
+  co_return lease.has_value();
+}
+
+Future<> Catalog::revoke_lease(TransactionId transaction) const {
+  const std::vector<Write> writes{{Write::Kind::remove, lease_path(transaction)}};
+  co_await zookeeper_.apply(writes);
+}
+
+Future<Applied> Catalog::advance(const ClusterRecord& cluster, const Head& head) const {
+  const Commit& commit = head.current();
+  const bool creates = commit.change == Change::CREATE;
+  const Bytes sealed_head = seal<schema::Head>([&](schema::Head::Builder out) {
+    encode_all(head.commits, out.initCommits(head.commits.size()));
+  });
+  // ZooKeeper reports the first write that fails, so the order here decides the result.
+  std::vector<Write> writes{
+      {Write::Kind::remove, lease_path(commit.transaction)},
+      {Write::Kind::set, "/cluster", seal_cluster(cluster.id, commit.event), cluster.revision},
+      {creates ? Write::Kind::create : Write::Kind::set, head_path(commit.table), sealed_head},
+      {Write::Kind::create, event_path(commit.event), seal(commit)}};
+  if (creates) {
+    writes.push_back({Write::Kind::create, name_path(commit.name),
+                      seal<schema::NameEntry>([&](schema::NameEntry::Builder out) {
+                        encode(commit.table, out.initTable());
+                      })});
+  }
+  if (commit.change == Change::DROP)
+    writes.push_back({Write::Kind::remove, name_path(commit.name)});
+  if (commit.event > events_kept) {
+    writes.push_back({Write::Kind::remove, event_path(commit.event - events_kept)});
+  }
+  return zookeeper_.apply(std::move(writes));
+}
+
+}  // namespace hh

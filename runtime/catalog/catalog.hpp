@@ -1,0 +1,52 @@
+// Tables' names, heads and leases in ZooKeeper. docs/storage-format.md lists the records.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/catalog/records.hpp"
+#include "runtime/coordination/coordination.hpp"
+
+namespace hh {
+
+struct ClusterRecord {
+  ClusterId id;
+  std::uint64_t last_event = 0;
+  std::int32_t revision = 0;
+};
+
+struct Head {
+  std::vector<Commit> commits;  // Those not yet known to be synced on nodes; never empty.
+
+  const Commit& current() const { return commits.back(); }
+};
+
+// Holds no state, so any actor may use it. Every read sees all that had been committed before it.
+class Catalog {
+ public:
+  explicit Catalog(Coordination& zookeeper) : zookeeper_(zookeeper) {}
+
+  Future<std::optional<ClusterRecord>> cluster() const;
+  Future<> create_cluster(ClusterId id) const;  // Does nothing if there is one.
+
+  Future<std::optional<Head>> find(TableName name) const;
+  Future<Head> require(TableName name) const;             // Throws `not_found`.
+  Future<std::optional<Head>> head(TableId table) const;  // Also of a dropped table.
+  Future<std::vector<Commit>> tables() const;
+
+  Future<> open_lease(TransactionId transaction, TableId table, NodeId coordinator) const;
+  Future<bool> has_lease(TransactionId transaction) const;
+  Future<> revoke_lease(TransactionId transaction) const;
+
+  // The commit itself: gives up the lease of head.current(), stores the head and logs the event.
+  // `raced` if any table has changed since `cluster` was read; `missing` if the lease is gone.
+  Future<Applied> advance(const ClusterRecord& cluster, const Head& head) const;
+
+ private:
+  Future<std::optional<Record>> get_latest(const std::string& path) const;
+  Future<std::optional<Head>> read_head(TableId table) const;
+
+  Coordination& zookeeper_;
+};
+
+}  // namespace hh

@@ -1,0 +1,45 @@
+// Steps 3 to 5 of a commit: share the manifest, advance the head, sync the commit record.
+#pragma once
+
+#include "runtime/async/semaphore.hpp"
+#include "runtime/catalog/node.hpp"
+
+namespace hh {
+
+// A change whose parts are durable and whose lease is open.
+struct Proposal {
+  TableName name;
+  Change change = Change::APPEND;
+  Manifest manifest;
+  Version layout_version{};  // Of the layout that the parts were written for.
+  std::uint32_t replicas = 0;
+  std::vector<Member> nodes;  // Those that are up.
+};
+
+struct Committed {
+  Entry entry;
+  bool repeated = false;  // `entry` is an earlier commit with the same publish id.
+};
+
+// Belongs to one actor.
+class Committer {
+ public:
+  explicit Committer(const Node& node) : node_(node) {}
+
+  // Returns once the commit is durable. `conflict`: the table is no longer what the parts were
+  // written for. `unavailable`: the message says whether the commit happened, if that is known.
+  Future<Committed> commit(Proposal proposal);
+
+  // The durable commit with this publish id, if there is one.
+  Future<std::optional<Entry>> earlier_publish(Head head, std::string publish_id);
+
+ private:
+  struct Round;
+  Future<std::optional<Committed>> try_to_advance(Round& round);
+  Future<Entry> outcome_after_lost_reply(const Proposal& proposal);
+
+  const Node& node_;
+  Semaphore one_at_a_time_{1};  // A node's own commits need not race each other.
+};
+
+}  // namespace hh

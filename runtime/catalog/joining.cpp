@@ -1,0 +1,72 @@
+#include "runtime/catalog/joining.hpp"
+
+#include "runtime/catalog/envelope.hpp"
+
+namespace hh {
+namespace {
+
+void save_identity(const Env& env, const DataFolder& folder, Identity identity) {
+  write_whole(env, folder, folder.identity(), seal<schema::Identity>([&](auto out) {
+                encode(identity.node, out.initNode());
+                encode(identity.cluster, out.initCluster());
+              }));
+  env.disk.sync_folder(folder.root);
+  env.disk.sync_folder(folder.root + "/..");
+}
+
+}  // namespace
+
+Identity prepare_data_folder(const Env& env, const DataFolder& folder) {
+  const auto envelope = read_whole(env.disk, folder.identity());
+  if (!envelope) {
+    if (!env.disk.list(folder.tables()).empty()) {
+      fail(Code::conflict, "{} has tables but no identity; restore it, or use an empty data folder",
+           folder.root);
+    }
+    return {env.random.id<NodeId>(), {}};
+  }
+  try {
+    const auto stored = unseal<schema::Identity>(*envelope);
+    env.disk.remove(folder.scratch());
+    env.disk.make_folders(folder.scratch());
+    return {decode_id<NodeId>(stored.get().getNode()),
+            decode_id<ClusterId>(stored.get().getCluster())};
+  } catch (const Error& error) {
+    throw error.within(folder.identity());
+  }
+}
+
+Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const Catalog& catalog,
+                                Identity identity, std::uint64_t last_event) {
+  auto cluster = co_await catalog.cluster();
+  if (!cluster && !identity.cluster) {
+    co_await catalog.create_cluster(env.random.id<ClusterId>());
+    cluster = co_await catalog.cluster();
+  }
+  constexpr std::string_view remedy =
+      "check the zookeeper and zookeeper-root settings; nothing was deleted";
+  if (!cluster) {
+    fail(Code::conflict, "ZooKeeper has no cluster, but {} belongs to one; {}", folder.root,
+         remedy);
+  }
+  if (identity.cluster && identity.cluster != cluster->id) {
+    fail(Code::conflict, "ZooKeeper has cluster {}, but {} belongs to cluster {}; {}",
+         cluster->id.hex(), folder.root, identity.cluster.hex(), remedy);
+  }
+  if (cluster->last_event < last_event) {
+    fail(Code::conflict,
+         "ZooKeeper's last commit is number {}, but this node has seen number {}, so "
+         "its data is from an old backup; nothing was deleted",
+         cluster->last_event, last_event);
+  }
+  if (!identity.cluster) {
+    identity.cluster = cluster->id;
+    co_await run_on(env.writing, [&] {
+      env.disk.make_folders(folder.scratch());
+      save_identity(env, folder, identity);
+    });
+  }
+  co_return cluster->id;
+}
+
+}  // namespace hh

@@ -1,0 +1,74 @@
+#include "runtime/catalog/membership.hpp"
+
+#include "runtime/catalog/envelope.hpp"
+#include "runtime/catalog/records.hpp"
+
+namespace hh {
+namespace {
+
+// Each lost race means that another node has joined, so this is ample for any cluster.
+constexpr int max_join_races = 10000;
+
+}  // namespace
+
+std::vector<Member> ClusterView::live_members() const {
+  std::vector<Member> members;
+  for (const Member& member : ring->members) {
+    if (live.contains(member.id)) members.push_back(member);
+  }
+  return members;
+}
+
+Future<> Membership::join(Member self) {
+  for (int race = 0; race < max_join_races; ++race) {
+    const auto record = co_await zookeeper_.get("/ring");
+    const Ring before = record ? decode(unseal<schema::Ring>(record->data).get()) : Ring{};
+    const Ring after = before.with(self);
+    if (after == before) co_return;
+    const std::vector<Write> writes{
+        {record ? Write::Kind::set : Write::Kind::create, "/ring",
+         seal<schema::Ring>([&](schema::Ring::Builder out) { encode(after, out); }),
+         record ? record->revision : Write::any_revision}};
+    if (const Applied made = co_await zookeeper_.apply(writes); made == Applied::yes) co_return;
+  }
+  fail(Code::busy, "the ring kept changing while this node tried to join");
+}
+
+Future<> Membership::announce(NodeId self) {
+  // A record left by this node's killed process would vanish with that process's session.
+  std::vector<Write> writes{{Write::Kind::remove, "/live/" + self.hex()}};
+  co_await zookeeper_.apply(writes);
+  writes.front().kind = Write::Kind::create_ephemeral;
+  if (const Applied made = co_await zookeeper_.apply(writes); made != Applied::yes) {
+    fail(Code::conflict, "another process runs as this node; was its data folder copied?");
+  }
+}
+
+Future<ClusterView> Membership::refresh() {
+  const auto synced = zookeeper_.sync();
+  const auto listed = zookeeper_.children("/live");
+  const auto read = zookeeper_.get("/ring");
+  co_await synced;
+  const auto live = co_await listed;
+  const auto record = co_await read;
+  if (!record) fail(Code::unavailable, "ZooKeeper no longer has this cluster's records");
+
+  const auto message = unseal<schema::Ring>(record->data);
+  const std::lock_guard lock(mutex_);
+  if (envelope_crc(record->data) != ring_crc_ || message.get().getEpoch() != view_.ring->epoch) {
+    view_.ring = std::make_shared<Ring>(decode(message.get()));
+    ring_crc_ = envelope_crc(record->data);
+  }
+  view_.live.clear();
+  for (const std::string& name : live) {
+    if (const NodeId id = NodeId::parse(name); view_.ring->find(id)) view_.live.insert(id);
+  }
+  co_return view_;
+}
+
+ClusterView Membership::last_known() const {
+  const std::lock_guard lock(mutex_);
+  return view_;
+}
+
+}  // namespace hh

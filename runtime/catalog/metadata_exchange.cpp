@@ -1,0 +1,149 @@
+#include "runtime/catalog/metadata_exchange.hpp"
+
+#include <algorithm>
+
+namespace hh {
+namespace {
+
+void encode_envelopes(const std::vector<Bytes>& envelopes, capnp::List<capnp::Data>::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, as_data(envelopes[i].view()));
+}
+
+std::vector<Bytes> decode_envelopes(capnp::List<capnp::Data>::Reader in) {
+  std::vector<Bytes> envelopes;
+  for (const auto envelope : in) envelopes.push_back(Bytes::copy_of(view_of(envelope)));
+  return envelopes;
+}
+
+// One catch_up(). Each step says whether the history grew.
+class CatchUp {
+ public:
+  CatchUp(const Node& node, const MetadataStore& store, TableId table, History& history,
+          Version goal)
+      : node_(node), store_(store), table_(table), history_(history), goal_(goal) {}
+
+  bool done() const { return history_.newest() >= goal_; }
+
+  Future<bool> from_disk() {
+    return run_on(node_.env.reading, [this] {
+      auto entries = store_.entries(table_, next(history_.newest()), goal_);
+      for (Entry& entry : entries) history_.append(std::move(entry));
+      return !entries.empty();
+    });
+  }
+
+  // The newest records may be nowhere else, if their coordinator died.
+  Future<bool> from_zookeeper() {
+    const auto read = node_.catalog.head(table_);
+    if (const auto error = co_await failure_of(read)) co_return false;
+    const auto head = read.take();
+    if (!head || head->current().version < goal_) {
+      fail(Code::not_found, "table {} has no version {}",
+           head ? head->current().name.full() : table_.hex(), raw(goal_));
+    }
+    const Metadata metadata{{}, seal_all(head->commits)};
+    co_return co_await keep(metadata);
+  }
+
+  Future<bool> from_peer(Member peer) {
+    const Version first = next(history_.newest());
+    const auto known =
+        co_await run_on(node_.env.reading, [&] { return store_.commit(table_, first); });
+    const auto fetch = node_.peers.call<wire::FetchMetadata>(peer, [&](auto out) {
+      encode(table_, out.initTable());
+      out.setFirst(raw(first));
+      out.setLast(raw(goal_));
+      if (known) encode(known->transaction, out.initFirstTransaction());
+    });
+    if (const auto error = co_await failure_of(fetch)) co_return false;
+    const Metadata metadata = decode(fetch.take().get().getMetadata());
+    co_return co_await keep(metadata);
+  }
+
+ private:
+  Future<bool> keep(const Metadata& metadata) {
+    if (metadata.commits.empty() && metadata.manifests.empty()) co_return false;
+    co_await run_on(node_.env.writing, [&] { store_.save(table_, metadata); });
+    co_return co_await from_disk();
+  }
+
+  const Node& node_;
+  const MetadataStore& store_;
+  TableId table_;
+  History& history_;
+  Version goal_;
+};
+
+std::vector<Member> other_members_live_first(const Node& node) {
+  const ClusterView view = node.membership.last_known();
+  std::vector<Member> members = view.ring->members;
+  std::erase_if(members, [&](const Member& member) { return member.id == node.self.id; });
+  std::ranges::stable_partition(members, [&](const Member& m) { return view.live.contains(m.id); });
+  return members;
+}
+
+}  // namespace
+
+void encode(const Metadata& metadata, wire::Metadata::Builder out) {
+  encode_envelopes(metadata.manifests, out.initManifests(metadata.manifests.size()));
+  encode_envelopes(metadata.commits, out.initCommits(metadata.commits.size()));
+}
+
+Metadata decode(wire::Metadata::Reader in) {
+  return {decode_envelopes(in.getManifests()), decode_envelopes(in.getCommits())};
+}
+
+std::vector<Bytes> seal_all(const std::vector<Commit>& commits) {
+  std::vector<Bytes> envelopes;
+  envelopes.reserve(commits.size());
+  for (const Commit& commit : commits) envelopes.push_back(seal(commit));
+  return envelopes;
+}
+
+Future<> share_metadata(const Node& node, std::vector<Member> nodes, TableId table,
+                        Metadata metadata, std::uint32_t replicas) {
+  const auto request = Message<wire::StoreMetadata>::build([&](auto out) {
+    encode(table, out.initTable());
+    encode(metadata, out.initMetadata());
+  });
+  std::vector<Future<Answer<wire::StoreMetadata>>> stores;
+  stores.reserve(nodes.size());
+  for (const Member& member : nodes) stores.push_back(node.peers.call(member, request));
+  std::uint32_t synced = 0;
+  std::string cause;
+  for (const auto& store : stores) {
+    if (const auto error = co_await failure_of(store)) {
+      cause = fmt::format(" ({})", error->what());
+    } else {
+      ++synced;
+    }
+  }
+  if (synced < replicas) {
+    fail(Code::unavailable, "only {} of the {} nodes needed could store the table's metadata{}",
+         synced, replicas, cause);
+  }
+}
+
+Future<> catch_up(const Node& node, const MetadataStore& store, TableId table, History& history,
+                  Version version) {
+  CatchUp steps(node, store, table, history, version);
+  if (!steps.done()) co_await steps.from_disk();
+  if (!steps.done()) co_await steps.from_zookeeper();
+  // A version's record and its manifest may be on different nodes, so one fruitless round over the
+  // peers proves nothing.
+  for (int fruitless = 0; !steps.done() && fruitless < 2; ++fruitless) {
+    const std::vector<Member> peers = other_members_live_first(node);
+    for (const Member& peer : peers) {
+      if (steps.done()) break;
+      if (const bool grew = co_await steps.from_peer(peer); grew) fruitless = -1;
+    }
+  }
+  if (!steps.done()) {
+    fail(Code::unavailable,
+         "the manifest of version {} of table {} is missing: no node that is up has it; start the "
+         "nodes that `hh status` shows as down",
+         raw(next(history.newest())), table.hex());
+  }
+}
+
+}  // namespace hh

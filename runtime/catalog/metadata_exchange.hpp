@@ -1,0 +1,21 @@
+// Moving manifests and commit records between nodes.
+#pragma once
+
+#include "runtime/catalog/metadata_store.hpp"
+#include "runtime/catalog/node.hpp"
+
+namespace hh {
+
+void encode(const Metadata& metadata, wire::Metadata::Builder out);
+Metadata decode(wire::Metadata::Reader in);
+std::vector<Bytes> seal_all(const std::vector<Commit>& commits);
+
+// Sends to all of `nodes`, and fails with `unavailable` unless `replicas` of them have synced it.
+Future<> share_metadata(const Node& node, std::vector<Member> nodes, TableId table,
+                        Metadata metadata, std::uint32_t replicas);
+
+// Extends `history` to `version` from this node's disk, then from ZooKeeper's head and other nodes.
+Future<> catch_up(const Node& node, const MetadataStore& store, TableId table, History& history,
+                  Version version);
+
+}  // namespace hh

@@ -1,0 +1,118 @@
+#include "runtime/catalog/metadata_store.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "runtime/catalog/envelope.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::size_t reply_bytes = 8 * mib;
+constexpr std::uint64_t reply_versions = 4096;
+
+}  // namespace
+
+std::optional<Bytes> MetadataStore::read_sound(std::uint64_t type_id,
+                                               const std::string& path) const {
+  try {
+    auto envelope = read_whole(env_.disk, path);
+    if (envelope) unseal(type_id, *envelope);
+    return envelope;
+  } catch (const Error& error) {
+    if (error.code() == Code::unsupported) throw error.within(path);
+    spdlog::warn("{}: {}", path, error.what());
+    return std::nullopt;
+  }
+}
+
+std::optional<Bytes> MetadataStore::read_manifest(TableId table, TransactionId transaction) const {
+  return read_sound(capnp::typeId<schema::Manifest>(), folder_.manifest(table, transaction));
+}
+
+std::optional<Commit> MetadataStore::commit(TableId table, Version version) const {
+  const auto envelope = read_sound(capnp::typeId<schema::Commit>(), folder_.commit(table, version));
+  if (!envelope) return std::nullopt;
+  return unseal_commit(*envelope);
+}
+
+void MetadataStore::save_one(const std::string& path, const Bytes& envelope,
+                             std::uint64_t type_id) const {
+  if (!read_sound(type_id, path)) write_whole(env_, folder_, path, envelope);
+}
+
+std::vector<Commit> MetadataStore::save(TableId table, const Metadata& metadata) const {
+  env_.disk.make_folders(folder_.manifests(table));
+  env_.disk.make_folders(folder_.commits(table));
+  for (const Bytes& envelope : metadata.manifests) {
+    const auto manifest = unseal<schema::Manifest>(envelope);
+    const auto transaction = decode_id<TransactionId>(manifest.get().getTransaction());
+    save_one(folder_.manifest(table, transaction), envelope, capnp::typeId<schema::Manifest>());
+  }
+  std::vector<Commit> commits;
+  for (const Bytes& envelope : metadata.commits) {
+    const Commit& incoming = commits.emplace_back(unseal_commit(envelope));
+    if (const auto held = commit(table, incoming.version);
+        held && held->transaction != incoming.transaction) {
+      fail(Code::corrupt, "this node has another version {} of {}; was ZooKeeper restored?",
+           raw(incoming.version), incoming.name.full());
+    }
+    save_one(folder_.commit(table, incoming.version), envelope, capnp::typeId<schema::Commit>());
+  }
+  // Also when nothing was written: whoever wrote it may not have got this far.
+  if (!metadata.manifests.empty()) env_.disk.sync_folder(folder_.manifests(table));
+  if (!metadata.commits.empty()) env_.disk.sync_folder(folder_.commits(table));
+  sync_folders(env_.disk, folder_, folder_.table(table));
+  return commits;
+}
+
+std::vector<Entry> MetadataStore::entries(TableId table, Version first, Version last) const {
+  std::vector<Entry> entries;
+  for (Version version = first; version <= last; version = next(version)) {
+    const auto record = commit(table, version);
+    const auto manifest = record ? read_manifest(table, record->transaction) : std::nullopt;
+    if (!manifest) break;
+    entries.push_back({*record, std::make_shared<Manifest>(unseal_manifest(*manifest))});
+  }
+  return entries;
+}
+
+Metadata MetadataStore::envelopes(TableId table, Version first, Version last,
+                                  TransactionId first_transaction) const {
+  Metadata found;
+  std::size_t bytes = 0;
+  last = std::min(last, Version{raw(first) + reply_versions});
+  for (Version version = first; version <= last && bytes < reply_bytes; version = next(version)) {
+    TransactionId transaction = version == first ? first_transaction : TransactionId{};
+    if (auto record = read_sound(capnp::typeId<schema::Commit>(), folder_.commit(table, version))) {
+      transaction = unseal_commit(*record).transaction;
+      found.commits.push_back(std::move(*record));
+    }
+    if (auto manifest = read_manifest(table, transaction)) {
+      bytes += manifest->size();
+      found.manifests.push_back(std::move(*manifest));
+    }
+  }
+  return found;
+}
+
+std::vector<Commit> MetadataStore::newest_commits() const {
+  std::vector<Commit> newest;
+  for (const auto table : list_ids<TableId>(env_.disk, folder_.tables())) {
+    auto names = env_.disk.list(folder_.commits(table));
+    std::ranges::sort(names, std::greater{});
+    for (const std::string& name : names) {
+      std::uint64_t version = 0;
+      std::from_chars(name.data(), name.data() + name.size(), version);
+      if (auto record = commit(table, Version{version})) {
+        newest.push_back(std::move(*record));
+        break;
+      }
+    }
+  }
+  return newest;
+}
+
+}  // namespace hh

@@ -1,0 +1,121 @@
+#include "runtime/catalog/records.hpp"
+
+#include "runtime/base/error.hpp"
+#include "runtime/catalog/envelope.hpp"
+
+namespace hh {
+
+std::uint64_t total_rows(const std::vector<Part>& parts) {
+  std::uint64_t rows = 0;
+  for (const Part& part : parts) rows += part.rows;
+  return rows;
+}
+
+std::uint64_t total_bytes(const std::vector<Part>& parts) {
+  std::uint64_t bytes = 0;
+  for (const Part& part : parts) bytes += part.bytes;
+  return bytes;
+}
+
+Bytes seal(const Manifest& manifest) {
+  return seal<schema::Manifest>([&](schema::Manifest::Builder out) {
+    encode(manifest.table, out.initTable());
+    encode(manifest.transaction, out.initTransaction());
+    if (manifest.layout) encode(*manifest.layout, out.initLayout());
+    encode_all(manifest.added, out.initAdded(manifest.added.size()));
+    encode_all(manifest.removed, out.initRemoved(manifest.removed.size()));
+    out.setPublishId(manifest.publish_id);
+    out.setInputDigest(manifest.input_digest);
+  });
+}
+
+Manifest unseal_manifest(const Bytes& envelope) {
+  const auto message = unseal<schema::Manifest>(envelope);
+  const auto in = message.get();
+  Manifest manifest{.table = decode_id<TableId>(in.getTable()),
+                    .transaction = decode_id<TransactionId>(in.getTransaction()),
+                    .added = decode_all(in.getAdded()),
+                    .publish_id = text_of(in.getPublishId()),
+                    .input_digest = text_of(in.getInputDigest()),
+                    .crc = envelope_crc(envelope)};
+  if (in.hasLayout()) manifest.layout = std::make_shared<Layout>(decode(in.getLayout()));
+  for (const auto id : in.getRemoved()) manifest.removed.push_back(decode_id<PartId>(id));
+  return manifest;
+}
+
+Bytes seal(const Commit& commit) {
+  return seal<schema::Commit>([&](schema::Commit::Builder out) { encode(commit, out); });
+}
+
+Commit unseal_commit(const Bytes& envelope) {
+  return decode(unseal<schema::Commit>(envelope).get());
+}
+
+void encode(const Commit& commit, schema::Commit::Builder out) {
+  encode(commit.table, out.initTable());
+  out.setVersion(raw(commit.version));
+  out.setEvent(commit.event);
+  out.setChange(commit.change);
+  out.setProject(commit.name.project);
+  out.setName(commit.name.table);
+  out.setTimeMs(commit.time_ms);
+  encode(commit.transaction, out.initTransaction());
+  encode(commit.previous_transaction, out.initPreviousTransaction());
+  out.setManifestCrc(commit.manifest_crc);
+  out.setLayoutVersion(raw(commit.layout_version));
+  out.setRows(commit.rows);
+  out.setBytes(commit.bytes);
+}
+
+Commit decode(schema::Commit::Reader in) {
+  if (in.getChange() > Change::DROP) {
+    fail(Code::unsupported, "a newer version has changed this table; upgrade this program");
+  }
+  return {.table = decode_id<TableId>(in.getTable()),
+          .version = Version{in.getVersion()},
+          .event = in.getEvent(),
+          .change = in.getChange(),
+          .name = {text_of(in.getProject()), text_of(in.getName())},
+          .time_ms = in.getTimeMs(),
+          .transaction = decode_id<TransactionId>(in.getTransaction()),
+          .previous_transaction = decode_id<TransactionId>(in.getPreviousTransaction()),
+          .manifest_crc = in.getManifestCrc(),
+          .layout_version = Version{in.getLayoutVersion()},
+          .rows = in.getRows(),
+          .bytes = in.getBytes()};
+}
+
+void encode(const Member& member, schema::Member::Builder out) {
+  encode(member.id, out.initId());
+  out.setName(member.name);
+  out.setWeight(member.weight);
+  out.setAddress(member.address);
+  out.setUrl(member.url);
+}
+
+Member decode(schema::Member::Reader in) {
+  return {decode_id<NodeId>(in.getId()), text_of(in.getName()), in.getWeight(),
+          text_of(in.getAddress()), text_of(in.getUrl())};
+}
+
+void encode(const Ring& ring, schema::Ring::Builder out) {
+  out.setEpoch(ring.epoch);
+  encode_all(ring.members, out.initMembers(ring.members.size()));
+  auto counts = out.initOwners(ring.owners.size());
+  for (unsigned n = 0; n < counts.size(); ++n) {
+    auto owners = counts.init(n, ring.owners[n].size());
+    for (unsigned b = 0; b < owners.size(); ++b) owners.set(b, ring.owners[n][b]);
+  }
+}
+
+Ring decode(schema::Ring::Reader in) {
+  Ring ring{.epoch = in.getEpoch(), .members = decode_all(in.getMembers())};
+  for (const auto list : in.getOwners()) {
+    auto& owners = ring.owners.emplace_back(list.size());
+    for (unsigned b = 0; b < list.size(); ++b) owners[b] = list[b];
+  }
+  if (!ring.members.empty()) ring.validate();
+  return ring;
+}
+
+}  // namespace hh

@@ -1,0 +1,124 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "runtime/base/error.hpp"
+#include "runtime/env/disk.hpp"
+
+namespace hh {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_on(std::string_view verb, const std::string& path, int error = errno) {
+  fail(error == ENOENT ? Code::not_found : Code::io, "cannot {} {}: {}", verb, path,
+       std::generic_category().message(error));
+}
+
+class PosixFile final : public File {
+ public:
+  PosixFile(std::string path, int flags)
+      : path_(std::move(path)), fd_(::open(path_.c_str(), flags | O_CLOEXEC, 0600)) {
+    if (fd_ < 0) fail_on("open", path_);
+  }
+  PosixFile(const PosixFile&) = delete;
+  PosixFile& operator=(const PosixFile&) = delete;
+  ~PosixFile() override { ::close(fd_); }
+
+  std::uint64_t size() override {
+    struct stat status{};
+    if (::fstat(fd_, &status) != 0) fail_on("measure", path_);
+    return static_cast<std::uint64_t>(status.st_size);
+  }
+
+  Bytes read(ByteRange range) override {
+    Buffer buffer(range.size);
+    for (std::uint64_t done = 0; done < range.size;) {
+      const ssize_t count = ::pread(fd_, buffer.data() + done, range.size - done,
+                                    static_cast<off_t>(range.offset + done));
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) fail_on("read", path_);
+      if (count == 0) fail(Code::corrupt, "{} ends before byte {}", path_, range.end());
+      done += static_cast<std::uint64_t>(count);
+    }
+    return std::move(buffer).freeze();
+  }
+
+  void write(std::uint64_t offset, std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t count = ::pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) fail_on("write", path_);
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+      offset += static_cast<std::uint64_t>(count);
+    }
+  }
+
+  void start_sync() override { ::sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
+  void sync() override {
+    if (::fsync(fd_) != 0) fail_on("sync", path_);
+  }
+
+ private:
+  std::string path_;
+  int fd_;
+};
+
+class PosixDisk final : public Disk {
+ public:
+  std::shared_ptr<File> open(const std::string& path) override {
+    return std::make_shared<PosixFile>(path, O_RDONLY);
+  }
+
+  std::shared_ptr<File> create(const std::string& path) override {
+    return std::make_shared<PosixFile>(path, O_RDWR | O_CREAT | O_EXCL);
+  }
+
+  std::uint64_t size(const std::string& path) override {
+    std::error_code error;
+    const std::uint64_t size = fs::file_size(path, error);
+    if (error) fail_on("measure", path, error.value());
+    return size;
+  }
+
+  std::vector<std::string> list(const std::string& folder) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error && error.value() != ENOENT) fail_on("list", folder, error.value());
+    return names;
+  }
+
+  void make_folders(const std::string& folder) override {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (error) fail_on("create", folder, error.value());
+  }
+
+  void sync_folder(const std::string& folder) override {
+    PosixFile(folder, O_RDONLY | O_DIRECTORY).sync();
+  }
+
+  void rename(const std::string& from, const std::string& to) override {
+    if (::rename(from.c_str(), to.c_str()) != 0) fail_on("rename", from);
+  }
+
+  void remove(const std::string& path) override {
+    std::error_code error;
+    fs::remove_all(path, error);
+    if (error && error.value() != ENOENT) fail_on("remove", path, error.value());
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Disk> posix_disk() { return std::make_unique<PosixDisk>(); }
+
+}  // namespace hh

@@ -1,0 +1,37 @@
+#include "runtime/publish/attempt.hpp"
+
+#include <algorithm>
+
+#include "runtime/catalog/records.hpp"
+#include "runtime/ring/placement.hpp"
+
+namespace hh {
+
+Attempt::Attempt(wire::OpenAttempt::Reader in, NodeId self)
+    : table(decode_id<TableId>(in.getTable())),
+      transaction(decode_id<TransactionId>(in.getTransaction())),
+      id(decode_id<AttemptId>(in.getAttempt())),
+      layout(std::make_shared<Layout>(decode(in.getLayout()))),
+      arrow_schema(to_arrow(layout->schema)),
+      ring(decode(in.getRing())) {
+  for (const auto node : in.getLive()) live.insert(decode_id<NodeId>(node));
+  const std::uint32_t buckets = layout->keys.empty() ? 1 : layout->keys.front().sharding.buckets();
+  for (std::uint32_t bucket = 0; bucket < buckets; ++bucket) {
+    // With no key, rows are written where they were parsed.
+    const NodeId writer =
+        layout->keys.empty() ? self : writer_of(ring, *layout, static_cast<Bucket>(bucket), live);
+    const auto index = std::ranges::find(writers, writer, &Member::id) - writers.begin();
+    if (index == std::ssize(writers)) writers.push_back(ring.member(writer));
+    writer_of_bucket.push_back(static_cast<std::uint16_t>(index));
+  }
+}
+
+std::vector<Member> Attempt::holders(const Cell& cell, PartId part) const {
+  std::vector<Member> members;
+  for (const NodeId node : live_holders(ring, *layout, cell, part, live)) {
+    members.push_back(ring.member(node));
+  }
+  return members;
+}
+
+}  // namespace hh

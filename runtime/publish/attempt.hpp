@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "runtime/ring/ring.hpp"
+#include "runtime/table/layout.hpp"
+#include "schema/wire.capnp.h"
+
+namespace hh {
+
+// One try at writing a slice of the input, as every node that takes part sees it. Immutable.
+struct Attempt {
+  Attempt(wire::OpenAttempt::Reader in, NodeId self);
+
+  std::vector<Member> holders(const Cell& cell, PartId part) const;
+
+  TableId table;
+  TransactionId transaction;
+  AttemptId id;
+  std::shared_ptr<const Layout> layout;
+  std::shared_ptr<arrow::Schema> arrow_schema;
+  Ring ring;
+  std::set<NodeId> live;
+  std::vector<Member> writers;
+  std::vector<std::uint16_t> writer_of_bucket;  // By the first key; indexes `writers`.
+};
+
+using AttemptRef = std::shared_ptr<const Attempt>;
+
+}  // namespace hh

@@ -1,0 +1,178 @@
+#include "runtime/publish/attempt_writer.hpp"
+
+#include "runtime/publish/row_codec.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::uint64_t part_bytes = 128 * mib;
+
+// An attempt that holds less than this share of the budget gains too little by spilling.
+constexpr std::size_t smallest_share = 32;
+
+}  // namespace
+
+void AttemptWriter::check_sound() const {
+  if (failure_) throw Error(*failure_);
+}
+
+void AttemptWriter::discard() {
+  if (!failure_) failure_ = Error(Code::unavailable, "the attempt was abandoned");
+}
+
+Future<> AttemptWriter::add(Call<wire::Rows> call) {
+  const auto self = shared_from_this();
+  check_sound();
+  if (flushed_) fail(Code::invalid, "rows came after their attempt had finished");
+  auto arrived = std::make_shared<ArrivedRows>(decode_rows(attempt_->arrow_schema, call.attachment),
+                                               call.attachment.size(), budget_.used);
+  bytes_since_relief_ += call.attachment.size();
+  call.attachment = {};
+
+  const auto rows = static_cast<std::size_t>(arrived->rows()->num_rows());
+  std::vector<CellIndex> full;
+  std::size_t offset = 0;
+  for (const auto run : call.get().getRuns()) {
+    if (run.getCell() >= attempt_->layout->cell_count() || run.getRows() > rows - offset) {
+      fail(Code::corrupt, "a segregator sent rows that do not fit their cells");
+    }
+    CellRows& cell = cells_[run.getCell()].rows;
+    cell.add(arrived, offset, run.getRows());
+    offset += run.getRows();
+    if (cell.fills_block()) full.push_back(run.getCell());
+  }
+  arrived.reset();
+
+  for (const CellIndex cell : full) co_await write_blocks_while(cell, &CellRows::fills_block);
+  co_await relieve_memory();
+}
+
+Future<> AttemptWriter::write_blocks_while(CellIndex cell, bool (CellRows::*wanted)() const) {
+  const CellRows& rows = cells_[cell].rows;
+  while ((rows.*wanted)()) {
+    auto permit = co_await budget_.encoding.acquire();
+    check_sound();
+    // Another message's turn may have come first.
+    if ((rows.*wanted)()) start_write(cell, false, std::move(permit));
+  }
+}
+
+Future<> AttemptWriter::relieve_memory() {
+  if (*budget_.used <= budget_.memory_bytes) co_return;
+  const auto turn = co_await relieving_.acquire();
+  if (*budget_.used <= budget_.memory_bytes ||
+      bytes_since_relief_ < budget_.memory_bytes / smallest_share) {
+    co_return;
+  }
+  bytes_since_relief_ = 0;
+  // Cells share the messages that brought their rows, so memory is freed only if all let go.
+  std::vector<std::pair<CellIndex, CellRows>> spilling;
+  for (auto& [index, cell] : cells_) {
+    co_await write_blocks_while(index, &CellRows::worth_a_block);
+    if (cell.rows.in_memory()) spilling.emplace_back(index, std::exchange(cell.rows, {}));
+  }
+  if (!spilling.empty()) {
+    co_await run_on(node_.env.compute, [&] {
+      if (!spill_.file) {
+        const std::string path = node_.folder.scratch() + "/" + attempt_->id.hex();
+        spill_.file = node_.env.disk.create(path);
+        node_.env.disk.remove(path);
+      }
+      for (auto& [index, rows] : spilling) rows.spill(spill_, attempt_->arrow_schema);
+    });
+  }
+  for (auto& [index, rows] : spilling) cells_[index].rows.add(std::move(rows));
+  co_await writes_done();
+}
+
+void AttemptWriter::start_write(CellIndex cell, bool finish, Semaphore::Permit permit) {
+  watch(write(cell, finish, std::move(permit))).detach();
+}
+
+Future<> AttemptWriter::watch(Future<> write) {
+  const auto self = shared_from_this();
+  ++writes_;
+  const auto error = co_await failure_of(write);
+  if (!failure_) failure_ = error;
+  if (--writes_ == 0) std::exchange(no_writes_, {}).set();
+}
+
+Future<> AttemptWriter::writes_done() {
+  if (writes_ > 0) co_await no_writes_.future();
+  check_sound();
+}
+
+std::unique_ptr<AttemptWriter::OpenPart> AttemptWriter::take_part(CellIndex cell) {
+  auto& idle = cells_[cell].idle_parts;
+  if (idle.empty()) {
+    const auto id = node_.env.random.id<PartId>();
+    return std::make_unique<OpenPart>(OpenPart{
+        id, PartEncoder(attempt_->layout), attempt_->holders(attempt_->layout->cell_at(cell), id)});
+  }
+  auto part = std::move(idle.back());
+  idle.pop_back();
+  return part;
+}
+
+Future<> AttemptWriter::write(CellIndex cell, bool finish, Semaphore::Permit encoding) {
+  auto part = take_part(cell);
+  CellRows block = cells_[cell].rows.take_block();
+  std::vector<Bytes> bytes;
+  std::optional<Part> finished;
+  co_await run_on(node_.env.compute, [&] {
+    if (block.rows() > 0)
+      bytes.push_back(part->encoder.add_block(block.load(attempt_->arrow_schema)));
+    block = {};
+    if (finish || part->bytes >= part_bytes) {
+      auto ending = part->encoder.finish();
+      bytes.push_back(std::move(ending.last_bytes));
+      finished = std::move(ending.part);
+    }
+  });
+
+  if (!finished) {
+    co_await send(*part, bytes, false);
+    cells_[cell].idle_parts.push_back(std::move(part));
+    co_return;
+  }
+  const auto finishing = co_await budget_.finishing.acquire();
+  encoding.reset();
+  co_await send(*part, bytes, true);
+  finished->id = part->id;
+  finished->transaction = attempt_->transaction;
+  finished->cell = attempt_->layout->cell_at(cell);
+  parts_.push_back(std::move(*finished));
+}
+
+Future<> AttemptWriter::send(OpenPart& part, const std::vector<Bytes>& bytes, bool last) {
+  const auto request = Message<wire::StoreCopy>::build([&](wire::StoreCopy::Builder out) {
+    encode(attempt_->id, out.initAttempt());
+    encode(part.id, out.initPart());
+    out.setOffset(part.bytes);
+    out.setLast(last);
+  });
+  for (const Bytes& piece : bytes) part.bytes += piece.size();
+  std::vector<Future<Answer<wire::StoreCopy>>> copies;
+  copies.reserve(part.holders.size());
+  for (const Member& holder : part.holders)
+    copies.push_back(node_.peers.call(holder, request, bytes));
+  return all_of(std::move(copies));
+}
+
+Future<std::vector<Part>> AttemptWriter::flush() {
+  const auto self = shared_from_this();
+  flushed_ = true;
+  for (auto& [index, cell] : cells_) co_await write_blocks_while(index, &CellRows::fills_block);
+  co_await writes_done();
+  for (auto& [index, cell] : cells_) {
+    while (cell.rows.rows() > 0 || !cell.idle_parts.empty()) {
+      auto permit = co_await budget_.encoding.acquire();
+      check_sound();
+      start_write(index, true, std::move(permit));
+    }
+  }
+  co_await writes_done();
+  co_return std::move(parts_);
+}
+
+}  // namespace hh

@@ -1,0 +1,185 @@
+#include "runtime/publish/coordinator.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/base/text.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::size_t max_transactions = 128;
+constexpr std::size_t max_commit_text_bytes = 1024;
+constexpr Duration close_pause{1000};
+
+void encode_outcome(const Entry& entry, bool repeated, wire::Outcome::Builder out) {
+  out.setProject(entry.commit.name.project);
+  out.setName(entry.commit.name.table);
+  out.setVersion(raw(entry.commit.version));
+  out.setRows(total_rows(entry.manifest->added));
+  out.setParts(entry.manifest->added.size());
+  out.setBytes(total_bytes(entry.manifest->added));
+  out.setCreated(entry.commit.change == Change::CREATE);
+  out.setInputDigest(entry.manifest->input_digest);
+  out.setRepeated(repeated);
+}
+
+}  // namespace
+
+template <class Request>
+Coordinator::TransactionRef Coordinator::transaction_of(const Call<Request>& call) const {
+  const auto found = open_.find(decode_id<TransactionId>(call.get().getTransaction()));
+  if (found == open_.end() || found->second.connection != call.caller.connection) {
+    fail(Code::unavailable, "the transaction has ended, as its connection to {} broke",
+         node_.self.name);
+  }
+  return found->second.transaction;
+}
+
+Future<Transaction::Target> Coordinator::existing_table(Head head, Change change) {
+  const Commit& current = head.current();
+  const HistoryRef history = co_await node_.histories.load(current.table, current.version);
+  co_return Transaction::Target{current.name, current.table, change,
+                                history->layout(current.version), current.layout_version};
+}
+
+Future<Packet> Coordinator::handle(Call<wire::Describe> call) {
+  const TableName name = TableName::parse(text_of(call.get().getTable()));
+  const ClusterView view = co_await node_.membership.refresh();
+  const auto head = co_await node_.catalog.find(name);
+  Transaction::Target table;
+  std::optional<Entry> earlier;
+  if (head) {
+    table = co_await existing_table(*head, Change::APPEND);
+    earlier = co_await committer_.earlier_publish(*head, text_of(call.get().getPublishId()));
+  }
+  co_return call.reply([&](wire::Describe::Reply::Builder out) {
+    encode(*view.ring, out.initRing());
+    if (head) encode(head->current(), out.initHead());
+    if (head) encode(*table.layout, out.initLayout());
+    if (earlier) encode_outcome(*earlier, true, out.initEarlier());
+  });
+}
+
+Future<Packet> Coordinator::handle(Call<wire::Begin> call) {
+  const auto in = call.get();
+  connected_.insert(call.caller.connection);
+  const TableName name = TableName::parse(text_of(in.getTable()));
+  if (name.project != "default") {
+    fail(Code::not_found, "there is no project {}; tables are in 'default'",
+         in_quotes(name.project));
+  }
+  Transaction::Target target;
+  if (in.isCreate()) {
+    target = {name,
+              node_.env.random.id<TableId>(),
+              Change::CREATE,
+              std::make_shared<Layout>(decode(in.getCreate())),
+              {}};
+  } else {
+    const auto head = co_await node_.catalog.find(name);
+    if (!head || head->current().table != decode_id<TableId>(in.getAppend().getTableId()) ||
+        raw(head->current().layout_version) != in.getAppend().getLayoutVersion()) {
+      fail(Code::conflict, "table {} has just been dropped or changed", in_quotes(name.full()));
+    }
+    target = co_await existing_table(*head, Change::APPEND);
+  }
+  if (open_.size() >= max_transactions) {
+    fail(Code::busy, "{} is already coordinating {} publishes", node_.self.name, max_transactions);
+  }
+
+  const auto transaction = std::make_shared<Transaction>(node_, std::move(target));
+  const auto opened = transaction->open();
+  const auto error = co_await failure_of(opened);
+  if (error || !connected_.contains(call.caller.connection)) {
+    keep_closing(transaction).detach();
+    throw error.value_or(Error(Code::cancelled, "the client has gone"));
+  }
+  open_.emplace(transaction->id(), Open{call.caller.connection, transaction});
+  co_return call.reply([&](auto out) { encode(transaction->id(), out.initTransaction()); });
+}
+
+Future<Packet> Coordinator::handle(Call<wire::BeginAttempt> call) {
+  const TransactionRef transaction = transaction_of(call);
+  const auto begun = co_await transaction->begin_attempt(call.get().getSlice());
+  const Participants& participants = begun.second;
+  co_return call.reply([&](wire::BeginAttempt::Reply::Builder out) {
+    encode(begun.first, out.initAttempt());
+    encode_all(participants.nodes, out.initSegregators(participants.nodes.size()));
+    out.setChunksAtOnce(participants.cores + participants.nodes.size());
+  });
+}
+
+Future<Packet> Coordinator::handle(Call<wire::FinishAttempt> call) {
+  const TransactionRef transaction = transaction_of(call);
+  co_await transaction->finish_attempt(decode_id<AttemptId>(call.get().getAttempt()),
+                                       call.get().getRecords());
+  co_return call.reply();
+}
+
+Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
+  const TransactionRef transaction = transaction_of(call);
+  const auto in = call.get();
+  if (std::max(in.getPublishId().size(), in.getInputDigest().size()) > max_commit_text_bytes) {
+    fail(Code::invalid, "a publish id or digest is over {} bytes", max_commit_text_bytes);
+  }
+  // From here it goes on without the client.
+  open_.erase(transaction->id());
+  const auto commit = transaction->commit(committer_, in.getSlices(), text_of(in.getPublishId()),
+                                          text_of(in.getInputDigest()));
+  co_await failure_of(commit);
+  co_await close(transaction);
+  const Committed committed = commit.take();
+  if (!committed.repeated) {
+    spdlog::info("committed version {} of {}", raw(committed.entry.commit.version),
+                 in_quotes(committed.entry.commit.name.full()));
+  }
+  co_return call.reply(
+      [&](auto out) { encode_outcome(committed.entry, committed.repeated, out.initOutcome()); });
+}
+
+Future<Packet> Coordinator::handle(Call<wire::Abort> call) {
+  co_await close(transaction_of(call));
+  co_return call.reply();
+}
+
+Future<> Coordinator::abort_all_of(ConnectionId connection) {
+  connected_.erase(connection);
+  std::vector<TransactionRef> orphans;
+  for (const auto& [id, open] : open_) {
+    if (open.connection == connection) orphans.push_back(open.transaction);
+  }
+  for (const TransactionRef& transaction : orphans) co_await close(transaction);
+}
+
+Future<Commit> Coordinator::drop(TableName name) {
+  const Head head = co_await node_.catalog.require(name);
+  const Transaction::Target target = co_await existing_table(head, Change::DROP);
+  const auto transaction = std::make_shared<Transaction>(node_, target);
+  const auto opened = transaction->open();
+  if (const auto error = co_await failure_of(opened)) {
+    keep_closing(transaction).detach();
+    throw Error(*error);
+  }
+  const auto commit = transaction->commit(committer_, 0, "", "");
+  co_await failure_of(commit);
+  co_await close(transaction);
+  co_return commit.take().entry.commit;
+}
+
+Future<> Coordinator::close(TransactionRef transaction) {
+  open_.erase(transaction->id());
+  const auto closed = transaction->close();
+  if (const auto error = co_await failure_of(closed)) keep_closing(transaction).detach();
+}
+
+// A lease that outlived its transaction would keep the files for as long as this node runs.
+Future<> Coordinator::keep_closing(TransactionRef transaction) {
+  const Node& node = node_;
+  while (true) {
+    const auto closed = transaction->close();
+    if (const auto error = co_await failure_of(closed); !error) co_return;
+    co_await node.env.clock.sleep(close_pause);
+  }
+}
+
+}  // namespace hh

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/publish/transaction.hpp"
+
+namespace hh {
+
+// The transactions that one node coordinates, each tied to the connection that began it. Belongs to
+// the supervisor actor.
+class Coordinator {
+ public:
+  explicit Coordinator(const Node& node) : node_(node), committer_(node) {}
+
+  Future<Packet> handle(Call<wire::Describe> call);
+  Future<Packet> handle(Call<wire::Begin> call);
+  Future<Packet> handle(Call<wire::BeginAttempt> call);
+  Future<Packet> handle(Call<wire::FinishAttempt> call);
+  Future<Packet> handle(Call<wire::Commit> call);
+  Future<Packet> handle(Call<wire::Abort> call);
+
+  Future<> abort_all_of(ConnectionId connection);
+  Future<Commit> drop(TableName name);
+
+ private:
+  using TransactionRef = std::shared_ptr<Transaction>;
+  struct Open {
+    ConnectionId connection;
+    TransactionRef transaction;
+  };
+
+  template <class Request>
+  TransactionRef transaction_of(const Call<Request>& call) const;
+  Future<Transaction::Target> existing_table(Head head, Change change);
+  Future<> close(TransactionRef transaction);
+  Future<> keep_closing(TransactionRef transaction);
+
+  const Node& node_;
+  Committer committer_;
+  std::map<TransactionId, Open> open_;
+  std::set<ConnectionId> connected_;  // Those that have begun a transaction.
+};
+
+}  // namespace hh

@@ -1,0 +1,70 @@
+#include "runtime/publish/leftovers.hpp"
+
+#include <set>
+
+namespace hh {
+namespace {
+
+void remove_losing_parts(const Node& node, const Manifest& manifest) {
+  std::set<PartId> committed;
+  for (const Part& part : manifest.added) committed.insert(part.id);
+  const std::string folder = node.folder.parts(manifest.table, manifest.transaction);
+  for (const auto part : list_ids<PartId>(node.env.disk, folder, ".parquet")) {
+    if (!committed.contains(part)) {
+      node.env.disk.remove(node.folder.part(manifest.table, manifest.transaction, part));
+    }
+  }
+}
+
+// Only the transaction that creates a table knows its id until that commits.
+void remove_stillborn_table(const Node& node, TableId table) {
+  if (!node.env.disk.list(node.folder.commits(table)).empty()) {
+    fail(Code::conflict, "ZooKeeper lacks table {}, which has commits here", table.hex());
+  }
+  node.env.disk.remove(node.folder.table(table));
+}
+
+}  // namespace
+
+Future<bool> settle(const Node& node, TableId table, TransactionId transaction) {
+  if (const bool open = co_await node.catalog.has_lease(transaction); open) co_return false;
+  const auto head = co_await node.catalog.head(table);
+  if (!head) {
+    const auto cluster = co_await node.catalog.cluster();
+    if (!cluster) fail(Code::conflict, "ZooKeeper no longer has this cluster's records");
+    co_await run_on(node.env.writing, [&] { remove_stillborn_table(node, table); });
+    co_return true;
+  }
+  const HistoryRef history = co_await node.histories.load(table, head->current().version);
+  const auto entry = history->find(transaction);
+  co_await run_on(node.env.writing, [&] {
+    if (entry) return remove_losing_parts(node, *entry->manifest);
+    node.env.disk.remove(node.folder.parts(table, transaction));
+    node.env.disk.remove(node.folder.manifest(table, transaction));
+  });
+  co_return true;
+}
+
+std::map<TransactionId, TableId> transactions_on_disk(const Node& node) {
+  std::map<TransactionId, TableId> found;
+  for (const auto table : list_ids<TableId>(node.env.disk, node.folder.tables())) {
+    for (const auto& folder : {node.folder.parts(table), node.folder.manifests(table)}) {
+      for (const auto id : list_ids<TransactionId>(node.env.disk, folder)) found[id] = table;
+    }
+  }
+  return found;
+}
+
+Future<bool> zookeeper_is_current(const Node& node) {
+  const ClusterView view = co_await node.membership.refresh();
+  if (view.live.size() < view.ring->members.size()) co_return false;
+  std::uint64_t newest_seen = 0;
+  for (const Member& member : view.ring->members) {
+    const auto pong = co_await node.peers.call<wire::Ping>(member, [](auto) {});
+    newest_seen = std::max(newest_seen, pong.get().getLastEvent());
+  }
+  const auto cluster = co_await node.catalog.cluster();
+  co_return cluster && cluster->last_event >= newest_seen;
+}
+
+}  // namespace hh

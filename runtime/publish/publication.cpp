@@ -1,0 +1,207 @@
+#include "runtime/publish/publication.hpp"
+
+#include "runtime/base/text.hpp"
+#include "runtime/publish/upload.hpp"
+
+namespace hh {
+namespace {
+
+constexpr int max_failures = 5;
+constexpr Duration first_pause{100};
+constexpr std::size_t max_id_bytes = 1024;
+
+bool may_pass(const Error& error) {
+  return error.code() == Code::unavailable || error.code() == Code::busy ||
+         error.code() == Code::conflict;
+}
+
+std::optional<ShardingMethod> parse_method(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  if (name == "hash") return ShardingMethod::hash;
+  if (name == "frequency") return ShardingMethod::frequency;
+  fail(Code::invalid, "--sharding is hash or frequency, not {}", in_quotes(name));
+}
+
+}  // namespace
+
+Publication::Publication(const Env& env, Peers& peers, FindNodes find_nodes, std::string project,
+                         PublishOptions options)
+    : env_(env),
+      peers_(peers),
+      find_nodes_(std::move(find_nodes)),
+      project_(std::move(project)),
+      options_(std::move(options)) {}
+
+Future<PublishResult> Publication::run() {
+  name_ = TableName::parse(options_.table, project_);
+  if (options_.id.size() > max_id_bytes) fail(Code::invalid, "--id is over {} bytes", max_id_bytes);
+  // Even without the user's id, our own retries must add nothing twice.
+  publish_id_ = options_.id.empty() ? env_.random.id<TransactionId>().hex() : options_.id;
+  co_await choose_coordinator();
+
+  for (int failures = 0;;) {
+    try {
+      if (failures > 0) co_await choose_coordinator();
+      if (auto result = co_await try_once()) co_return std::move(*result);
+      co_await run_on(env_.reading, [&] { input_->revise(); });
+      continue;
+    } catch (const Error& error) {
+      if (!may_pass(error) || ++failures == max_failures) {
+        if (!may_have_committed_) throw;
+        fail(error.code(),
+             "{}. The rows may have been committed; to be sure that they are there once, "
+             "repeat the command with --id {}",
+             error.what(), in_quotes(publish_id_));
+      }
+    }
+    co_await env_.clock.sleep(first_pause * (1 << (failures - 1)));
+  }
+}
+
+Future<> Publication::choose_coordinator() {
+  const std::vector<Member> nodes = co_await run_on(env_.reading, [&] { return find_nodes_(); });
+  if (nodes.empty()) fail(Code::unavailable, "no node is up; see `hh status`");
+  // The last one failed us, perhaps only on its frame port.
+  const bool tried = nodes.front().address == coordinator_.address;
+  coordinator_ = nodes[tried ? env_.random.next() % nodes.size() : 0];
+}
+
+Future<Answer<wire::Describe>> Publication::describe(TableName name, std::string publish_id) {
+  return peers_.call<wire::Describe>(coordinator_, [&](wire::Describe::Builder out) {
+    out.setTable(name.full());
+    out.setPublishId(publish_id);
+  });
+}
+
+Future<LayoutRequest> Publication::layout_request() {
+  LayoutRequest request{
+      options_.shard_by, options_.buckets, options_.replicas, parse_method(options_.sharding), {}};
+  for (const auto& [key, source] : options_.shard_like) {
+    // A column's name may hold dots too, so the table is whichever prefix has such a key.
+    std::optional<ShardingTable> found;
+    std::size_t dot = source.find('.');
+    for (int dots = 0; dots < 2 && dot != source.npos && !found; ++dots) {
+      const auto other = co_await describe(TableName::parse(source.substr(0, dot), project_), "");
+      if (other.get().hasLayout()) {
+        const Layout layout = decode(other.get().getLayout());
+        const auto column = layout.schema.find(source.substr(dot + 1));
+        const auto index =
+            column ? layout.key_index(layout.schema.columns[*column].id) : std::nullopt;
+        if (index) found = layout.keys[*index].sharding;
+      }
+      dot = source.find('.', dot + 1);
+    }
+    if (!found) {
+      fail(Code::invalid,
+           "--shard-like: {} is not TABLE.KEY for any table and key; `hh describe "
+           "TABLE` shows a table's keys",
+           in_quotes(source));
+    }
+    request.shard_like.emplace(key, std::move(*found));
+  }
+  co_return request;
+}
+
+void Publication::open_input(const std::optional<Commit>& head,
+                             const std::optional<Layout>& layout) {
+  const TableId table = head ? head->table : TableId{};
+  if (!input_) {
+    input_ = Input::open(options_.files, options_.input,
+                         layout ? std::optional(layout->schema) : std::nullopt);
+  } else if (table == matched_table_) {
+    input_->seek({});
+  } else if (matched_table_) {
+    fail(Code::not_found, "table {} was dropped during the publish", in_quotes(name_.full()));
+  } else {
+    input_->match(layout->schema);
+  }
+  matched_table_ = table;
+}
+
+Future<std::optional<PublishResult>> Publication::try_once() {
+  const auto described = co_await describe(name_, publish_id_);
+  const auto table = described.get();
+  std::optional<Commit> head;
+  std::optional<Layout> layout;
+  if (table.hasHead()) {
+    head = decode(table.getHead());
+    layout = decode(table.getLayout());
+  }
+  const LayoutRequest request = co_await layout_request();
+  co_await run_on(env_.reading, [&] { open_input(head, layout); });
+  if (layout) check_same_layout(*layout, request);
+  if (table.hasEarlier()) co_return co_await result_of(table.getEarlier());
+
+  layout_notes_.clear();
+  if (!layout) {
+    const Ring ring = decode(table.getRing());
+    LayoutChoice choice = co_await run_on(env_.reading, [&] {
+      return choose_layout(input_->schema(), request, ring, input_->sample());
+    });
+    layout = std::move(choice.layout);
+    layout_notes_ = std::move(choice.notes);
+  }
+  const auto begun = co_await peers_.call<wire::Begin>(coordinator_, [&](wire::Begin::Builder out) {
+    out.setTable(name_.full());
+    if (!head) return encode(*layout, out.initCreate());
+    auto append = out.initAppend();
+    encode(head->table, append.initTableId());
+    append.setLayoutVersion(raw(head->layout_version));
+  });
+  const auto transaction = decode_id<TransactionId>(begun.get().getTransaction());
+
+  const auto work = upload_and_commit(transaction);
+  std::optional<PublishResult> result;
+  if (const auto error = co_await failure_of(work); !error) result = work.take();
+  if (!result) {
+    const auto abort = peers_.call<wire::Abort>(
+        coordinator_, [&](auto out) { encode(transaction, out.initTransaction()); });
+    co_await failure_of(abort);
+    if (work.error()) throw Error(*work.error());
+  }
+  co_return result;
+}
+
+Future<std::optional<PublishResult>> Publication::upload_and_commit(TransactionId transaction) {
+  Upload upload(env_, peers_, coordinator_, transaction, *input_, options_);
+  const auto slices = co_await upload.run();
+  if (!slices) co_return std::nullopt;
+  const std::string digest = co_await run_on(env_.reading, [&] { return input_->digest(); });
+  const auto commit = peers_.call<wire::Commit>(coordinator_, [&](wire::Commit::Builder out) {
+    encode(transaction, out.initTransaction());
+    out.setSlices(*slices);
+    out.setPublishId(publish_id_);
+    out.setInputDigest(digest);
+  });
+  const auto error = co_await failure_of(commit);
+  if (error && error->code() != Code::conflict) may_have_committed_ = true;
+  const auto committed = commit.take();
+  co_return co_await result_of(committed.get().getOutcome());
+}
+
+Future<PublishResult> Publication::result_of(wire::Outcome::Reader outcome) {
+  // A repeat that follows our own lost commit is simply our result.
+  const bool repeated = outcome.getRepeated() && !std::exchange(may_have_committed_, false);
+  if (outcome.getRepeated()) {
+    const std::string digest = co_await run_on(env_.reading, [&] { return input_->digest(); });
+    if (digest != text_of(outcome.getInputDigest())) {
+      fail(Code::invalid,
+           "--id {} was used for other input, in version {} of {}; choose another id",
+           in_quotes(publish_id_), outcome.getVersion(), in_quotes(name_.full()));
+    }
+  }
+  if (options_.on_note && !repeated) {
+    for (const std::string& note : input_->notes()) options_.on_note(note);
+    for (const std::string& note : layout_notes_) options_.on_note(note);
+  }
+  co_return PublishResult{
+      .table = TableName{text_of(outcome.getProject()), text_of(outcome.getName())}.full(),
+      .version = outcome.getVersion(),
+      .rows = outcome.getRows(),
+      .parts = outcome.getParts(),
+      .bytes = outcome.getBytes(),
+      .created = outcome.getCreated(),
+      .already_published = repeated};
+}
+
+}  // namespace hh

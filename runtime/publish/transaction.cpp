@@ -1,0 +1,148 @@
+#include "runtime/publish/transaction.hpp"
+
+#include "runtime/base/text.hpp"
+
+namespace hh {
+namespace {
+
+template <class Request, class Fill>
+std::vector<Future<Answer<Request>>> call_all(const Node& node, const std::vector<Member>& members,
+                                              Fill&& fill) {
+  const auto request = Message<Request>::build(fill);
+  std::vector<Future<Answer<Request>>> calls;
+  calls.reserve(members.size());
+  for (const Member& member : members) calls.push_back(node.peers.call(member, request));
+  return calls;
+}
+
+void check_copies(const std::vector<Part>& parts,
+                  const std::vector<Future<Answer<wire::SealAttempt>>>& seals,
+                  std::uint32_t replicas) {
+  std::map<std::pair<PartId, std::uint64_t>, std::uint32_t> copies;
+  for (const auto& seal : seals) {
+    const auto answer = seal.take();
+    for (const auto copy : answer.get().getCopies()) {
+      ++copies[{decode_id<PartId>(copy.getPart()), copy.getBytes()}];
+    }
+  }
+  for (const Part& part : parts) {
+    if (const std::uint32_t held = copies[{part.id, part.bytes}]; held != replicas) {
+      fail(Code::internal, "part {} has {} durable copies, not {}", part.id.hex(), held, replicas);
+    }
+  }
+}
+
+}  // namespace
+
+Future<Participants> find_participants(const Node& node, std::uint32_t replicas) {
+  const ClusterView view = co_await node.membership.refresh();
+  const std::vector<Member> listed = view.live_members();
+  const auto pings = call_all<wire::Ping>(node, listed, [](auto) {});
+  Participants found{view.ring, {}, 0};
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    if (const auto error = co_await failure_of(pings[i])) continue;
+    found.nodes.push_back(listed[i]);
+    found.cores += pings[i].take().get().getCores();
+  }
+  if (found.nodes.size() < replicas) {
+    fail(
+        Code::unavailable,
+        "the table keeps {} replicas, but only {} of {} nodes are up; start those that `hh status` "
+        "shows as down",
+        replicas, found.nodes.size(), view.ring->members.size());
+  }
+  co_return found;
+}
+
+Transaction::Transaction(const Node& node, Target target)
+    : node_(node), target_(std::move(target)), id_(node.env.random.id<TransactionId>()) {}
+
+Future<> Transaction::open() { return node_.catalog.open_lease(id_, target_.table, node_.self.id); }
+
+Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint32_t slice) {
+  std::erase_if(running_, [&](const auto& entry) {
+    if (entry.second.slice != slice) return false;
+    call_all<wire::DiscardAttempt>(node_, entry.second.nodes,
+                                   [&](auto out) { encode(entry.first, out.initAttempt()); });
+    return true;
+  });
+  if (const bool open = co_await node_.catalog.has_lease(id_); !open) {
+    fail(Code::unavailable, "the transaction lost its lease in ZooKeeper");
+  }
+
+  Participants participants = co_await find_participants(node_, target_.layout->replicas);
+  const auto attempt = node_.env.random.id<AttemptId>();
+  running_.emplace(attempt, Running{slice, participants.nodes});
+  for (const Member& member : participants.nodes) involved_[member.id] = member;
+  const auto opens = call_all<wire::OpenAttempt>(node_, participants.nodes, [&](auto out) {
+    encode(target_.table, out.initTable());
+    encode(id_, out.initTransaction());
+    encode(attempt, out.initAttempt());
+    encode(*target_.layout, out.initLayout());
+    encode(*participants.ring, out.initRing());
+    auto live = out.initLive(participants.nodes.size());
+    for (unsigned i = 0; i < live.size(); ++i) encode(participants.nodes[i].id, live[i]);
+  });
+  co_await all_of(opens);
+  co_return std::pair(attempt, std::move(participants));
+}
+
+Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records) {
+  const auto found = running_.find(attempt);
+  if (found == running_.end()) fail(Code::unavailable, "the attempt has been replaced");
+  const Running running = found->second;
+  const auto name_attempt = [&](auto out) { encode(attempt, out.initAttempt()); };
+
+  const auto flushes = call_all<wire::FlushAttempt>(node_, running.nodes, name_attempt);
+  co_await all_of(flushes);
+  std::vector<Part> parts;
+  for (const auto& flush : flushes) {
+    const auto answer = flush.take();
+    for (const auto part : answer.get().getParts()) parts.push_back(decode(part));
+  }
+  if (total_rows(parts) != records) {
+    fail(Code::internal, "{} rows were parsed but {} were written; nothing was committed",
+         format_count(records), format_count(total_rows(parts)));
+  }
+
+  const auto seals = call_all<wire::SealAttempt>(node_, running.nodes, name_attempt);
+  co_await all_of(seals);
+  check_copies(parts, seals, target_.layout->replicas);
+  std::ranges::stable_sort(parts, {}, &Part::cell);
+  running_.erase(attempt);
+  winners_.try_emplace(running.slice, std::move(parts));
+}
+
+Future<Committed> Transaction::commit(Committer& committer, std::uint32_t slices,
+                                      std::string publish_id, std::string input_digest) {
+  if (winners_.size() != slices || (slices > 0 && winners_.rbegin()->first != slices - 1)) {
+    fail(Code::invalid, "{} slices are finished, not slices 1 to {}", winners_.size(), slices);
+  }
+  Proposal proposal{.name = target_.name,
+                    .change = target_.change,
+                    .manifest = {.table = target_.table,
+                                 .transaction = id_,
+                                 .publish_id = std::move(publish_id),
+                                 .input_digest = std::move(input_digest)},
+                    .layout_version = target_.layout_version,
+                    .replicas = target_.layout->replicas};
+  if (target_.change == Change::CREATE) proposal.manifest.layout = target_.layout;
+  for (const auto& [slice, parts] : winners_) {
+    proposal.manifest.added.insert(proposal.manifest.added.end(), parts.begin(), parts.end());
+  }
+  Participants participants = co_await find_participants(node_, proposal.replicas);
+  proposal.nodes = std::move(participants.nodes);
+  co_return co_await committer.commit(std::move(proposal));
+}
+
+Future<> Transaction::close() {
+  co_await node_.catalog.revoke_lease(id_);
+  std::vector<Member> nodes;
+  for (const auto& [id, member] : involved_) nodes.push_back(member);
+  // A node that misses this finds out from ZooKeeper.
+  const auto closes = all_of(call_all<wire::CloseTransaction>(
+      node_, nodes, [&](auto out) { encode(id_, out.initTransaction()); }));
+  co_await failure_of(closes);
+}
+
+}  // namespace hh

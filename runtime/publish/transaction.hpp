@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/catalog/committer.hpp"
+
+namespace hh {
+
+// The members that answer now, and how many cores they have in all.
+struct Participants {
+  std::shared_ptr<const Ring> ring;
+  std::vector<Member> nodes;
+  std::uint32_t cores = 0;
+};
+
+// Throws `unavailable` if fewer than `replicas` answer.
+Future<Participants> find_participants(const Node& node, std::uint32_t replicas);
+
+// One change to a table, as its coordinator runs it: the lease, the attempts, and the commit.
+// Belongs to the supervisor actor; whoever awaits a call must keep it alive.
+class Transaction {
+ public:
+  struct Target {
+    TableName name;
+    TableId table;
+    Change change = Change::APPEND;
+    std::shared_ptr<const Layout> layout;
+    Version layout_version{};
+  };
+
+  Transaction(const Node& node, Target target);
+  TransactionId id() const { return id_; }
+
+  Future<> open();
+  // Discards the slice's unfinished attempt, if it has one.
+  Future<std::pair<AttemptId, Participants>> begin_attempt(std::uint32_t slice);
+  Future<> finish_attempt(AttemptId attempt, std::uint64_t records);
+  Future<Committed> commit(Committer& committer, std::uint32_t slices, std::string publish_id,
+                           std::string input_digest);
+
+  // Gives up the lease, and tells the nodes to clean up. Fails only if the lease may still stand.
+  Future<> close();
+
+ private:
+  struct Running {
+    std::uint32_t slice;
+    std::vector<Member> nodes;
+  };
+
+  const Node& node_;
+  const Target target_;
+  const TransactionId id_;
+  std::map<AttemptId, Running> running_;
+  std::map<std::uint32_t, std::vector<Part>> winners_;  // By slice.
+  std::map<NodeId, Member> involved_;
+};
+
+}  // namespace hh

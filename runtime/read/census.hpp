@@ -1,0 +1,31 @@
+// What the nodes really hold, against what they should.
+#pragma once
+
+#include <map>
+
+#include "runtime/catalog/node.hpp"
+
+namespace hh {
+
+struct NodeHoldings {
+  std::string folder;
+  std::map<PartId, std::uint64_t> copies;  // With their sizes.
+
+  bool holds(const Part& part) const;
+};
+
+struct Census {
+  ClusterView view;
+  std::map<NodeId, NodeHoldings> nodes;  // Those that answered.
+};
+
+struct CopyFaults {
+  std::uint64_t under_replicated = 0;  // Parts with too few copies on nodes that are up.
+  std::uint64_t misplaced = 0;         // Parts with a copy on a node that should not have one.
+};
+
+NodeHoldings list_holdings(const Node& node, TableId table);  // Blocks. Zero: every table.
+Future<Census> take_census(const Node& node, TableId table);
+void count_faults(const Census& census, const Snapshot& snapshot, CopyFaults& faults);
+
+}  // namespace hh

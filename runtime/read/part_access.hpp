@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/catalog/node.hpp"
+#include "runtime/read/index_cache.hpp"
+
+namespace hh {
+
+// Something to do with a part's bytes. It runs on a worker, and must verify what it reads. If it
+// finds a copy damaged, it runs again on the next.
+struct PartJob {
+  // All that `work` may read, so that it can be fetched ahead from another node.
+  std::function<std::vector<ByteRange>(const PartIndex&)> ranges;
+  std::function<void(const PartIndex&, PartSource&, bool local)> work;
+};
+
+// Finds a good copy of a part: this node's, then the wanted holders', then anyone's. Belongs to the
+// partition reader actor.
+class PartAccess {
+ public:
+  explicit PartAccess(const Node& node) : node_(node) {}
+
+  // Gives the bytes that it fetched from other nodes.
+  // Throws `unavailable`, naming the part and what each node said, if no copy will do. The
+  // arguments must outlive the call.
+  Future<std::uint64_t> run(const Snapshot& snapshot, const Part& part, const PartJob& job);
+
+ private:
+  void run_locally(TableId table, const Part& part, const PartJob& job);
+  Future<> run_remotely(const Member& holder, TableId table, const Part& part, const PartJob& job,
+                        std::uint64_t& fetched_bytes);
+
+  const Node& node_;
+  IndexCache indexes_{128 * mib};
+};
+
+}  // namespace hh

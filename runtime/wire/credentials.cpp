@@ -1,0 +1,42 @@
+#include "runtime/wire/credentials.hpp"
+
+#include <fmt/format.h>
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+
+#include <array>
+
+#include "runtime/base/checksum.hpp"
+#include "runtime/base/error.hpp"
+
+namespace hh {
+namespace {
+
+std::string derive(std::string_view secret, std::string_view purpose) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
+           reinterpret_cast<const unsigned char*>(purpose.data()), purpose.size(), digest.data(),
+           nullptr) == nullptr) {
+    fail(Code::internal, "OpenSSL cannot compute HMAC-SHA256");
+  }
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+}  // namespace
+
+std::string node_credential(std::string_view cluster_secret, NodeId target) {
+  return derive(cluster_secret, "node:" + target.hex());
+}
+
+std::string zookeeper_password(std::string_view cluster_secret) {
+  return derive(cluster_secret, "zookeeper");
+}
+
+bool same_secret(std::string_view a, std::string_view b) {
+  const std::string digest_a = sha256_hex(a);
+  const std::string digest_b = sha256_hex(b);
+  return CRYPTO_memcmp(digest_a.data(), digest_b.data(), digest_a.size()) == 0;
+}
+
+}  // namespace hh

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/base/ids.hpp"
+
+namespace hh {
+
+// What one node shows another. It is good for `target` alone, so a stranger who has taken a dead
+// node's port learns nothing that opens the others.
+std::string node_credential(std::string_view cluster_secret, NodeId target);
+
+std::string zookeeper_password(std::string_view cluster_secret);
+
+// Takes the same time wherever the two differ.
+bool same_secret(std::string_view a, std::string_view b);
+
+}  // namespace hh

@@ -1,0 +1,105 @@
+// Asking other processes, and being asked. schema/wire.capnp lists the requests.
+#pragma once
+
+#include <capnp/generated-header-support.h>
+
+#include "runtime/env/clock.hpp"
+#include "runtime/ring/ring.hpp"
+#include "runtime/wire/packet.hpp"
+#include "schema/wire.capnp.h"
+
+namespace hh {
+
+enum class ConnectionId : std::uint64_t {};  // Never reused; 0 stands for this process.
+
+struct Caller {
+  wire::Role role = wire::Role::NODE;
+  ConnectionId connection{};
+};
+
+struct Method {
+  std::uint64_t id = 0;
+  wire::Lane lane = wire::Lane::CONTROL;
+  Duration deadline{};
+
+  template <class Request>
+  static Method of() {
+    return {capnp::typeId<Request>(), Request::LANE,
+            std::chrono::seconds(Request::DEADLINE_SECONDS)};
+  }
+};
+
+// A request, as the actor that serves it receives it.
+template <class Request>
+struct Call {
+  using Reply = Packet;
+
+  typename Request::Reader get() const { return body.get(); }
+
+  // `fill` takes the reply's builder.
+  template <class Fill>
+  static Packet reply(Fill&& fill) {
+    return {Message<typename Request::Reply>::build(fill).bytes(), {}};
+  }
+  static Packet reply() {
+    return reply([](auto) {});
+  }
+
+  Caller caller;
+  Message<Request> body;
+  Bytes attachment;
+};
+
+template <class Request>
+struct Answer {
+  typename Request::Reply::Reader get() const { return body.get(); }
+
+  Message<typename Request::Reply> body;
+  Bytes attachment;
+};
+
+// Thread-safe.
+class Peers {
+ public:
+  virtual ~Peers() = default;
+
+  // Fails with `unavailable` if the peer is unreachable or misses the deadline, in which case it
+  // may or may not have acted, and with `busy` if too much is already queued for it.
+  virtual Future<Packet> send(const Member& to, Method method, Packet packet) = 0;
+
+  // `fill` takes the request's builder, and runs before this returns.
+  template <class Request, class Fill>
+  Future<Answer<Request>> call(const Member& to, Fill&& fill, std::vector<Bytes> attachment = {}) {
+    return call(to, Message<Request>::build(fill), std::move(attachment));
+  }
+
+  template <class Request>
+  Future<Answer<Request>> call(const Member& to, const Message<Request>& request,
+                               std::vector<Bytes> attachment = {}) {
+    Packet packet{request.bytes(), std::move(attachment)};
+    return answer<Request>(send(to, Method::of<Request>(), std::move(packet)));
+  }
+
+ private:
+  template <class Request>
+  static Future<Answer<Request>> answer(const Future<Packet>& sent) {
+    const Promise<Answer<Request>> promise;
+    sent.on_ready([sent, promise] {
+      if (sent.error()) return promise.fail(*sent.error());
+      const Packet reply = sent.take();
+      promise.set({Message<typename Request::Reply>(reply.body), reply.joined_attachment()});
+    });
+    return promise.future();
+  }
+};
+
+// What a listening process does with connections. Called on the I/O thread, so it must not block.
+class Service {
+ public:
+  virtual ~Service() = default;
+  virtual void authenticate(wire::Hello::Reader hello) = 0;  // Throws to refuse.
+  virtual Future<Packet> serve(Caller caller, std::uint64_t method, Packet packet) = 0;
+  virtual void closed(Caller caller) = 0;
+};
+
+}  // namespace hh

@@ -1,0 +1,313 @@
+@0xdbcf31c7ca90026b;
+# Requests between processes; runtime/wire/frame.hpp describes the frames that carry them. A request
+# is known by its struct's type id, and is answered by its nested Reply or by a Failure. Bulk bytes
+# follow a message as its attachment. Each request states who may send it, its lane and its deadline.
+
+using Cxx = import "/capnp/c++.capnp";
+using Table = import "table.capnp";
+using Catalog = import "catalog.capnp";
+$Cxx.namespace("hh::wire");
+
+enum Role {
+  user @0;
+  node @1;
+}
+
+enum Lane {
+  # Each lane is a connection with its own credit. A request waits only on requests in later lanes,
+  # so full windows cannot deadlock, and bulk data never delays control.
+  control @0;
+  chunks @1;
+  rows @2;
+  files @3;
+}
+
+struct Failure {
+  code @0 :UInt16;  # hh::Code
+  message @1 :Text;
+}
+
+struct Hello {
+  # The first request on every connection.
+  role @0 :Role;
+  credential @1 :Text;   # A user's token, or a digest of the cluster's secret and `target`.
+  target @2 :Table.Id;   # The node that the sender means to reach; zero if any will do.
+  struct Reply {}
+}
+
+# From a publisher to the supervisor that coordinates its publish.
+
+struct Outcome {
+  # A durable commit, as its publisher sees it.
+  project @0 :Text;
+  name @1 :Text;
+  version @2 :UInt64;
+  rows @3 :UInt64;
+  parts @4 :UInt64;
+  bytes @5 :UInt64;
+  created @6 :Bool;
+  inputDigest @7 :Text;
+  repeated @8 :Bool;  # An earlier commit had this publish id; nothing was added.
+}
+
+struct Describe {
+  const sender :Role = user;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 120;
+  table @0 :Text;  # project.table
+  publishId @1 :Text;
+  struct Reply {
+    ring @0 :Catalog.Ring;
+    head @1 :Catalog.Commit;  # Absent, like `layout`, if there is no such table.
+    layout @2 :Table.Layout;
+    earlier @3 :Outcome;      # The commit that used `publishId`, if any.
+  }
+}
+
+struct Begin {
+  # Opens a transaction, which is aborted if this connection closes.
+  const sender :Role = user;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 120;
+  table @0 :Text;
+  union {
+    create @1 :Table.Layout;
+    append :group {
+      tableId @2 :Table.Id;
+      layoutVersion @3 :UInt64;
+    }
+  }
+  struct Reply {
+    transaction @0 :Table.Id;
+  }
+}
+
+struct BeginAttempt {
+  const sender :Role = user;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 120;
+  transaction @0 :Table.Id;
+  slice @1 :UInt32;
+  struct Reply {
+    attempt @0 :Table.Id;
+    segregators @1 :List(Catalog.Member);
+    chunksAtOnce @2 :UInt32;  # Enough to keep all their cores busy.
+  }
+}
+
+struct FinishAttempt {
+  # Sent when every chunk has been answered. The first attempt to finish wins its slice.
+  const sender :Role = user;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 3600;
+  transaction @0 :Table.Id;
+  attempt @1 :Table.Id;
+  records @2 :UInt64;  # The sum over the chunks' replies.
+  struct Reply {}
+}
+
+struct Commit {
+  const sender :Role = user;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 600;
+  transaction @0 :Table.Id;
+  slices @1 :UInt32;  # Slices 0 to this, exclusive, must each have a winner.
+  publishId @2 :Text;
+  inputDigest @3 :Text;
+  struct Reply {
+    outcome @0 :Outcome;
+  }
+}
+
+struct Abort {
+  const sender :Role = user;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 30;
+  transaction @0 :Table.Id;
+  struct Reply {}
+}
+
+# From a publisher to a segregator.
+
+struct Chunk {
+  # Attachment: whole records. Answered once the part writers have taken the rows.
+  const sender :Role = user;
+  const lane :Lane = chunks;
+  const deadlineSeconds :UInt32 = 600;
+  attempt @0 :Table.Id;
+  format @1 :Data;  # A ChunkFormat message.
+  struct Reply {
+    report @0 :Data;  # A ChunkReport message.
+    records @1 :UInt64;
+  }
+}
+
+# To a part writer.
+
+struct OpenAttempt {
+  # Sent to every node that takes part, so that all place parts by the same ring and live set.
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 60;
+  table @0 :Table.Id;
+  transaction @1 :Table.Id;
+  attempt @2 :Table.Id;
+  layout @3 :Table.Layout;
+  ring @4 :Catalog.Ring;
+  live @5 :List(Table.Id);
+  struct Reply {}
+}
+
+struct Rows {
+  # Attachment: an Arrow IPC record batch. The reply is withheld while the writer is behind.
+  const sender :Role = node;
+  const lane :Lane = rows;
+  const deadlineSeconds :UInt32 = 600;
+  attempt @0 :Table.Id;
+  runs @1 :List(Run);
+  struct Run {
+    cell @0 :UInt32;
+    rows @1 :UInt32;
+  }
+  struct Reply {}
+}
+
+struct FlushAttempt {
+  # No more rows will come. Answered when every copy of this writer's parts is written.
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 3600;
+  attempt @0 :Table.Id;
+  struct Reply {
+    parts @0 :List(Table.Part);
+  }
+}
+
+struct StoreCopy {
+  # Attachment: the next bytes of a part. With `last`, the reply means that the file is synced.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 300;
+  attempt @0 :Table.Id;
+  part @1 :Table.Id;
+  offset @2 :UInt64;
+  last @3 :Bool;
+  struct Reply {}
+}
+
+struct Copy {
+  part @0 :Table.Id;
+  bytes @1 :UInt64;
+}
+
+struct SealAttempt {
+  # Syncs the directory entries of the attempt's copies, lists them, and forgets the attempt.
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 300;
+  attempt @0 :Table.Id;
+  struct Reply {
+    copies @0 :List(Copy);
+  }
+}
+
+struct DiscardAttempt {
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 5;
+  attempt @0 :Table.Id;
+  struct Reply {}
+}
+
+struct CloseTransaction {
+  # Only a hint: the node checks with ZooKeeper before it deletes what was not committed.
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 5;
+  transaction @0 :Table.Id;
+  struct Reply {}
+}
+
+# To a metadata gossiper.
+
+struct Metadata {
+  # Envelopes, exactly as they are stored.
+  manifests @0 :List(Data);
+  commits @1 :List(Data);
+}
+
+struct StoreMetadata {
+  # Answered when all of it is synced.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 60;
+  table @0 :Table.Id;
+  metadata @1 :Metadata;
+  struct Reply {}
+}
+
+struct FetchMetadata {
+  # What the node has on disk of these versions, up to a few megabytes.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 60;
+  table @0 :Table.Id;
+  first @1 :UInt64;
+  last @2 :UInt64;
+  firstTransaction @3 :Table.Id;  # Finds the manifest on a node that lacks its commit.
+  struct Reply {
+    metadata @0 :Metadata;
+  }
+}
+
+struct Gossip {
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 5;
+  digest @0 :Text;  # Of the sender's newest version of every table.
+  struct Reply {
+    heads @0 :List(TableVersion);  # Empty if the digests are equal.
+  }
+  struct TableVersion {
+    table @0 :Table.Id;
+    version @1 :UInt64;
+  }
+}
+
+struct Ping {
+  # ZooKeeper lists a killed node until its session expires; this finds out at once.
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 5;
+  struct Reply {
+    lastEvent @0 :UInt64;  # The newest commit that the node has seen.
+    cores @1 :UInt32;
+  }
+}
+
+# To a partition reader.
+
+struct ListCopies {
+  # The part files that are really on the node's disk.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 60;
+  table @0 :Table.Id;  # Zero for all tables.
+  struct Reply {
+    folder @0 :Text;   # The data folder's absolute path.
+    copies @1 :List(Copy);
+  }
+}
+
+struct FetchRange {
+  # The reply's attachment is the bytes as they are on disk. The reader verifies them.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 60;
+  table @0 :Table.Id;
+  transaction @1 :Table.Id;
+  part @2 :Table.Id;
+  offset @3 :UInt64;
+  size @4 :UInt64;
+  struct Reply {}
+}

@@ -1,0 +1,1 @@
+suites += [['async', files('async_test.cpp'), env]]

@@ -1,0 +1,249 @@
+#include <doctest/doctest.h>
+
+#include <filesystem>
+
+#include "runtime/catalog/committer.hpp"
+#include "runtime/catalog/envelope.hpp"
+#include "runtime/catalog/joining.hpp"
+#include "runtime/catalog/metadata_exchange.hpp"
+#include "test/support/fake_zookeeper.hpp"
+#include "test/support/simulated_env.hpp"
+
+namespace hh {
+namespace {
+
+using Fault = FakeZooKeeper::Fault;
+
+// Three nodes' real metadata stores and committers, joined by direct calls.
+class Cluster final : public Peers {
+ public:
+  struct Site final : Histories {
+    Site(Cluster& cluster, const Member& self)
+        : node{self,
+               {cluster.root_ + "/" + self.name},
+               cluster.env.get(),
+               Catalog(cluster.zookeeper),
+               cluster.membership_,
+               cluster,
+               *this},
+          store(node.env, node.folder),
+          committer(node) {
+      node.env.disk.make_folders(node.folder.scratch());
+    }
+    Future<HistoryRef> load(TableId id, Version version) override {
+      co_await catch_up(node, store, id, *history, version);
+      co_return history;
+    }
+
+    Node node;
+    MetadataStore store;
+    Committer committer;
+    std::shared_ptr<History> history = std::make_shared<History>();
+    bool up = true;
+  };
+
+  Cluster() {
+    REQUIRE(::mkdtemp(root_.data()) != nullptr);
+    env.finish(Catalog(zookeeper).create_cluster(ClusterId{1, 1}));
+    for (std::uint64_t i = 0; i < 3; ++i) {
+      const Member member{NodeId{i, 1}, fmt::format("node{}", i)};
+      env.finish(membership_.join(member));
+      env.finish(membership_.announce(member.id));
+      sites.push_back(std::make_unique<Site>(*this, member));
+    }
+    env.finish(membership_.refresh());
+    env.finish(commit(0, 10, "first", Change::CREATE));
+  }
+  ~Cluster() override {
+    std::error_code ignored;
+    std::filesystem::remove_all(root_, ignored);
+  }
+
+  Future<Packet> send(const Member& to, Method method, Packet packet) override {
+    const Site& site = *sites.at(to.id.high);
+    if (!site.up) fail(Code::unavailable, "{} is down", to.name);
+    if (method.id == capnp::typeId<wire::StoreMetadata>()) {
+      site.store.save(table, decode(Message<wire::StoreMetadata>(packet.body).get().getMetadata()));
+      co_return Call<wire::StoreMetadata>::reply();
+    }
+    const Message<wire::FetchMetadata> fetch(packet.body);
+    const Metadata found =
+        site.store.envelopes(table, Version{fetch.get().getFirst()}, Version{fetch.get().getLast()},
+                             decode_id<TransactionId>(fetch.get().getFirstTransaction()));
+    co_return Call<wire::FetchMetadata>::reply(
+        [&](auto out) { encode(found, out.initMetadata()); });
+  }
+
+  Future<Committed> commit(std::size_t by, std::uint64_t rows, std::string id,
+                           Change change = Change::APPEND) {
+    last_transaction = env.id<TransactionId>();
+    Proposal proposal{TableName::parse("t"),
+                      change,
+                      {table, last_transaction},
+                      Version{1},
+                      2,
+                      membership_.last_known().live_members()};
+    proposal.manifest.publish_id = std::move(id);
+    proposal.manifest.added.push_back({.id = env.id<PartId>(), .rows = rows});
+    if (change == Change::CREATE) {
+      proposal.manifest.layout =
+          std::make_shared<Layout>(Layout{{{{ColumnId{1}, "a", {}}}}, {}, 2, ColumnId{1}});
+    }
+    co_await sites[by]->node.catalog.open_lease(last_transaction, table, NodeId{});
+    co_return co_await sites[by]->committer.commit(proposal);
+  }
+
+  Head head() { return *env.finish(Catalog(zookeeper).head(table)); }
+
+  // As a node that has just started finds them.
+  std::uint64_t rows_seen_by(std::size_t index) {
+    Site& site = *sites[index];
+    site.history = std::make_shared<History>();
+    const Version version = head().current().version;
+    std::uint64_t rows = 0;
+    const auto snapshot = env.finish(site.load(table, version))->snapshot(version);
+    for (const Part* part : snapshot->parts) rows += part->rows;
+    return rows;
+  }
+
+  void set_up(bool up) {
+    for (const auto& site : sites) site->up = up;
+  }
+
+  SimulatedEnv env;
+  FakeZooKeeper zookeeper;
+  const TableId table{7, 7};
+  TransactionId last_transaction;
+  std::vector<std::unique_ptr<Site>> sites;
+
+ private:
+  std::string root_ = std::filesystem::temp_directory_path() / "hh-commit-XXXXXX";
+  Membership membership_{zookeeper};
+};
+
+}  // namespace
+
+TEST_CASE("a commit whose reply is lost is found, and counts once") {
+  Cluster cluster;
+  cluster.zookeeper.next_commit = Fault::lose_reply;
+  const Committed committed = cluster.env.finish(cluster.commit(1, 5, "a"));
+  CHECK(committed.entry.commit.version == Version{2});
+  CHECK_FALSE(committed.repeated);
+  CHECK(cluster.rows_seen_by(2) == 15);
+}
+
+TEST_CASE("a commit that is reported as failed cannot land later") {
+  Cluster cluster;
+  cluster.zookeeper.next_commit = Fault::lose_request;
+  CHECK_THROWS_WITH(cluster.env.finish(cluster.commit(1, 5, "a")),
+                    doctest::Contains("nothing was committed"));
+  CHECK(cluster.zookeeper.apply_now(cluster.zookeeper.lost_request) == Applied::missing);
+  CHECK(cluster.rows_seen_by(0) == 10);
+}
+
+TEST_CASE("a coordinator whose session has expired cannot commit") {
+  Cluster cluster;
+  cluster.zookeeper.before_commit = [&] {
+    return Catalog(cluster.zookeeper).revoke_lease(cluster.last_transaction);
+  };
+  CHECK_THROWS_WITH(cluster.env.finish(cluster.commit(1, 5, "a")),
+                    doctest::Contains("lost its lease"));
+  CHECK(cluster.head().current().version == Version{1});
+}
+
+TEST_CASE("a commit that is overtaken") {
+  Cluster cluster;
+  const auto overtake = [&](const std::string& id, Change change) {
+    cluster.zookeeper.before_commit = [&cluster, id, change] {
+      return all_of(std::vector{cluster.commit(2, 100, id, change)});
+    };
+    return cluster.env.finish(cluster.commit(1, 5, "a"));
+  };
+  SUBCASE("by another append lands after it, and keeps the other's record in the head") {
+    CHECK(overtake("b", Change::APPEND).entry.commit.version == Version{3});
+    CHECK(cluster.head().commits.size() == 2);
+    CHECK(cluster.rows_seen_by(0) == 115);
+    cluster.env.finish(cluster.commit(0, 1, "c"));
+    CHECK(cluster.head().commits.size() == 1);
+  }
+  SUBCASE("by its own retry adds nothing") {
+    CHECK(overtake("a", Change::APPEND).repeated);
+    CHECK(cluster.rows_seen_by(0) == 110);
+  }
+  SUBCASE("by a drop is refused") {
+    CHECK_THROWS_WITH(overtake("b", Change::DROP), doctest::Contains("dropped meanwhile"));
+  }
+}
+
+TEST_CASE("a commit is not made until its manifest is on enough nodes") {
+  Cluster cluster;
+  cluster.sites[0]->up = cluster.sites[2]->up = false;
+  CHECK_THROWS_WITH(cluster.env.finish(cluster.commit(1, 5, "a")),
+                    doctest::Contains("only 1 of the 2"));
+  CHECK(cluster.head().current().version == Version{1});
+}
+
+TEST_CASE("a record that reached only ZooKeeper is not acknowledged, and leaves no gap") {
+  Cluster cluster;
+  cluster.zookeeper.before_commit = [&] {
+    cluster.set_up(false);
+    return cluster.zookeeper.sync();
+  };
+  CHECK_THROWS_WITH(cluster.env.finish(cluster.commit(1, 5, "a")),
+                    doctest::Contains("not yet safe"));
+  cluster.set_up(true);
+  cluster.env.finish(cluster.commit(2, 100, "b"));
+  for (const auto& site : cluster.sites)
+    CHECK(site->store.commit(cluster.table, Version{2}).has_value());
+  CHECK(cluster.rows_seen_by(0) == 115);
+}
+
+TEST_CASE("a node fetches what it missed, or has damaged, and says so if no one has it") {
+  Cluster cluster;
+  cluster.sites[2]->up = false;
+  for (int i = 0; i < 5; ++i) cluster.env.finish(cluster.commit(0, 1, std::to_string(i)));
+  cluster.set_up(false);
+  CHECK_THROWS_WITH(cluster.rows_seen_by(2), doctest::Contains("version 2 of table"));
+  cluster.set_up(true);
+  CHECK(cluster.rows_seen_by(2) == 15);
+  std::filesystem::resize_file(
+      cluster.sites[2]->node.folder.manifest(cluster.table, cluster.last_transaction), 50);
+  CHECK(cluster.rows_seen_by(2) == 15);
+}
+
+TEST_CASE("a publish id lasts seven days") {
+  Cluster cluster;
+  cluster.env.finish(cluster.env.sleep(std::chrono::days(7) - std::chrono::minutes(1)));
+  CHECK(cluster.env.finish(cluster.commit(1, 10, "first")).repeated);
+  cluster.env.finish(cluster.env.sleep(std::chrono::minutes(2)));
+  CHECK_FALSE(cluster.env.finish(cluster.commit(1, 10, "first")).repeated);
+}
+
+TEST_CASE("a node refuses a ZooKeeper that is empty, another's, or behind it") {
+  Cluster cluster;
+  const Node& node = cluster.sites[0]->node;
+  const auto check = [&](ClusterId known, std::uint64_t last_event) {
+    return cluster.env.finish(
+        check_cluster(node.env, node.folder, node.catalog, {node.self.id, known}, last_event));
+  };
+  CHECK(check({1, 1}, 1) == ClusterId{1, 1});
+  CHECK_THROWS_WITH(check({1, 1}, 2), doctest::Contains("old backup"));
+  CHECK_THROWS_WITH(check({2, 2}, 0), doctest::Contains("belongs to cluster"));
+  cluster.zookeeper.records.clear();
+  CHECK_THROWS_WITH(check({1, 1}, 0), doctest::Contains("has no cluster"));
+  CHECK(cluster.zookeeper.records.empty());
+}
+
+TEST_CASE("an envelope shows any damage") {
+  const Bytes sealed = seal(Commit{.version = Version{3}, .name = {"p", "t"}});
+  CHECK(unseal_commit(sealed).name.full() == "p.t");
+  CHECK_THROWS_WITH(unseal_manifest(sealed), doctest::Contains("wrong kind"));
+  for (std::size_t at = 0; at < sealed.size(); ++at) {
+    std::string damaged(sealed.view());
+    damaged[at] = static_cast<char>(damaged[at] ^ 0x10);
+    CHECK_THROWS_WITH(unseal_commit(Bytes::copy_of(damaged)), doctest::Contains("damaged"));
+    CHECK_THROWS_WITH(unseal_commit(sealed.slice(0, at)), doctest::Contains("damaged"));
+  }
+}
+
+}  // namespace hh

@@ -1,0 +1,1 @@
+suites += [['catalog', files('commit_test.cpp'), catalog]]

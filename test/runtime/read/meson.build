@@ -1,0 +1,1 @@
+suites += [['read', files('plan_test.cpp'), read]]
