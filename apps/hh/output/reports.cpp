@@ -34,6 +34,9 @@ std::string health_line(const json& status) {
   if (const std::uint64_t parts = status.at("misplaced"); parts > 0) {
     faults.push_back(counted(parts, "part") + " misplaced");
   }
+  for (const auto& table : status.value("unreadable_tables", std::vector<std::string>())) {
+    faults.push_back(printable(table) + " unreadable");
+  }
   return fmt::format("not healthy{}{}", faults.empty() ? "" : ": ", fmt::join(faults, ", "));
 }
 
