@@ -4,6 +4,7 @@
 #include <arrow/array/util.h>
 #include <fast_float/fast_float.h>
 
+#include <array>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -107,15 +108,26 @@ struct TimestampReader {
   }
 };
 
-// NA, N/A, \N, NULL, null or None, with no branch: short texts are common and their sizes random.
-bool is_common_null_word(std::string_view text) {
-  const std::uint64_t word = load_word(text.data()) << ((64 - 8 * text.size()) & 63);
-  const auto is = [word](const char* padded) {
-    return static_cast<int>(word == load_word(padded));
-  };
-  return (is("\0\0\0\0\0\0NA") | is("\0\0\0\0\0N/A") | is("\0\0\0\0\0\0\\N") | is("\0\0\0\0NULL") |
-          is("\0\0\0\0null") | is("\0\0\0\0None")) &
-         static_cast<int>(text.size() <= 4);
+constexpr std::uint32_t null_word_slot(std::uint32_t word) {
+  return ((word >> 24) + (word >> 16)) % 128;
+}
+
+// Each is in the high bytes of a word, and has a slot of its own.
+constexpr auto common_null_words = [] {
+  std::array<std::uint32_t, 128> table{1};  // Or the word 0 would match a gap.
+  for (const std::string_view text : {"NA", "N/A", "\\N", "NULL", "null", "None"}) {
+    std::uint32_t word = 0;
+    for (const char c : text) word = word >> 8 | static_cast<std::uint32_t>(c) << 24;
+    table[null_word_slot(word)] = word;
+  }
+  return table;
+}();
+
+// With no branch: short texts are common, and their sizes random.
+[[gnu::always_inline]] inline bool is_common_null_word(std::string_view text) {
+  const auto word =
+      static_cast<std::uint32_t>(load_word(text.data()) << ((32 - 8 * text.size()) % 64));
+  return common_null_words[null_word_slot(word)] == word && text.size() <= 4;
 }
 
 bool is_in_quotes(std::string_view written) {
@@ -124,6 +136,27 @@ bool is_in_quotes(std::string_view written) {
 
 std::string_view inside_quotes(std::string_view written) {
   return {written.data() + 1, written.size() - 2};
+}
+
+// The inner loop, which calls nothing and so keeps all it needs in registers. Returns how many
+// values it read before the first that is not plain.
+template <class Stored, class ReadPlain>
+[[gnu::noinline, gnu::flatten]] std::size_t read_run(GridColumn values,
+                                                     std::span<const std::uint32_t> rows,
+                                                     ReadPlain read_plain, Stored* out,
+                                                     Shapes& seen) {
+  Shapes all = 0;
+  std::size_t done = 0;
+  for (; done < rows.size(); ++done) {
+    Stored value{};
+    const Shapes shapes = read_plain(values[rows[done]], value);
+    if (shapes == 0) [[unlikely]]
+      break;
+    out[done] = value;
+    all |= shapes;
+  }
+  seen |= all;
+  return done;
 }
 
 // Whether --date-format may give a meaning to a spelling that the plain readers take.
@@ -184,42 +217,47 @@ void ColumnBuilder::append(const Grid& grid, const Format& format, std::size_t f
       break;
     case Kind::string:
     case Kind::binary:
-      append_text(source);
+      if (text_.size() <= 6 * capacity_) {
+        append_text<16>(source);
+      } else if (text_.size() <= 16 * capacity_) {
+        append_text<32>(source);
+      } else {
+        append_text<64>(source);
+      }
       break;
   }
   size_ += rows.size();
 }
 
 template <class Stored, class ReadPlain>
-[[gnu::noinline]] void ColumnBuilder::append_values(const Source& source, ReadPlain read_plain) {
+void ColumnBuilder::append_values(const Source& source, ReadPlain read_plain) {
   const Format& format = source.format;
-  const GridColumn values = source.values;
-  const bool quotes = format.dialect.quotes;
   const bool overridden = overrides_plain_values(format.spelling, reading_.type.kind);
+  const auto read_with_care = [&](std::string_view written, Stored& value) -> Shapes {
+    const bool quoted = is_in_quotes(written) && format.dialect.quotes;
+    const std::string_view text = quoted ? inside_quotes(written) : written;
+    if (overridden || (!format.spelling.nulls.empty() && is_null({text}, format.spelling)))
+      return 0;
+    return read_plain(text, value);
+  };
+
+  auto* const first = reinterpret_cast<Stored*>(values_.data()) + size_;
   const bool has_options = overridden || !format.spelling.nulls.empty();
-  auto* const first = reinterpret_cast<Stored*>(values_.data());
-  Stored* out = first + size_;
-  Shapes seen = 0;
-  for (const std::uint32_t row : source.rows) {
-    const std::string_view written = values[row];
-    const std::string_view text =
-        is_in_quotes(written) && quotes ? inside_quotes(written) : written;
-    Shapes shapes = read_plain(text, *out);
-    if (has_options && (overridden || is_null({text}, format.spelling))) [[unlikely]] {
-      shapes = 0;
+  for (std::size_t done = 0; done < source.rows.size(); ++done) {
+    if (!has_options) {
+      done += read_run(source.values, source.rows.subspan(done), read_plain, first + done, shapes_);
+      if (done == source.rows.size()) break;
     }
-    if (shapes == 0) [[unlikely]] {
-      *out = read_slowly<Stored>(written, format, static_cast<std::size_t>(out - first));
-    }
-    seen |= shapes;
-    ++out;
+    const std::string_view written = source.values[source.rows[done]];
+    const Shapes shapes = read_with_care(written, first[done]);
+    if (shapes == 0) first[done] = read_slowly<Stored>(written, format, size_ + done);
+    shapes_ |= shapes;
   }
-  shapes_ |= seen;
 }
 
 template <class Stored>
-[[gnu::noinline]] Stored ColumnBuilder::read_slowly(std::string_view written, const Format& format,
-                                                    std::size_t index) {
+Stored ColumnBuilder::read_slowly(std::string_view written, const Format& format,
+                                  std::size_t index) {
   if (!written.empty()) {
     const Field field = unquote(written, format.dialect, scratch_);
     const Shapes shapes = shapes_of(field, format.spelling);
@@ -237,6 +275,8 @@ template <class Stored>
   return 0;
 }
 
+// Copies `Width` bytes whatever the size, to spare most values a call and a mispredicted branch.
+template <std::size_t Width>
 void ColumnBuilder::append_text(const Source& source) {
   const Format& format = source.format;
   const GridColumn values = source.values;
@@ -244,8 +284,7 @@ void ColumnBuilder::append_text(const Source& source) {
     shapes_ |= written_shapes(values[source.rows[i]], format, scratch_);
   }
 
-  constexpr std::size_t short_text = 48;
-  static_assert(short_text <= Buffer::padding);
+  static_assert(Width <= Buffer::padding);
   const bool quotes = format.dialect.quotes;
   const bool plain_quotes = source.plain_quotes;
   const bool has_options = format.dialect.padded || !format.spelling.nulls.empty();
@@ -266,8 +305,8 @@ void ColumnBuilder::append_text(const Source& source) {
         [[unlikely]] {
       out += copy_slowly(written, format, index, out);
     } else {
-      std::memcpy(out, text.data(), short_text);
-      if (text.size() > short_text) std::memcpy(out, text.data(), text.size());
+      std::memcpy(out, text.data(), Width);
+      if (text.size() > Width) std::memcpy(out, text.data(), text.size());
       null_words |= is_common_null_word(text);
       out += text.size();
     }

@@ -31,6 +31,7 @@ class ColumnBuilder {
   void append_values(const Source& source, ReadPlain read_plain);
   template <class Stored>
   Stored read_slowly(std::string_view written, const Format& format, std::size_t index);
+  template <std::size_t Width>
   void append_text(const Source& source);
   std::size_t copy_slowly(std::string_view written, const Format& format, std::size_t index,
                           char* out);

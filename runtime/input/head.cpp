@@ -144,6 +144,11 @@ class HeadReader {
       head_.notes.push_back("the delimiter is " +
                             (delimiter == '\t' ? "a tab" : in_quotes({&delimiter, 1})));
     }
+    if (!options_.delimiter && head_.fields == 1 &&
+        top_.records.back().text.find_first_of(";|\t") != std::string_view::npos) {
+      head_.notes.emplace_back(
+          "read as one column; if it has more, see --delimiter and --skip-lines");
+    }
     if (top_.dialect.padded) head_.notes.emplace_back("the spaces after delimiters are dropped");
     if (!top_.titles.empty()) {
       head_.notes.push_back(fmt::format(

@@ -21,6 +21,12 @@ inline constexpr auto powers_of_ten = [] {
   return powers;
 }();
 
+inline constexpr auto least_with_digits = [] {
+  std::array<std::uint64_t, most_plain_digits + 1> least{};
+  for (std::size_t i = 2; i < least.size(); ++i) least[i] = powers_of_ten[i - 1];
+  return least;
+}();
+
 constexpr std::uint64_t each_byte(std::uint8_t byte) {
   return std::uint64_t{0x0101010101010101} * byte;
 }
@@ -58,15 +64,27 @@ constexpr std::uint64_t join_digits(std::uint64_t word) {
   return bad == 0;
 }
 
+// 1 to 8 digits, with no sign and no leading zero.
+[[gnu::always_inline]] inline bool read_short_integer(std::string_view text, std::uint64_t& value) {
+  if (text.size() - 1 >= 8) return false;
+  const std::uint64_t word = (load_word(text.data()) ^ each_byte('0')) << (64 - 8 * text.size());
+  value = join_digits(word);
+  return over_nine(word) == 0 && value >= least_with_digits[text.size()];
+}
+
 // Up to 19 digits with an optional minus, below 2^63 and with no leading zero.
 [[gnu::always_inline]] inline Shapes read_plain_integer(std::string_view text,
                                                         std::int64_t& value) {
+  if (std::uint64_t size = 0; read_short_integer(text, size)) [[likely]] {
+    value = static_cast<std::int64_t>(size);
+    return shape::number;
+  }
   const bool negative = *text.data() == '-';
   const char* digits = text.data() + (negative ? 1 : 0);
   const std::size_t count = text.size() - (negative ? 1 : 0);
   std::uint64_t size = 0;
   if (count - 1 >= most_plain_digits || !read_digits(digits, count, size)) return 0;
-  if ((size | (count == 1 ? 1 : 0)) < powers_of_ten[count - 1] || size >> 63 != 0) return 0;
+  if (size < least_with_digits[count] || size >> 63 != 0) return 0;
   value = negative ? -static_cast<std::int64_t>(size) : static_cast<std::int64_t>(size);
   return shape::number | (size > largest_exact_float ? shape::beyond_float : 0);
 }
@@ -88,23 +106,36 @@ struct PlainNumber {
   if (whole == 8) whole += std::countr_zero(over_nine(load_word(at + 8) ^ each_byte('0'))) / 8;
   whole = std::min(whole, size);
   if (whole - 1 >= 15) return 0;
-  read_digits(at, whole, number.digits);
-  if ((number.digits | (whole == 1 ? 1 : 0)) < powers_of_ten[whole - 1]) return 0;
-  number.decimals = 0;
-  if (whole == size) return shape::number;
-
-  number.decimals = size - whole - 1;
-  std::uint64_t fraction = 0;
-  if (at[whole] != mark || number.decimals == 0 ||
-      !read_digits(at + whole + 1, number.decimals, fraction)) {
-    return 0;
+  if (whole < size && (at[whole] != mark || whole + 1 == size)) return 0;
+  number.decimals = size - std::min(whole + 1, size);
+  if (const std::size_t count = whole + number.decimals; count <= 8) [[likely]] {
+    // Closes the gap that the mark leaves, so that one word holds all the digits.
+    const std::uint64_t before = ~std::uint64_t{0} >> (64 - 8 * whole);
+    const std::uint64_t joined = (load_word(at) & before) | (load_word(at + 1) & ~before);
+    const std::uint64_t word = (joined ^ each_byte('0')) << (64 - 8 * count);
+    if (over_nine(word) != 0) return 0;
+    number.digits = join_digits(word);
+  } else {
+    std::uint64_t fraction = 0;
+    if (whole < size && !read_digits(at + whole + 1, number.decimals, fraction)) return 0;
+    read_digits(at, whole, number.digits);
+    number.digits = number.digits * powers_of_ten[number.decimals] + fraction;
   }
-  number.digits = number.digits * powers_of_ten[number.decimals] + fraction;
+  if (number.digits < least_with_digits[whole] * powers_of_ten[number.decimals]) return 0;
+  if (whole == size) return shape::number;
   if (number.decimals == 3 && whole <= 3 && *at != '0') {
     return mark == '.' ? shape::point_or_group : shape::comma_or_group;
   }
   return shape::fraction | (mark == '.' ? shape::point_number : shape::comma_number);
 }
+
+constexpr unsigned first_listed_year = 1900;
+inline constexpr auto month_starts = [] {
+  std::array<std::int32_t, 200 * 12 + 1> starts{};
+  for (unsigned i = 0; i < starts.size(); ++i)
+    starts[i] = days_since_epoch(first_listed_year + i / 12, i % 12 + 1, 1);
+  return starts;
+}();
 
 // The ten bytes of 2024-01-31.
 [[gnu::always_inline]] inline bool read_iso_date(const char* at, std::int32_t& days) {
@@ -115,11 +146,16 @@ struct PlainNumber {
   const auto year = static_cast<unsigned>((pairs & 0xff) * 100 + (pairs >> 16 & 0xff));
   const auto month = static_cast<unsigned>(pairs >> 40 & 0xff);
   const auto day = static_cast<unsigned>((tail & 0xff) * 10 + (tail >> 8));
+  if (const unsigned index = (year - first_listed_year) * 12 + month - 1;
+      month - 1 < 12 && index < month_starts.size() - 1) [[likely]] {
+    days = month_starts[index] + static_cast<std::int32_t>(day) - 1;
+    return day != 0 && days < month_starts[index + 1];
+  }
   days = days_since_epoch(year, month, day);
   return is_date(year, month, day);
 }
 
-inline Shapes read_plain_date(std::string_view text, std::int32_t& days) {
+[[gnu::always_inline]] inline Shapes read_plain_date(std::string_view text, std::int32_t& days) {
   return text.size() == 10 && read_iso_date(text.data(), days) ? shape::date | shape::no_zone : 0;
 }
 

@@ -85,8 +85,11 @@ std::optional<arrow::ArrayVector> build_columns(const csv::Grid& grid, const csv
   for (RowNumbers rest = rows; !rest.empty();) {
     const RowNumbers tile = rest.first(std::min(tile_rows, rest.size()));
     rest = rest.subspan(tile.size());
-    for (const std::uint32_t row : tile) grid.prefetch(row);
-    for (std::size_t i = 0; i < builders.size(); ++i) {
+    // The next tile is fetched a little at a time; all at once, most requests would be dropped.
+    const RowNumbers next = rest.first(std::min(tile_rows, rest.size()));
+    for (std::size_t i = 0, fetched = 0; i < builders.size(); ++i) {
+      for (; fetched * builders.size() < (i + 1) * next.size(); ++fetched)
+        grid.prefetch(next[fetched]);
       builders[i].append(grid, format, format.columns[i].field, tile);
     }
   }

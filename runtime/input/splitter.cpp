@@ -1,6 +1,7 @@
 #include "runtime/input/splitter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -33,9 +34,23 @@ struct Portable {
     for (unsigned shift = 1; shift < block_size; shift *= 2) bits ^= bits << shift;
     return bits;
   }
+  static void write_offsets(std::uint32_t* out, std::size_t base, Mask bits) {
+    for (; bits != 0; bits &= bits - 1) *out++ = base + std::countr_zero(bits);
+  }
 };
 
 #ifdef __x86_64__
+// For each byte, the positions of its set bits.
+constexpr auto bit_positions = [] {
+  std::array<std::array<std::uint8_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    std::size_t count = 0;
+    for (unsigned bits = byte; bits != 0; bits &= bits - 1)
+      table[byte][count++] = std::countr_zero(bits);
+  }
+  return table;
+}();
+
 #define HH_AVX2 gnu::target("avx2,bmi,bmi2,pclmul,popcnt")
 struct Avx2 {
   [[HH_AVX2]] static Mask find(const char* block, char wanted) {
@@ -48,6 +63,19 @@ struct Avx2 {
   [[HH_AVX2]] static Mask prefix_xor(Mask bits) {
     const __m128i wide = _mm_cvtsi64_si128(static_cast<long long>(bits));
     return static_cast<Mask>(_mm_cvtsi128_si64(_mm_clmulepi64_si128(wide, _mm_set1_epi8(-1), 0)));
+  }
+  // Writes eight at a time, past the last if need be: a loop over the bits would be mispredicted.
+  [[HH_AVX2]] static void write_offsets(std::uint32_t* out, std::size_t base, Mask bits) {
+    __m256i first = _mm256_set1_epi32(static_cast<int>(base));
+#pragma GCC unroll 8
+    for (std::size_t shift = 0; shift < block_size; shift += 8) {
+      const std::size_t byte = bits >> shift & 0xff;
+      const __m256i positions = _mm256_cvtepu8_epi32(
+          _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&bit_positions[byte])));
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_add_epi32(first, positions));
+      first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
+      out += std::popcount(byte);
+    }
   }
 };
 
@@ -67,8 +95,9 @@ auto run_with([[maybe_unused]] Instructions instructions, const Job& job) {
 }
 
 Mask bytes_within(std::string_view text, std::size_t base) {
-  const std::size_t left = text.size() - base;
-  return left >= block_size ? ~Mask{0} : (Mask{1} << left) - 1;
+  if (base + block_size <= text.size()) [[likely]]
+    return ~Mask{0};
+  return (Mask{1} << (text.size() - base)) - 1;
 }
 
 bool starts_field(std::string_view text, std::size_t at, Dialect dialect) {
@@ -141,21 +170,6 @@ class BlockScanner {
   Mask irregular_ = 0;
 };
 
-// Writes in batches, past the last offset if need be: a branch for each bit would be mispredicted.
-void write_offsets(std::uint32_t* out, std::size_t base, Mask bits) {
-  constexpr int batch = 12;
-  do {
-#pragma GCC unroll 12
-    for (int i = 0; i < batch; ++i) {
-      std::uint32_t offset = static_cast<std::uint32_t>(base) + std::countr_zero(bits);
-      asm("" : "+r"(offset));  // Packing these into vectors is slower than storing each.
-      out[i] = offset;
-      bits &= bits - 1;
-    }
-    out += batch;
-  } while (bits != 0);
-}
-
 template <class Cpu>
 Separators split_blocks(std::string_view text, Dialect dialect, std::size_t enough) {
   constexpr std::size_t slack = 2 * block_size;
@@ -179,7 +193,7 @@ Separators split_blocks(std::string_view text, Dialect dialect, std::size_t enou
     const Mask line_ends = outside.line_feeds | outside.returns;
     const Mask record_ends = line_ends & ~(line_ends << 1 | after_line_end);
     after_line_end = line_ends >> 63;
-    write_offsets(ends + count, base, outside.delimiters | record_ends);
+    Cpu::write_offsets(ends + count, base, outside.delimiters | record_ends);
     count += static_cast<std::size_t>(std::popcount(outside.delimiters | record_ends));
     records += static_cast<std::size_t>(std::popcount(record_ends));
   }
@@ -194,16 +208,20 @@ template <class Cpu>
 std::size_t find_last_boundary(std::string_view text, Dialect dialect) {
   // The last CRs may belong to an LF that is yet to come; cutting there would count a line twice.
   while (text.ends_with('\r')) text.remove_suffix(1);
-  std::size_t size = 0;
-  BlockScanner<Cpu> scanner(text, dialect);
-  for (std::size_t base = 0; base < text.size(); base += block_size) {
-    const auto outside = scanner.scan(base);
-    const Mask line_ends = outside.line_feeds | outside.returns;
-    const std::size_t end = base + block_size - std::countl_zero(line_ends | 1);
-    const Mask found = 0 - static_cast<Mask>(line_ends != 0);  // A branch would be mispredicted.
-    size = std::max(size, end & found);
+  // The answer is nearly always close to the end, so at first only that part is searched.
+  for (const std::size_t from : {text.size() - std::min(text.size(), 4 * kib), std::size_t{0}}) {
+    BlockScanner<Cpu> scanner(text, dialect);
+    std::size_t base = 0;
+    for (; base < from; base += block_size) scanner.scan(base);
+    std::size_t size = 0;
+    for (; base < text.size(); base += block_size) {
+      const auto outside = scanner.scan(base);
+      const Mask line_ends = outside.line_feeds | outside.returns;
+      if (line_ends != 0) size = base + block_size - std::countl_zero(line_ends);
+    }
+    if (size != 0 || from == 0) return size;
   }
-  return size;
+  return 0;
 }
 
 template <class Cpu>

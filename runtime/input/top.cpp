@@ -174,8 +174,9 @@ class Judge {
     // With only text below, this may be one column whose values hold the delimiter.
     return table.size() > 1 && !has_spaced_fields(header) &&
            std::ranges::all_of(titles, [&](const Record& title) {
-             return (title.fields.size() == 1 || title.text.starts_with('#')) &&
-                    (titles.size() == 1 || title.text.find(' ') != std::string_view::npos);
+             const bool prose = title.text.find(' ') != std::string_view::npos;
+             return title.text.starts_with('#') ||
+                    (title.fields.size() == 1 && (prose || (titles.size() == 1 && width > 3)));
            });
   }
 

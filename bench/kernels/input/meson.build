@@ -1,0 +1,1 @@
+kernels += [['input', files('input_bench.cpp'), input]]
