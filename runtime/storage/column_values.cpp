@@ -44,8 +44,15 @@ Buffer gather_validity(const Pieces& pieces, std::uint32_t rows) {
   return validity;
 }
 
-// Arrow's values are `stride` bytes apart. Those wider than T are decimals, whose low bytes
-// suffice.
+template <class T>
+T narrow_decimal(Int128 value) {
+  if (static_cast<T>(value) != value) {
+    fail(Code::invalid, "a decimal has more digits than its column's precision; widen the column");
+  }
+  return static_cast<T>(value);
+}
+
+// Arrow's values are `stride` bytes apart. Those wider than T are decimals.
 template <class T>
 void gather_fixed(const Pieces& pieces, std::int64_t stride, ColumnValues& column) {
   const std::size_t size = column.rows - column.nulls;
@@ -58,8 +65,10 @@ void gather_fixed(const Pieces& pieces, std::int64_t stride, ColumnValues& colum
       for (std::int64_t i = 0; i < count; ++i) out[i] = arrow::bit_util::GetBit(in, first + i);
     } else if (stride == sizeof(T)) {
       std::memcpy(out, in + first * stride, count * sizeof(T));
-    } else {
-      for (std::int64_t i = 0; i < count; ++i) out[i] = load_as<T>(in + (first + i) * stride);
+    } else if constexpr (std::is_integral_v<T>) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        out[i] = narrow_decimal<T>(load_as<Int128>(in + (first + i) * stride));
+      }
     }
     out += count;
   });

@@ -200,7 +200,7 @@ std::uint32_t PartIndex::block_rows(std::uint32_t block) const {
 }
 
 const ChunkIndex* PartIndex::chunk(std::uint32_t block, ColumnId column) const {
-  block_rows(block);
+  block_rows(block);  // Throws if there is no such block.
   const auto found = std::ranges::lower_bound(positions_, std::pair(column, std::uint32_t{0}));
   if (found == positions_.end() || found->first != column) return nullptr;
   return &chunks_[block * positions_.size() + found->second];

@@ -45,6 +45,31 @@ TEST_CASE("every type comes back, whole and by chosen rows") {
   }
 }
 
+TEST_CASE("the widest deltas, and values far larger than a page, come back") {
+  const auto layout = layout_of({{Kind::int32}, {Kind::int64}, {Kind::int64}, {Kind::binary}});
+  std::array<std::vector<Value>, 4> values;
+  Random random(25);
+  for (std::int64_t row = 0; row < 700; ++row) {
+    const auto swing = [&](int bits) {
+      const std::int64_t jitter = row < 2 ? 0 : row;
+      return row % 2 == 0 ? jitter : (std::int64_t{1} << bits) - 1 - jitter;
+    };
+    values[0].emplace_back(INT32_MIN + swing(30));
+    values[1].emplace_back(INT64_MAX - swing(55));
+    values[2].emplace_back(swing(56));
+    values[3].emplace_back(std::to_string(row) + std::string(row % 100 == 7 ? 2 * mib : 0, 'x'));
+  }
+  std::vector<Array> columns;
+  for (const Column& column : layout->schema.columns) {
+    columns.push_back(array_of(column.type, values[columns.size()]));
+  }
+  const Batch rows = batch_of(*layout, columns);
+  PartFile file = encode(layout, rows, 700, random);
+  CHECK(same_rows(scan_part(file, {layout->schema}), rows));
+  const Selection some = select(layout->schema, {"c0", "c1", "c3"}, "c2 > 1000");
+  CHECK(same_rows(scan_part(file, some), filter_rows(rows, layout->schema, some)));
+}
+
 // c0 numbers the rows, c1 is long text and c2 is scattered.
 struct NumberedPart {
   static constexpr std::int64_t size = 60000;

@@ -51,7 +51,7 @@ def check_duckdb(path, rows):
 
 
 def check_spark(samples):
-    from pyspark.sql import SparkSession  # noqa: PLC0415
+    from pyspark.sql import SparkSession
 
     spark = (
         SparkSession.builder.master("local[1]")

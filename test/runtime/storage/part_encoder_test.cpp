@@ -153,6 +153,11 @@ TEST_CASE("a part has statistics for its keys and its first 64 columns") {
   CHECK(stats.of({id(64), id(69)}).empty());
 }
 
+TEST_CASE("a decimal too large for its stored width is refused, not cut") {
+  CHECK(failure_of([] { part_of_values(decimal_type(9, 2), {Int128{1} << 31}); }) == "invalid");
+  CHECK(failure_of([] { part_of_values(decimal_type(18, 2), {-(Int128{1} << 64)}); }) == "invalid");
+}
+
 TEST_CASE("an encoder refuses other columns, no rows, and use after a failure") {
   const auto layout = layout_of({{Kind::int64}});
   const Batch right = batch_of(*layout, {array_of({Kind::int64}, {std::int64_t{1}})});
