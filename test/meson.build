@@ -8,6 +8,9 @@ foreach folder : ['base', 'sharding', 'ring', 'input', 'predicate', 'storage', '
   subdir('runtime' / folder)
 endforeach
 
+subdir('actors')
+subdir('apps/hh')
+
 foreach suite : suites
   program = executable(suite[0] + '_test', suite[1], dependencies: [test_main, suite[2]],
                        override_options: ['optimization=0'], build_by_default: false)

@@ -49,9 +49,7 @@ int run(int argc, char** argv) {
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->label("REQUIRED", "");
   add_cluster_commands(app);
-#ifdef HH_HAS_DRIVER
   add_publish_command(app);
-#endif
   add_scan_command(app);
   app.add_subcommand("sql", "Run a DuckDB query over tables");
   add_table_commands(app);

@@ -8,14 +8,9 @@ hh_support = declare_dependency(dependencies: client, link_with: static_library(
   'output/text_writers.cpp',
   dependencies: client))
 
-hh_driver = []
-if is_variable('actors')
-  hh_driver = declare_dependency(dependencies: actors, sources: 'publish_command.cpp',
-                                 compile_args: '-DHH_HAS_DRIVER')
-endif
-
 # CLI11 is slow to optimise, and nothing here is hot.
 programs += executable('hh',
-  'cluster_commands.cpp', 'main.cpp', 'scan_command.cpp', 'sql_command.cpp', 'table_commands.cpp',
+  'cluster_commands.cpp', 'main.cpp', 'publish_command.cpp', 'scan_command.cpp', 'sql_command.cpp',
+  'table_commands.cpp',
   cpp_pch: 'pch/hh_pch.hpp', override_options: ['optimization=1'],
-  dependencies: [hh_support, hh_driver, dependency('CLI11', include_type: 'system')])
+  dependencies: [hh_support, actors, dependency('CLI11', include_type: 'system')])

@@ -10,6 +10,7 @@
 #include "hippos/driver.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/env/env.hpp"
 
 namespace hh::cli {
 namespace {
@@ -39,6 +40,7 @@ PublishResult publish_until_interrupted(PublishOptions options, ProgressBar& pro
   for (const int number : {SIGINT, SIGTERM}) {
     if (std::signal(number, note_interruption) == SIG_IGN) std::signal(number, SIG_IGN);
   }
+  keep_freed_memory();
   Driver driver;
   auto result = driver.publish(options);
   while (result.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
@@ -131,6 +133,12 @@ void add_input_flags(CLI::App& command, InputOptions& input) {
   add_value_flag(command, "--delimiter", "C", "One character, or tab",
                  [&](FlagValue value) { input.delimiter = value.character(); });
   command.add_flag_callback(
+      "--no-quotes", [&] { input.no_quotes = true; }, "A double quote is ordinary text");
+  add_value_flag(command, "--skip-lines", "N", "The number of lines above the table",
+                 [&](FlagValue value) { input.skip_lines = value.number(0, UINT32_MAX); });
+  command.add_flag_callback(
+      "--header", [&] { input.header = true; }, "The first line holds names, even if numbers");
+  command.add_flag_callback(
       "--no-header", [&] { input.no_header = true; }, "The first line is a row");
   add_value_flag(command, "--columns", "a,b", "Names for the input's columns, in order",
                  [&](FlagValue value) { input.columns = value.names(); });
@@ -138,6 +146,8 @@ void add_input_flags(CLI::App& command, InputOptions& input) {
                  [&](FlagValue value) { input.encoding = value.text; });
   add_value_flag(command, "--date-format", "F", "Such as %d/%m/%Y",
                  [&](FlagValue value) { input.date_format = value.text; });
+  add_value_flag(command, "--decimal-mark", "C", "A point or a comma",
+                 [&](FlagValue value) { input.decimal_mark = value.character(); });
   add_value_flag(
       command, "--null", "TEXT", "Means NULL in every column; may be repeated",
       [&](FlagValue value) { input.nulls.emplace_back(value.text); }, Repeats::yes);

@@ -52,7 +52,7 @@ bool RequestFields::flag(const char* name) const {
 }
 
 Selection RequestFields::selection(const Schema& schema) const {
-  Selection selection{schema, Predicate::parse(text("where").value_or(""), schema)};
+  Selection selection{schema, Predicate::parse(text("where").value_or(""), schema), schema};
   if (const auto names = texts("columns")) {
     selection.columns = {};
     for (const std::string& name : *names) {

@@ -1,13 +1,12 @@
 #include "runtime/base/bytes.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 namespace hh {
 
 Bytes Bytes::copy_of(std::string_view view) {
   Buffer buffer(view.size());
-  std::ranges::copy(view, buffer.data());
+  view.copy(buffer.data(), view.size());
   return std::move(buffer).freeze();
 }
 

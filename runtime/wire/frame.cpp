@@ -1,7 +1,5 @@
 #include "runtime/wire/frame.hpp"
 
-#include <algorithm>
-
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/little_endian.hpp"
 #include "runtime/base/text.hpp"
@@ -127,12 +125,10 @@ void FrameReader::take_payload(std::string_view bytes) {
   }
   if (filled_ < body_.size()) {
     const std::string_view for_body = take_front(bytes, body_.size() - filled_);
-    std::ranges::copy(for_body, body_.data() + filled_);
-    filled_ += for_body.size();
+    filled_ += for_body.copy(body_.data() + filled_, for_body.size());
   }
   if (!bytes.empty()) {
-    std::ranges::copy(bytes, attachment_.data() + (filled_ - body_.size()));
-    filled_ += bytes.size();
+    filled_ += bytes.copy(attachment_.data() + (filled_ - body_.size()), bytes.size());
   }
 }
 

@@ -122,7 +122,7 @@ CalleeLink::CalleeLink(Service& service, ConnectionId connection, Return to_owne
       service_(service),
       connection_(connection),
       to_owner_(std::move(to_owner)),
-      acknowledged_(now) {}
+      last_tick_(now) {}
 
 void CalleeLink::greet(const Parcel& parcel) {
   if (std::exchange(greeted_, true) || parcel.method != capnp::typeId<wire::Hello>()) {
@@ -171,8 +171,8 @@ void CalleeLink::tick(Instant now) {
   if (now - heard_ > caller_silence) {
     fail(Code::unavailable, "it has been silent for {} s", caller_silence.count());
   }
-  if (caller_ && heard_ > acknowledged_ && writer_.empty()) writer_.push_heartbeat();
-  acknowledged_ = now;
+  if (caller_ && heard_ >= last_tick_ && writer_.empty()) writer_.push_heartbeat();
+  last_tick_ = now;
 }
 
 void CalleeLink::closed(const Error& /*reason*/) {

@@ -93,7 +93,7 @@ class CalleeLink final : public Link {
   std::optional<Caller> caller_;
   std::map<std::uint64_t, std::size_t> unanswered_;  // Sizes by request id.
   std::size_t unanswered_bytes_ = 0;
-  Instant acknowledged_;
+  Instant last_tick_;
 };
 
 }  // namespace hh

@@ -1,7 +1,5 @@
 #include "runtime/wire/packet.hpp"
 
-#include <algorithm>
-
 #include "schema/wire.capnp.h"
 
 namespace hh {
@@ -16,7 +14,7 @@ Bytes Packet::joined_attachment() const {
   if (attachment.size() == 1) return attachment.front();
   Buffer joined(attachment_size());
   char* next = joined.data();
-  for (const Bytes& piece : attachment) next = std::ranges::copy(piece.view(), next).out;
+  for (const Bytes& piece : attachment) next += piece.view().copy(next, piece.size());
   return std::move(joined).freeze();
 }
 

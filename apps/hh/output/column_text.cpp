@@ -15,7 +15,7 @@
 namespace hh::cli {
 namespace {
 
-char* put_text(std::string_view text, char* out) { return std::ranges::copy(text, out).out; }
+char* put_text(std::string_view text, char* out) { return out + text.copy(out, text.size()); }
 
 template <class Number>
 char* put_number(Number value, char* out) {

@@ -33,7 +33,7 @@ class TextBuffer {
   void put(std::string_view text) {
     make_room(text.size());
     if (text.size() > storage_.size()) return sink_(text);
-    end_ = std::ranges::copy(text, end_).out;
+    end_ += text.copy(end_, text.size());
   }
   void put_scalar(const ColumnText& column, std::int64_t row) {
     make_room(ColumnText::longest_scalar);

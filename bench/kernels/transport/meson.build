@@ -1,0 +1,1 @@
+kernels += [['transport', files('transport_bench.cpp'), actors]]

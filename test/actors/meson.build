@@ -1,0 +1,1 @@
+suites += [['actors', files('actors_test.cpp'), actors]]

@@ -1,0 +1,1 @@
+suites += [['hh', files('files_test.cpp', 'output_test.cpp'), hh_support]]

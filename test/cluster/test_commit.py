@@ -1,0 +1,191 @@
+"""The commit and the write path, where ZooKeeper, memory or a node's disk is not as it should be."""
+
+import shutil
+import signal
+import socket
+import struct
+import threading
+from contextlib import contextmanager, suppress
+
+import pyarrow.parquet as pq
+import pytest
+from harness import (
+    NODE,
+    assert_ids,
+    assert_placed,
+    is_running,
+    kill,
+    running_cluster,
+    wait_until,
+    write_rows,
+)
+
+MULTI = 14
+
+
+class ZooKeeperProxy:
+    """Passes traffic on, but can cut the connection at the next commit, before or after it."""
+
+    def __init__(self, address):
+        host, port = address.split(":")
+        self.target = (host, int(port))
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
+        self.lose = None
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with suppress(OSError):
+            while True:
+                client = self.listener.accept()[0]
+                server = socket.create_connection(self.target)
+                muted = threading.Event()
+                for carry in (self.requests, self.replies):
+                    threading.Thread(
+                        target=carry, args=(client, server, muted), daemon=True
+                    ).start()
+
+    def requests(self, client, server, muted):
+        with suppress(OSError), client.makefile("rb") as stream:
+            while len(size := stream.read(4)) == 4:
+                body = stream.read(struct.unpack(">i", size)[0])
+                commits = body[4:8] == struct.pack(">i", MULTI) and b"/events/" in body
+                if commits and self.lose:
+                    lose, self.lose = self.lose, None
+                    muted.set()
+                    if lose == "reply":
+                        server.sendall(size + body)
+                    else:
+                        client.shutdown(socket.SHUT_RDWR)
+                    return
+                server.sendall(size + body)
+
+    def replies(self, client, server, muted):
+        with suppress(OSError), client, server:
+            while (data := server.recv(65536)) and not muted.is_set():
+                client.sendall(data)
+            client.shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def node_by_hand(cluster, name, *flags):
+    cluster.run("node", "stop", name)
+    config = cluster.home / name / "node.toml"
+    try:
+        with cluster.start("--config", config, *flags, program=NODE) as node:
+            try:
+                yield node
+            finally:
+                node.terminate()
+                node.wait(30)
+    finally:
+        cluster.run("up")
+
+
+def part_files(cluster):
+    return set(cluster.home.glob("node*/data/**/*.parquet"))
+
+
+@pytest.mark.parametrize("lose", ["reply", "request"])
+def test_a_commit_lands_once_when_zookeeper_loses_it(own_cluster, table, rows_csv, lose):
+    url = own_cluster.nodes()["node1"]["url"]
+    proxy = ZooKeeperProxy(own_cluster.settings("node1")["zookeeper"])
+    with proxy.listener, node_by_hand(own_cluster, "node1", "--zookeeper", proxy.address):
+        wait_until(lambda: own_cluster.nodes()["node1"]["state"] == "up", "node1 is up")
+        proxy.lose = lose
+        env = {"HH_URL": url, "HH_TOKEN": own_cluster.token}
+        published = own_cluster.json("publish", table, rows_csv, "--shard-by", "a,b", env=env)
+        assert proxy.lose is None, "the fault was never injected"
+        assert published["version"] == 1
+        assert_ids(assert_placed(own_cluster, table), 5000)
+
+
+def test_slices_make_one_commit(cluster, table, rows_csv):
+    flags = ["--shard-by", "a", "--buckets", 2, "--chunk-size", 10_000, "--slice-size", 60_000]
+    published = cluster.json("publish", table, rows_csv, *flags)
+    assert published["version"] == 1
+    assert published["parts"] > 2
+    assert_ids(assert_placed(cluster, table), 5000)
+
+
+def test_a_failed_publish_leaves_no_file(own_cluster, table, tmp_path):
+    good = write_rows(tmp_path / "good.csv", 10)
+    own_cluster.run("publish", table, good, "--shard-by", "a")
+    before = part_files(own_cluster)
+    bad = write_rows(tmp_path / "bad.csv", 20_000)
+    with bad.open("a") as file:
+        file.write("oops,1,x,2024-01-01,1,x\n")
+    flags = ["--chunk-size", 10_000, "--slice-size", 100_000]
+    assert "20002" in own_cluster.run("publish", table, bad, *flags, status=1).stderr.replace(
+        ",", ""
+    )
+    assert part_files(own_cluster) == before
+
+
+def test_a_killed_coordinators_files_are_removed(tmp_path):
+    rows = write_rows(tmp_path / "rows.csv", 300_000)
+    with running_cluster(tmp_path / "home") as cluster:
+        for name in cluster.nodes():
+            with (cluster.home / name / "node.toml").open("a") as config:
+                config.write("session-timeout-ms = 4000\n")
+        cluster.run("down")
+        cluster.run("up")
+        coordinator = cluster.nodes()["node1"]
+        cluster.env |= {"HH_URL": coordinator["url"], "HH_TOKEN": cluster.token}
+        flags = ["--shard-by", "a,b", "--chunk-size", 10_000, "--slice-size", 50_000]
+        with cluster.start("publish", "t", rows, *flags) as client:
+            wait_until(lambda: len(part_files(cluster)) > 200, "parts are being written")
+            client.send_signal(signal.SIGSTOP)
+            kill(coordinator["pid"])
+        del cluster.env["HH_URL"], cluster.env["HH_TOKEN"]
+        cluster.run("up")
+        wait_until(lambda: not part_files(cluster), "the leftovers are gone", 60)
+        assert cluster.tables() == {}
+
+
+def test_rows_beyond_the_write_buffer_are_spilled_not_lost(own_cluster, table, tmp_path):
+    rows = write_rows(tmp_path / "rows.csv", 200_000)
+    with node_by_hand(own_cluster, "node2", "--write-buffer", "64KiB") as node:
+        wait_until(lambda: own_cluster.nodes()["node2"]["state"] == "up", "node2 is up")
+        own_cluster.run("publish", table, rows, "--shard-by", "a,b", "--chunk-size", 100_000)
+        assert_ids(assert_placed(own_cluster, table), 200_000)
+        with open(f"/proc/{node.pid}/io") as io:
+            written = int(dict(line.split(": ") for line in io)["wchar"])
+        parts = own_cluster.json("parts", table)
+        assert written > sum(part["bytes"] for part in parts) * 0.75, "nothing was spilled"
+    assert len(parts) == 64
+    assert all(pq.read_metadata(part["copies"][0]["path"]).num_row_groups == 1 for part in parts)
+
+
+def test_a_node_that_was_down_learns_the_commits_by_gossip(own_cluster, table, rows_csv):
+    with own_cluster.without("node3"):
+        for _ in range(3):
+            own_cluster.run("publish", table, rows_csv)
+    table_id = own_cluster.json("describe", table)["id"]
+    folder = own_cluster.home / "node3/data/tables" / table_id
+    wait_until(
+        lambda: (
+            [len(list(folder.glob(f"{kind}/*"))) for kind in ("commits", "manifests")] == [3, 3]
+        ),
+        "node3 has every commit",
+    )
+
+
+@pytest.mark.parametrize("backup", [False, True])
+def test_a_node_refuses_a_zookeeper_that_has_lost_commits(tmp_path, rows_csv, backup):
+    with running_cluster(tmp_path / "home", nodes=2) as cluster:
+        zookeeper, saved = cluster.home / "zookeeper", tmp_path / "saved"
+        cluster.run("down")
+        shutil.copytree(zookeeper, saved)
+        cluster.run("up")
+        cluster.run("publish", "t", rows_csv, "--shard-by", "a")
+        pids = [node["pid"] for node in cluster.nodes().values()]
+        cluster.run("down")
+        assert not any(map(is_running, pids))
+        before = part_files(cluster)
+        shutil.rmtree(zookeeper)
+        if backup:
+            shutil.copytree(saved, zookeeper)
+        refusal = cluster.run("up", status=1).stderr
+        assert ("old backup" if backup else "has no cluster") in refusal
+        assert before and part_files(cluster) == before
