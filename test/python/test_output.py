@@ -40,7 +40,7 @@ def test_json_lines(fake):
 
 def test_table(fake):
     result = sql("select k, s from t where k in (7, 10) order by k desc", "--format", "table")
-    assert result.stdout.decode() == " k  s\n──  ──────\n10  it's 2\n 7  NULL\n"
+    assert result.stdout.decode() == " k  s\n--  ------\n10  it's 2\n 7  NULL\n(2 rows)\n"
 
 
 def test_binary_formats_and_stats(fake, tmp_path):

@@ -125,7 +125,7 @@ def write_table(relation: DuckDBPyRelation, out: BinaryIO) -> int:
     while True:
         rows = [[_printable(text) for text in row] for row in texts.fetchmany(TABLE_PAGE_ROWS)]
         widths = [max([w, *(_width(row[i]) for row in rows)]) for i, w in enumerate(widths)]
-        for row in rows if count else [header, ["─" * width for width in widths], *rows]:
+        for row in rows if count else [header, ["-" * width for width in widths], *rows]:
             cells = []
             for text, width, right in zip(row, widths, to_right, strict=True):
                 padding = " " * (width - _width(text))
@@ -133,6 +133,7 @@ def write_table(relation: DuckDBPyRelation, out: BinaryIO) -> int:
             out.write("  ".join(cells).rstrip().encode() + b"\n")
         count += len(rows)
         if len(rows) < TABLE_PAGE_ROWS:
+            out.write(f"({count:,} {'row' if count == 1 else 'rows'})\n".encode())
             return count
 
 
