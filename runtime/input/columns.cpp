@@ -45,8 +45,13 @@ std::vector<std::string> field_names(const File& file, const InputOptions& optio
 }
 
 void note_renames(const Head& head, Columns& columns) {
+  constexpr std::size_t most_notes = 10;
   for (std::size_t i = 0; i < std::min(head.names.size(), columns.names.size()); ++i) {
     if (head.names[i] == columns.names[i]) continue;
+    if (columns.notes.size() == most_notes) {
+      columns.notes.emplace_back("more columns are named in the same way");
+      return;
+    }
     columns.notes.push_back(
         fmt::format("column {} {}, so it is named {}", i + 1,
                     head.names[i].empty() ? "has no name" : "repeats " + in_quotes(head.names[i]),

@@ -12,12 +12,7 @@ namespace hh::csv {
 File::File(std::string path, const InputOptions& options, Spool& spool)
     : source(std::move(path), spool) {
   refuse_other_formats(source);
-  const Bytes start = source.read(0, 4 * kib);
-  // A byte-order mark outranks --encoding, which may be meant for the other files.
-  encoding = evident_encoding(start.view().substr(0, options.encoding.empty() ? start.size() : 3));
-  if (encoding.empty() || encoding.starts_with("UTF-16")) {
-    encoding = encoding.empty() ? options.encoding : evident_encoding(start.view());
-  }
+  encoding = choose_encoding(source.read(0, 4 * kib).view(), options.encoding);
   if (!encoding.empty() && !names_utf8(encoding)) convert_to_utf8(source, encoding, spool);
   source.close();
 }

@@ -34,12 +34,13 @@ Converter open_converter(const std::string& encoding) {
 
 }  // namespace
 
-std::string evident_encoding(std::string_view head) {
+std::string choose_encoding(std::string_view head, const std::string& named) {
   if (head.starts_with(utf8_byte_order_mark)) return "UTF-8";
   if (head.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
   if (head.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
   if (head.starts_with("\xff\xfe")) return "UTF-16LE";
   if (head.starts_with("\xfe\xff")) return "UTF-16BE";
+  if (!named.empty()) return named;
   std::size_t even_zeros = 0;
   std::size_t odd_zeros = 0;
   for (std::size_t i = 0; i < head.size(); ++i) {

@@ -10,8 +10,9 @@ namespace hh {
 
 constexpr std::string_view utf8_byte_order_mark = "\ufeff";
 
-// What a byte-order mark, or the zero bytes of UTF-16, show; else empty.
-std::string evident_encoding(std::string_view head);
+// By the byte-order mark; else `named`, the user's choice; else by the zero bytes of UTF-16; else
+// empty. The mark comes first, since the user may have the other files in mind.
+std::string choose_encoding(std::string_view head, const std::string& named);
 
 bool names_utf8(std::string_view encoding);
 

@@ -88,7 +88,7 @@ class CsvInput final : public Input {
 
   std::optional<Chunk> next() override {
     const InputPosition start = next_row();
-    if (start.file == plan_.files().size()) return std::nullopt;
+    if (start.file == plan_.files().size() || plan_.awaits_revision()) return std::nullopt;
     csv::File& file = plan_.files()[start.file];
     Bytes text = file.read_records(start.offset, start.line, plan_.options().chunk_size);
     position_ = {start.file, start.offset + text.size(),

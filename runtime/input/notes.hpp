@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/input/columns.hpp"
+#include "runtime/input/sample.hpp"
 
 namespace hh::csv {
 
@@ -15,5 +16,9 @@ std::vector<std::string> file_notes(std::span<const File> files, const InputOpti
 std::vector<std::string> column_notes(const Columns& columns, std::span<const Decision> decisions,
                                       std::span<const Shapes> shapes,
                                       const Conventions& conventions);
+
+// What looks like a spreadsheet's furniture, and what kept a column of numbers or dates as text.
+std::vector<std::string> sample_notes(std::span<const Window> windows, std::span<const File> files,
+                                      const FormatOfFile& format_of, const Columns& columns);
 
 }  // namespace hh::csv

@@ -87,10 +87,13 @@ Batch Plan::sample() const {
 
 std::vector<std::string> Plan::notes() const {
   std::vector<std::string> notes = file_notes(files_, options_);
-  notes.insert(notes.end(), columns_.notes.begin(), columns_.notes.end());
-  for (std::string& note : column_notes(columns_, decisions_, proven_, conventions_)) {
-    notes.push_back(std::move(note));
-  }
+  const auto add = [&](const std::vector<std::string>& more) {
+    notes.insert(notes.end(), more.begin(), more.end());
+  };
+  add(columns_.notes);
+  add(column_notes(columns_, decisions_, proven_, conventions_));
+  add(sample_notes(
+      windows_, files_, [this](const File& file) { return format_of(file); }, columns_));
   if (skipped_blank_lines_) {
     notes.emplace_back(
         "blank lines are skipped, even with one column; for NULL, write a text "

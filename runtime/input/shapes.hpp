@@ -33,10 +33,12 @@ constexpr Shapes number_or_date = 1U << 17;  // 20240131, if --date-format says 
 constexpr Shapes time = 1U << 18;
 constexpr Shapes zone = 1U << 19;
 constexpr Shapes no_zone = 1U << 20;
+constexpr Shapes code_or_date = 1U << 21;  // 01022024, if --date-format says so.
 
 constexpr Shapes numbers =
     number | point_number | comma_number | point_or_group | comma_or_group | dotted;
 constexpr Shapes dates = date | day_first | month_first | any_order;
+constexpr Shapes typed = boolean | numbers | dates | number_or_date;
 
 }  // namespace shape
 
@@ -47,7 +49,8 @@ constexpr bool proves_text(Shapes shapes) {
   const int families = static_cast<int>(has(shapes, shape::boolean)) +
                        static_cast<int>(has(shapes, shape::numbers)) +
                        static_cast<int>(has(shapes, shape::dates));
-  return families > 1 || has(shapes, shape::text | shape::code | shape::beyond_integer);
+  return families > 1 || has(shapes, shape::text | shape::code | shape::beyond_integer) ||
+         (has(shapes, shape::numbers) && has(shapes, shape::code_or_date));
 }
 
 }  // namespace hh::csv

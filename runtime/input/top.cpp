@@ -12,8 +12,6 @@ namespace {
 using Records = std::span<const Record>;
 
 constexpr std::size_t most_titles = 30;
-constexpr Shapes typed_shapes =
-    shape::boolean | shape::numbers | shape::dates | shape::number_or_date;
 
 std::vector<Record> first_records(std::string_view text, bool whole, Dialect dialect) {
   if (!whole) text = text.substr(0, whole_records_size(text, dialect));
@@ -78,7 +76,7 @@ class Judge {
     const Record& first = table.front();
     bool any_typed = false;
     for (std::size_t i = 0; i < first.fields.size(); ++i) {
-      if (!has(shapes(first.fields[i]), typed_shapes)) continue;
+      if (!has(shapes(first.fields[i]), shape::typed)) continue;
       // A year or a date above plain numbers names them.
       const Shapes below = shapes_below(table, i);
       if (has(shapes(first.fields[i]), shape::dates) && has(below, shape::numbers)) return true;
@@ -138,7 +136,7 @@ class Judge {
     for (std::size_t i = 0; i < table.front().fields.size(); ++i) {
       if (shapes(table.front().fields[i]) != shape::text) continue;
       const Shapes below = shapes_below(table, i);
-      if (has(below, typed_shapes) && !has(below, shape::text)) return true;
+      if (has(below, shape::typed) && !has(below, shape::text)) return true;
     }
     return false;
   }
@@ -150,6 +148,11 @@ class Judge {
     if (values == 0 || (size == 1 && width > 1)) return true;
     if (shapes(record.fields.front()) != shape::text) return false;
     if (size != width && (record.text.starts_with('#') || has_spaced_fields(record))) return true;
+    if (size == width && width >= 4 && 2 * values <= width + 1 &&
+        std::ranges::all_of(record.fields,
+                            [&](auto field) { return !has(shapes(field), shape::typed); })) {
+      return true;  // Headings over groups of columns.
+    }
     return values <= 2 && values < width &&
            (values == 1 || size != width || !value(record.fields[1]).empty());
   }
@@ -167,9 +170,11 @@ class Judge {
     }
     const bool set_apart = blank_line_between(titles.back(), header) || filled(titles.back()) == 0;
     const bool all_text = std::ranges::none_of(
-        header.fields, [&](std::string_view field) { return has(shapes(field), typed_shapes); });
+        header.fields, [&](std::string_view field) { return has(shapes(field), shape::typed); });
     if (set_apart && has_header(table)) return true;
     if (!all_text) return false;
+    const bool as_wide = titles.back().fields.size() == header.fields.size();
+    if (as_wide && filled(header) + 1 < header.fields.size()) return false;
     if (proves_header(table)) return true;
     // With only text below, this may be one column whose values hold the delimiter.
     return table.size() > 1 && !has_spaced_fields(header) &&

@@ -28,7 +28,7 @@ std::optional<Value> integer_value(std::string_view text, char mark) {
 std::optional<Value> number_value(std::string_view text, Shapes shapes, const Reading& reading) {
   const Type type = reading.type;
   const char mark = reading.decimal_mark;
-  if (reading.strict && has(shapes, shape::code)) return std::nullopt;
+  if (reading.strict && has(shapes, shape::code | shape::code_or_date)) return std::nullopt;
   if (type.kind == Kind::int32) return integer_value<std::int32_t>(text, mark);
   if (type.kind == Kind::int64) return integer_value<std::int64_t>(text, mark);
   if (type.kind == Kind::decimal) return parse_scaled(text, mark, type.precision, type.scale);
@@ -101,7 +101,9 @@ Shapes shapes_of(const Field& field, const Spelling& spelling) {
   const auto moment = parse_moment(text, spelling.date_pattern, false);
   const Shapes number = number_shapes(text);
   if (moment && number != 0) {
-    return shape::number_or_date | (moment->shapes & shape::time) | (number & ~shape::number);
+    return shape::number_or_date | (moment->shapes & shape::time) |
+           (number & ~(shape::number | shape::code)) |
+           (has(number, shape::code) ? shape::code_or_date : 0);
   }
   if (moment) return moment->shapes;
   return number != 0 ? number : shape::text;

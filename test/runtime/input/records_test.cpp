@@ -163,6 +163,7 @@ TEST_CASE("title lines are skipped, and said so") {
     CHECK(loaded.row_count() == 2);
     CHECK_HAS(loaded.notes, "skipped the title");
   }
+  CHECK(load("Who,,Sums,,,More\na,b,c,d,e,f\nx,y,1,2,3,4\n").text() == "'x'|'y'|1|2|3|4;");
   CHECK(load("Our staff\nname,city\nAl,Paris\n").text() == "'Al'|'Paris';");
   CHECK(load("x,\"y,z\na,b\n1,2\n", {.skip_lines = 1}).text() == "1|2;");
   CHECK_HAS(refusal("Report\n\na,b\n1,2\n1,2\n1,2\n3\n"), "line 7: too few");
@@ -204,6 +205,15 @@ TEST_CASE("a delimiter at the end of every line adds no column") {
   CHECK(load("a,\n" + repeated("1,\n", 100) + "2,3\n").last_row() == "2|3");
   CHECK(load(hiding("p,a,\n", ",1,\n", ",1,7\n")).columns == "p:string a:int64 column3:int64");
   CHECK_HAS(refusal(hiding("p,a\n", ",1,\n", ",1,7\n")), "line 107, column 3: too many fields");
+}
+
+TEST_CASE("a spreadsheet's extra lines are kept, and noted") {
+  const Loaded loaded = load("item,price\n,EUR\npen,2\nink,3\n,\nTotal,5\n");
+  CHECK(loaded.row_count() == 5);
+  CHECK_HAS(loaded.notes, "looks like a total");
+  CHECK_HAS(loaded.notes, "only delimiters");
+  CHECK_HAS(loaded.notes, "column 'price': text because of values such as 'EUR'");
+  CHECK(load("item,price\npen,2\n").notes == "inferred types: 'item' string, 'price' int64\n");
 }
 
 TEST_CASE("no rows") {

@@ -155,6 +155,8 @@ TEST_CASE("dates") {
   CHECK(column("2024-01-02", {.date_format = "%Y-%d-%m"}) == "date 2024-02-01;");
   CHECK(load("d,n\n20240131,20240131\n20240201,7\n", {.date_format = "%Y%m%d"}).text() ==
         "2024-01-31|20240131;2024-02-01|7;");
+  CHECK(load("d,c\n01022024,01022024\n31012024,7\n", {.date_format = "%d%m%Y"}).text() ==
+        "2024-02-01|'01022024';2024-01-31|'7';");
   CHECK_HAS(refusal("v\n1\n", {.date_format = "%Q"}), "not a date format");
 }
 
