@@ -135,6 +135,8 @@ def test_awkward_names_stay_names(cluster, name):
     quoted = '"' + name.replace('"', '""') + '"'
     assert cluster.sql(f"from {quoted} where {where}") == [tuple(expected.values())]
     assert cluster.sql(f'select sum("größe;1") from default.{quoted}') == [(6.0,)]
+    thrice = f'select sum(a.c1), max(b."a ""b""") from {quoted} a, {quoted} b, {quoted} c'
+    assert cluster.sql(thrice) == [(60, "y")]
 
 
 def test_the_driver_example(cluster):

@@ -69,6 +69,7 @@ def test_a_table_is_planned_once_for_all_its_scans(fake, db, query, columns, pus
         "with c as (from t) select a.s from c a, c b where a.k = b.k and b.f > 2 order by a.k",
         "with c as (from t) select count(*) from c where day is not null and k + f > 3",
         "select (select count(*) from t), s from t where k = 3",
+        "select count(*) from t a join t b using (k) join t c using (k) where c.f > 1000",
         "select 42",
     ],
 )

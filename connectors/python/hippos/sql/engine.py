@@ -71,7 +71,10 @@ class Engine:
                 for schema in schemas:
                     self._connection.execute(f"CREATE SCHEMA {identifier(schema)}")
                 find_needs(self._connection, query, sources)
-                loader = Loader(self._connection, self._nodes, stats, Path(scratch), self._home)
+                many = sum(len(source.scans) for source in sources) > 2
+                loader = Loader(
+                    self._connection, self._nodes, stats, Path(scratch), self._home, many
+                )
                 for source in sources:
                     loader.create_views(source)
                 yield query

@@ -18,6 +18,9 @@ from hippos.sql.syntax import duckdb_type, identifier, text_literal
 # A lookup that finds more than this is quicker when DuckDB decodes the parts.
 MAX_LOOKUP_BYTES = 32 << 20
 
+# Parquet's bounds leave out NaN; without can_have_nan DuckDB skips blocks that hold it.
+_PARQUET_OPTIONS = "hive_partitioning = false, can_have_nan = true"
+
 
 @dataclass
 class Loader:
@@ -26,6 +29,7 @@ class Loader:
     stats: ReadStats
     scratch: Path
     home: Path | None
+    many_tables: bool  # So many that the order of joins matters.
 
     def create_views(self, source: Source) -> None:
         rows = self._fetch(source) if source.scans else None
@@ -56,7 +60,18 @@ class Loader:
             return table
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         files = verified_files(self.nodes, plan, self.stats, folder, self.home)
-        return _read_parquet(files, plan.columns or source.columns[:1])
+        listed = f"[{', '.join(map(text_literal, files))}]"
+        if self.many_tables and plan.columns and self._names_match(listed, len(files), plan):
+            return _read_by_name(listed, plan.columns)
+        return _read_by_id(listed, plan.columns or source.columns[:1])
+
+    def _names_match(self, files: str, file_count: int, plan: Plan) -> bool:
+        """Whether every file calls each wanted field id by the column's present name."""
+        pairs = " OR ".join(
+            f"(field_id = {c.id} AND name = {text_literal(c.name)})" for c in plan.columns
+        )
+        matches = f"SELECT count(*) FROM parquet_schema({files}) WHERE {pairs}"
+        return self.connection.execute(matches).fetchall() == [(file_count * len(plan.columns),)]
 
     def _plan(self, source: Source, where: str | None) -> Plan:
         columns = [column.name for column in source.columns if column in source.wanted]
@@ -102,13 +117,18 @@ def _expression(column: Column, source: Source, empty: bool) -> str:
     return f"NULL::{kind}" if empty else f"c{column.id}"
 
 
-def _read_parquet(files: list[str], columns: list[Column]) -> str:
+def _read_by_id(files: str, columns: list[Column]) -> str:
     fields = ", ".join(
         f"{c.id}: {{name: 'c{c.id}', type: '{duckdb_type(c.type)}', default_value: NULL}}"
         for c in columns
     )
-    # Parquet's bounds leave out NaN; without can_have_nan DuckDB skips blocks that hold it.
-    return (
-        f"read_parquet([{', '.join(map(text_literal, files))}], schema = MAP {{{fields}}}, "
-        "hive_partitioning = false, can_have_nan = true)"
-    )
+    return f"read_parquet({files}, schema = MAP {{{fields}}}, {_PARQUET_OPTIONS})"
+
+
+def _read_by_name(files: str, columns: list[Column]) -> str:
+    """Only in this mode does DuckDB merge several files' bounds, which it orders joins by.
+
+    Without them it took 25 times the work for TPC-H's query 5.
+    """
+    fields = ", ".join(f"{identifier(c.name)}::{duckdb_type(c.type)} AS c{c.id}" for c in columns)
+    return f"(SELECT {fields} FROM read_parquet({files}, union_by_name = true, {_PARQUET_OPTIONS}))"
