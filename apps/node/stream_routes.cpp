@@ -146,7 +146,7 @@ void stream_rows(Api& api, const RequestFields& fields, http::Response& response
   std::uint32_t next_block = 0;
   ReadAhead<ReadBlock> blocks(api, [&]() -> std::optional<ReadBlock> {
     if (next_part == pinned.parts.size()) return std::nullopt;
-    const ReadBlock request{pinned.table, pinned.parts[next_part], next_block, selection};
+    ReadBlock request{pinned.table, pinned.parts[next_part], next_block, selection};
     if (++next_block >= request.part->blocks) {
       ++next_part;
       next_block = 0;
@@ -196,6 +196,7 @@ void stream_ranges(Api& api, const RequestFields& fields, http::Response& respon
   const PinnedParts pinned = pin_parts(api, fields);
   const Selection selection = fields.selection(pinned.table.snapshot->layout->schema);
   std::vector<ColumnId> columns;
+  columns.reserve(selection.columns.columns.size());
   for (const Column& column : selection.columns.columns) columns.push_back(column.id);
   const bool paths = fields.flag("paths");
 

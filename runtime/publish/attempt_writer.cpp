@@ -1,5 +1,7 @@
 #include "runtime/publish/attempt_writer.hpp"
 
+#include <arrow/record_batch.h>
+
 #include "runtime/publish/row_codec.hpp"
 
 namespace hh {

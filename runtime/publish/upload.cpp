@@ -79,7 +79,10 @@ Future<Upload::Ending> Upload::attempt_slice(std::uint32_t slice) {
   while (!sent_.empty()) {
     if (const bool good = co_await settle_oldest_chunk(); !good) co_return Ending::wrong_guess;
   }
-  if (ending == Ending::input_ended && !input_.confirm()) co_return Ending::wrong_guess;
+  if (ending == Ending::input_ended) {
+    const bool confirmed = co_await run_on(env_.reading, [&] { return input_.confirm(); });
+    if (!confirmed) co_return Ending::wrong_guess;
+  }
 
   co_await peers_.call<wire::FinishAttempt>(coordinator_, [&](auto out) {
     encode(transaction_, out.initTransaction());
@@ -96,7 +99,9 @@ Future<bool> Upload::settle_oldest_chunk() {
   sent_bytes_ -= chunk.text_bytes;
   const auto answer = co_await chunk.answer;
   const Message<schema::ChunkReport> report(Bytes::copy_of(view_of(answer.get().getReport())));
-  if (!input_.accept(chunk.start, report)) co_return false;
+  const bool accepted =
+      co_await run_on(env_.reading, [&] { return input_.accept(chunk.start, report); });
+  if (!accepted) co_return false;
   progress_.rows += answer.get().getRecords();
   progress_.bytes_done += chunk.input_bytes;
   if (options_.on_progress) options_.on_progress(progress_);

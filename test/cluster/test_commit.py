@@ -1,4 +1,4 @@
-"""The commit and the write path, where ZooKeeper, memory or a node's disk is not as it should be."""
+"""The commit and the write path, when ZooKeeper fails or memory is short."""
 
 import shutil
 import signal
@@ -6,9 +6,11 @@ import socket
 import struct
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+
 from harness import (
     NODE,
     assert_ids,
@@ -149,8 +151,8 @@ def test_rows_beyond_the_write_buffer_are_spilled_not_lost(own_cluster, table, t
         wait_until(lambda: own_cluster.nodes()["node2"]["state"] == "up", "node2 is up")
         own_cluster.run("publish", table, rows, "--shard-by", "a,b", "--chunk-size", 100_000)
         assert_ids(assert_placed(own_cluster, table), 200_000)
-        with open(f"/proc/{node.pid}/io") as io:
-            written = int(dict(line.split(": ") for line in io)["wchar"])
+        io = Path(f"/proc/{node.pid}/io").read_text().splitlines()
+        written = int(dict(line.split(": ") for line in io)["wchar"])
         parts = own_cluster.json("parts", table)
         assert written > sum(part["bytes"] for part in parts) * 0.75, "nothing was spilled"
     assert len(parts) == 64

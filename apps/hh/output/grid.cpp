@@ -19,7 +19,7 @@ Grid::Grid(const std::vector<Column>& columns, std::string indent)
 
 void Grid::add(std::vector<std::string> cells) {
   constexpr std::size_t widest = 60;
-  held_bytes_ += sizeof cells;
+  held_bytes_ += sizeof(decltype(cells));
   for (std::size_t i = 0; i < cells.size(); ++i) {
     cells[i] = printable(cells[i]);
     held_bytes_ += sizeof(std::string) + cells[i].size();

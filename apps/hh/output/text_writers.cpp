@@ -68,10 +68,10 @@ class ScalarText {
 class CsvWriter final : public RowWriter {
  public:
   CsvWriter(const Schema& schema, Sink sink) : out_(std::move(sink)) {
-    for (const char c : {',', '"', '\r', '\n'}) needs_quotes_[static_cast<std::size_t>(c)] = true;
+    for (const char c : {',', '"', '\r', '\n'}) needs_quotes_[static_cast<unsigned char>(c)] = true;
     // With no comma in sight, a reader would take one of these for the delimiter.
     for (const char c : {';', '\t', '|'}) {
-      needs_quotes_[static_cast<std::size_t>(c)] = schema->num_fields() == 1;
+      needs_quotes_[static_cast<unsigned char>(c)] = schema->num_fields() == 1;
     }
     for (int i = 0; i < schema->num_fields(); ++i) {
       if (i > 0) out_.put(',');
