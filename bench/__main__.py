@@ -1,4 +1,4 @@
-"""Measures Hungry Hippos beside its peers, on TPC-H data and a temporary four-node cluster."""
+"""Measures Hungry Hippos beside its peers, on TPC-H data and temporary four-node clusters."""
 
 import argparse
 import json
@@ -7,27 +7,42 @@ import platform
 import re
 import signal
 from collections.abc import Callable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 
 import duckdb
 
-from bench import publish
-from bench.timing import Result
-from bench.workspace import Workspace, open_workspace
+from bench import growth, kernel_programs, publish, queries, reads
+from bench.results import Result
+from bench.timing import progress
+from bench.workspace import ROOT, Settings
 
-MEASURES: dict[str, Callable[[Workspace], Iterator[Result]]] = {"publish": publish.measure}
+LAST_REPORT = ROOT / "build/bench.json"
+
+MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
+    "publish": publish.measure,
+    "lookups": reads.lookups,
+    "scan": reads.full_scan,
+    "queries": queries.measure,
+    "scale": growth.scale,
+    "append": growth.append,
+    "idle": growth.idle,
+    "kernels": kernel_programs.measure,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("measures", nargs="*", help=f"any of {', '.join(MEASURES)}; default: all")
     parser.add_argument("--scale", type=float, default=1, help="TPC-H scale factor; default: 1")
-    parser.add_argument("--runs", type=int, default=5, help="timed runs of each; default: 5")
-    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    parser.add_argument("--runs", type=int, help="timed runs of each; default: by measure")
+    parser.add_argument(
+        "--json", action="store_true", help="print JSON, as kept in build/bench.json"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.measures) - set(MEASURES):
         parser.error(f"there is no measure {min(unknown)}; choose from {', '.join(MEASURES)}")
-    if arguments.runs < 1 or not arguments.scale > 0:
+    if (arguments.runs is not None and arguments.runs < 1) or not arguments.scale > 0:
         parser.error("--runs and --scale must be above 0")
     return arguments
 
@@ -37,9 +52,8 @@ def conditions(arguments: argparse.Namespace) -> dict[str, object]:
     return {
         "cpu": model[1] if model else platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
-        "duckdb": duckdb.__version__,
+        **{peer: version(peer) for peer in ("duckdb", "chdb-core", "pyarrow")},
         "scale": arguments.scale,
-        "runs": arguments.runs,
     }
 
 
@@ -48,14 +62,22 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that the cluster is stopped.
         signal.signal(number, signal.default_int_handler)
     duckdb.execute("SET enable_progress_bar = false")
-    with open_workspace(arguments.scale, arguments.runs) as workspace:
-        names = arguments.measures or MEASURES
-        results = [result for name in names for result in MEASURES[name](workspace)]
-    if arguments.json:
-        print(json.dumps(conditions(arguments) | {"results": [r.to_json() for r in results]}))
-    else:
+    if not arguments.json:
         print(", ".join(f"{name}: {value}" for name, value in conditions(arguments).items()))
-        print("Medians, then the least and the most.", *results, sep="\n\n")
+        print("Medians, the least and the most, and each median over the baseline's.")
+    results: list[Result] = []
+    for name in arguments.measures or MEASURES:
+        progress(f"measuring {name}")
+        for result in MEASURES[name](Settings(arguments.scale, arguments.runs)):
+            results.append(result)
+            if not arguments.json:
+                print(f"\n{result}", flush=True)
+    report = json.dumps(conditions(arguments) | {"results": [r.to_json() for r in results]})
+    LAST_REPORT.write_text(report + "\n")
+    if arguments.json:
+        print(report)
+    elif len(arguments.measures) != 1:
+        print("\nTargets", *(target for r in results for target in r.targets), sep="\n  ")
 
 
 if __name__ == "__main__":

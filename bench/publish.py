@@ -1,56 +1,94 @@
-"""Publishing lineitem as three synced copies, against DuckDB writing one plain file."""
+"""Publishing lineitem as three synced copies, against peers that write one copy or three."""
 
-import itertools
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
-import duckdb
+from bench import clickhouse, tpch
+from bench.results import OURS, Result, Samples, at_least, at_most, ratio
+from bench.timing import Contender, expect_equal, race
+from bench.tpch import quoted
+from bench.workspace import Settings, Workspace, open_duckdb, open_workspace
 
-import hippos
-from bench.timing import OURS, Contender, Result, expect_equal, race
-from bench.workspace import Workspace
-from hippos.sql.syntax import text_literal
+ONE_FILE = "DuckDB, one file"
+THREE_COPIES = "DuckDB, three copies"
 
-KEYS = "l_orderkey,l_partkey,l_suppkey"
-PEER = "DuckDB, one file"
+NOTES = [
+    "We sync every copy before the commit. The peers sync nothing.",
+    "All make the same number of buckets for each key, and need not keep the rows' order.",
+    "For three copies, DuckDB parses once into memory, then writes partitioned Snappy Parquet.",
+    clickhouse.FORM,
+]
 
-# Depends on every value of every row, and not on their order.
-FINGERPRINT = "select count(*), sum(hash(*columns(*))) from {}"
+
+def _ours(workspace: Workspace, csv: Path, sizes: Samples) -> Contender:
+    def check(name: str) -> None:
+        workspace.check_table(name, csv)
+        copies = workspace.copies(name)
+        expect_equal("the number of copies", {len(files) for files in copies}, {3})
+        sizes[OURS] = [sum(files[0].stat().st_size for files in copies) / 1e6]
+        # Like the peers' files, so that every run finds the page cache in the same state.
+        workspace.hh("drop", name)
+        for files in copies:
+            for file in files:
+                file.unlink(missing_ok=True)
+
+    return Contender(OURS, lambda number: workspace.publish(f"lineitem_{number}", csv), check)
 
 
-def measure(workspace: Workspace) -> Iterator[Result]:
-    csv = workspace.tpch_csv("lineitem")
-    source = f"read_csv({text_literal(str(csv))})"
-    parquet = workspace.folder / "lineitem.parquet"
-    expected = duckdb.sql(FINGERPRINT.format(source)).fetchall()
-    names = (f"lineitem_{number}" for number in itertools.count())
-    sizes: dict[str, list[float]] = {OURS: [], PEER: []}
+def _one_file(parquet: Path, csv: Path, sizes: Samples) -> Contender:
+    def copy(_: int) -> None:
+        with open_duckdb("preserve_insertion_order = false") as peer:
+            peer.execute(f"COPY (FROM {quoted(csv)}) TO {quoted(parquet)} (COMPRESSION snappy)")
 
-    def publish() -> str:
-        name = next(names)
-        workspace.hh("publish", name, csv, "--shard-by", KEYS)
-        return name
-
-    def check_table(name: object) -> None:
-        with hippos.connect() as db:
-            expect_equal("our table", db.sql(FINGERPRINT.format(name)).fetchall(), expected)
-            table = db.table(str(name)).describe()
-        expect_equal("the number of replicas", table["replicas"], 3)
-        sizes[OURS] = [table["bytes"] / 1e6]
-
-    def copy() -> None:
-        # We keep no order either, and DuckDB is quicker without.
-        with duckdb.connect(config={"preserve_insertion_order": False}) as peer:
-            peer.execute(
-                f"SET enable_progress_bar = false; COPY (FROM {source}) "
-                f"TO {text_literal(str(parquet))} (FORMAT parquet, COMPRESSION snappy)"
-            )
-
-    def check_file(_: object) -> None:
-        found = duckdb.sql(FINGERPRINT.format(text_literal(str(parquet)))).fetchall()
-        expect_equal("DuckDB's file", found, expected)
-        sizes[PEER] = [parquet.stat().st_size / 1e6]
+    def check(_: None) -> None:
+        expect_equal("DuckDB's file", tpch.fingerprint(quoted(parquet)), tpch.csv_fingerprint(csv))
+        sizes[ONE_FILE] = [parquet.stat().st_size / 1e6]
         parquet.unlink()
 
-    contenders = [Contender(OURS, publish, check_table), Contender(PEER, copy, check_file)]
-    yield race("publish lineitem", contenders, workspace.runs)
-    yield Result("size of one replica", "MB", sizes)
+    return Contender(ONE_FILE, copy, check)
+
+
+def _three_copies(folder: Path, csv: Path, buckets: dict[str, int]) -> Contender:
+    def copy(_: int) -> None:
+        with open_duckdb("preserve_insertion_order = false") as peer:
+            peer.execute(f"CREATE TABLE parsed AS FROM {quoted(csv)}")
+            for key, count in buckets.items():
+                peer.execute(
+                    f"COPY (SELECT *, hash({key}) % {count} AS bucket FROM parsed) "
+                    f"TO {quoted(folder / key)} "
+                    "(FORMAT parquet, COMPRESSION snappy, PARTITION_BY bucket)"
+                )
+
+    def check(_: None) -> None:
+        for key in buckets:
+            files = f"read_parquet({quoted(folder / key / '*/*')}, hive_partitioning = false)"
+            found = tpch.fingerprint(files)
+            expect_equal(f"DuckDB's copy by {key}", found, tpch.csv_fingerprint(csv))
+            shutil.rmtree(folder / key)
+
+    return Contender(THREE_COPIES, copy, check)
+
+
+def measure(settings: Settings) -> Iterator[Result]:
+    csv = tpch.csv_file("lineitem", settings.scale)
+    sizes: Samples = {OURS: []}
+    with open_workspace() as workspace:
+        folder = workspace.folder
+        table = workspace.hh_json("describe", workspace.publish("layout", csv))
+        columns = {column["name"]: column["type"] for column in table["columns"]}
+        buckets = {key["column"]: key["buckets"] for key in table["keys"]}
+        with clickhouse.contender(folder / "clickhouse", csv, columns, buckets) as in_clickhouse:
+            contenders = [
+                _ours(workspace, csv, sizes),
+                _one_file(folder / "lineitem.parquet", csv, sizes),
+                _three_copies(folder, csv, buckets),
+                in_clickhouse,
+            ]
+            times = race(contenders, settings.runs or 3)
+    targets = [at_most(1.5, f"publish, time against {ONE_FILE}", ratio(times, OURS, ONE_FILE))]
+    for peer in (THREE_COPIES, clickhouse.NAME):
+        targets.append(at_least(1.8, f"publish, speed against {peer}", ratio(times, peer, OURS)))
+    yield Result("publish lineitem", "s", times, targets, NOTES, baseline=OURS)
+    size = at_most(1, "bytes per replica, against DuckDB's file", ratio(sizes, OURS, ONE_FILE))
+    yield Result("bytes per replica", "MB", sizes, [size], baseline=ONE_FILE)

@@ -1,28 +1,38 @@
-"""What every measure works with: TPC-H files and a temporary four-node cluster."""
+"""What a measure works with: a temporary four-node cluster, and a folder for the peers' files."""
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-CACHE = ROOT / ".cache"
+import duckdb
+
+import hippos
+from bench import tpch
+from bench.timing import expect_equal
+
+ROOT = tpch.CACHE.parent
+# Not scripts/hh, whose search for changed sources is no part of the product.
+HH = ROOT / "build/apps/hh/hh"
+
+
+@dataclass(frozen=True)
+class Settings:
+    scale: float
+    runs: int | None  # Otherwise each measure has its own number.
 
 
 @dataclass(frozen=True)
 class Workspace:
     folder: Path
-    scale: float
-    runs: int
 
-    def hh(self, *arguments: str | Path) -> str:
-        result = subprocess.run([ROOT / "scripts/hh", *arguments], capture_output=True, text=True)
+    def hh(self, *arguments: str | Path, wrapper: Sequence[str | Path] = ()) -> str:
+        result = subprocess.run([*wrapper, HH, *arguments], capture_output=True, text=True)
         if result.returncode != 0:
             raise SystemExit(f"hh {arguments[0]} failed: {result.stderr}")
         return result.stdout
@@ -30,31 +40,45 @@ class Workspace:
     def hh_json(self, *arguments: str | Path) -> Any:
         return json.loads(self.hh(*arguments, "--json"))
 
-    def tpch_csv(self, table: str) -> Path:
-        """Generates the table on first use."""
-        path = CACHE / "tpch" / f"scale-{self.scale:g}" / f"{table}.csv"
-        if not path.exists():
-            print(f"generating {path}", file=sys.stderr)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as draft:
-                generator = Path(sys.executable).with_name("tpchgen-cli")
-                flags = [f"--scale-factor={self.scale}", f"--tables={table}", "--format=csv"]
-                subprocess.run([generator, *flags, "-o", draft], check=True, stdout=sys.stderr)
-                Path(draft, path.name).replace(path)
-        return path
+    def publish(self, name: str, csv: Path, *flags: str, wrapper: Sequence[str | Path] = ()) -> str:
+        keys = tpch.SHARD_KEYS[csv.stem]
+        sharding = ["--shard-by", ",".join(keys)] if keys else []
+        self.hh("publish", name, csv, *sharding, *flags, wrapper=wrapper)
+        return name
+
+    def check_table(self, name: str, csv: Path) -> None:
+        with hippos.connect() as db:
+            found = db.sql(tpch.FINGERPRINT.format(name)).fetchall()
+        expect_equal(f"the table {name}", found, tpch.csv_fingerprint(csv))
+
+    def copies(self, name: str) -> list[list[Path]]:
+        """Each part's files."""
+        parts = self.hh_json("parts", name)
+        return [[Path(copy["path"]) for copy in part["copies"]] for part in parts]
+
+    def node_pids(self) -> dict[str, int]:
+        return {node["name"]: node["pid"] for node in self.hh_json("status")["nodes"]}
 
 
 @contextmanager
-def open_workspace(scale: float, runs: int) -> Iterator[Workspace]:
+def open_workspace() -> Iterator[Workspace]:
     # Not in /tmp, which may be memory: syncing there would cost nothing.
-    CACHE.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="bench-", dir=CACHE) as folder:
+    tpch.CACHE.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=tpch.CACHE) as folder:
         for name in ("HH_URL", "HH_TOKEN", "HH_PROJECT"):
             os.environ.pop(name, None)
         os.environ["HH_HOME"] = f"{folder}/cluster"
-        workspace = Workspace(Path(folder), scale, runs)
+        workspace = Workspace(Path(folder))
         try:
             workspace.hh("up", "--nodes", "4")
             yield workspace
         finally:
             workspace.hh("down")
+
+
+def open_duckdb(*settings: str) -> duckdb.DuckDBPyConnection:
+    """A peer, with its caches of Parquet footers and bytes on."""
+    connection = duckdb.connect()
+    for setting in ("enable_progress_bar = false", "parquet_metadata_cache = true", *settings):
+        connection.execute(f"SET {setting}")
+    return connection
