@@ -32,15 +32,18 @@ class GossiperState {
 
   Future<HistoryRef> handle(LoadHistory request) { return load(request.table, request.version); }
 
-  Future<std::uint64_t> handle(LastEvent /*request*/) {
+  Future<std::optional<Commit>> handle(NewestCommit request) {
     co_await listed_.future();
-    co_return last_event_;
+    if (!request.table) co_return last_;
+    const auto found = newest_.find(request.table);
+    if (found == newest_.end()) co_return std::nullopt;
+    co_return found->second;
   }
 
   Future<Packet> handle(Call<wire::Ping> call) {
     co_await listed_.future();
     co_return call.reply([&](wire::Ping::Reply::Builder out) {
-      out.setLastEvent(last_event_);
+      out.setLastEvent(last_ ? last_->event : 0);
       out.setCores(node_.env.cores);
     });
   }
@@ -49,7 +52,12 @@ class GossiperState {
     const auto table = decode_id<TableId>(call.get().getTable());
     const auto commits = co_await run_on(
         node_.env.writing, [&] { return store_.save(table, decode(call.get().getMetadata())); });
-    for (const Commit& commit : commits) note(commit);
+    for (const Commit& commit : commits) {
+      // The digests would not show versions that this node has missed before this one.
+      const Version known = newest_.contains(table) ? newest_.at(table).version : Version{};
+      if (commit.version > next(known)) gaps_.insert(table);
+      note(commit);
+    }
     co_return call.reply();
   }
 
@@ -68,9 +76,9 @@ class GossiperState {
       if (text_of(call.get().getDigest()) == digest()) return;
       auto heads = out.initHeads(newest_.size());
       unsigned i = 0;
-      for (const auto& [table, version] : newest_) {
+      for (const auto& [table, commit] : newest_) {
         encode(table, heads[i].initTable());
-        heads[i++].setVersion(raw(version));
+        heads[i++].setVersion(raw(commit.version));
       }
     });
   }
@@ -82,14 +90,13 @@ class GossiperState {
   };
 
   void note(const Commit& commit) {
-    last_event_ = std::max(last_event_, commit.event);
-    newest_[commit.table] = std::max(newest_[commit.table], commit.version);
+    if (!last_ || commit.event > last_->event) last_ = commit;
+    if (commit.version > newest_[commit.table].version) newest_[commit.table] = commit;
   }
 
   std::string digest() const {
     std::string heads;
-    for (const auto& [table, version] : newest_)
-      heads += fmt::format("{}:{},", table.hex(), raw(version));
+    for (const auto& [table, commit] : newest_) heads += commit.transaction.hex();
     return sha256_hex(heads);
   }
 
@@ -112,6 +119,11 @@ class GossiperState {
   }
 
   Future<> gossip() {
+    const std::set<TableId> gaps = gaps_;
+    for (const TableId table : gaps) {
+      const auto filled = load(table, newest_.at(table).version);
+      if (const auto error = co_await failure_of(filled); !error) gaps_.erase(table);
+    }
     std::vector<Member> peers = node_.membership.last_known().live_members();
     std::erase_if(peers, [&](const Member& member) { return member.id == node_.self.id; });
     if (peers.empty()) co_return;
@@ -120,7 +132,10 @@ class GossiperState {
         co_await node_.peers.call<wire::Gossip>(peer, [&](auto out) { out.setDigest(digest()); });
     const auto heads = answer.get().getHeads();
     for (const auto head : heads) {
-      const auto loaded = load(decode_id<TableId>(head.getTable()), Version{head.getVersion()});
+      const auto table = decode_id<TableId>(head.getTable());
+      const Version version{head.getVersion()};
+      if (newest_.contains(table) && newest_.at(table).version >= version) continue;
+      const auto loaded = load(table, version);
       co_await failure_of(loaded);
     }
   }
@@ -128,8 +143,9 @@ class GossiperState {
   const Node& node_;
   const MetadataStore store_;
   Promise<> listed_;
-  std::map<TableId, Version> newest_;  // On this node's disk.
-  std::uint64_t last_event_ = 0;
+  std::map<TableId, Commit> newest_;  // On this node's disk.
+  std::optional<Commit> last_;
+  std::set<TableId> gaps_;
   std::map<TableId, std::shared_ptr<Table>> tables_;
 };
 

@@ -20,7 +20,12 @@ class PartWriterState {
       : node_(node), budget_(write_buffer_bytes, node.env.cores) {}
 
   Future<> run() {
-    auto earlier = co_await run_on(node_.env.reading, [&] { return transactions_on_disk(node_); });
+    std::map<TransactionId, TableId> earlier;
+    try {
+      earlier = co_await run_on(node_.env.reading, [&] { return transactions_in_doubt(node_); });
+    } catch (const Error& error) {
+      spdlog::warn("leftovers from before this start will stay: {}", error.what());
+    }
     while (true) {
       co_await node_.env.clock.sleep(settle_interval);
       if (!earlier.empty()) {

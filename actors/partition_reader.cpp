@@ -34,6 +34,7 @@ class ReaderState {
 
   Future<ReadRanges::Reply> handle(ReadRanges request) {
     const Part& part = *request.part;
+    auto memory = co_await range_bytes_.acquire(part.bytes);
     ReadRanges::Reply reply;
     const auto verify = [&](const PartIndex& index, PartSource& source, bool local) {
       reply = {.ranges = index.ranges(request.columns)};
@@ -55,6 +56,7 @@ class ReaderState {
     const PartJob job{[&](const PartIndex& index) { return index.ranges(request.columns); },
                       verify};
     reply.bytes_between_nodes = co_await access_.run(*request.table.snapshot, part, job);
+    if (!reply.bytes.empty()) reply.memory = std::move(memory);
     co_return reply;
   }
 
@@ -84,6 +86,7 @@ class ReaderState {
  private:
   const Node& node_;
   PartAccess access_;
+  Semaphore range_bytes_{512 * mib};  // Of parts that wait for their clients to take them.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "actors/actor.hpp"
 #include "hippos/options.hpp"
+#include "runtime/async/semaphore.hpp"
 #include "runtime/catalog/node.hpp"
 #include "runtime/publish/attempt.hpp"
 #include "runtime/publish/publication.hpp"
@@ -25,9 +26,10 @@ struct LoadHistory {
   Version version;
 };
 
-// The newest commit on this node's disk, as an event number.
-struct LastEvent {
-  using Reply = std::uint64_t;
+// The newest commit on this node's disk: a table's, or the cluster's if the id is zero.
+struct NewestCommit {
+  using Reply = std::optional<Commit>;
+  TableId table;
 };
 
 // An open attempt's layout and writers.
@@ -61,6 +63,7 @@ struct ReadRanges {
     std::vector<ByteRange> ranges;
     std::vector<Bytes> bytes;  // None if `path` is set.
     std::string path;
+    Semaphore::Permit memory;  // For `bytes`.
     std::uint64_t bytes_between_nodes = 0;
   };
   TableVersion table;
@@ -128,7 +131,7 @@ using Segregator = Actor<Call<wire::Chunk>>;
 using PartWriter = Actor<FindAttempt, Call<wire::OpenAttempt>, Call<wire::Rows>,
                          Call<wire::FlushAttempt>, Call<wire::StoreCopy>, Call<wire::SealAttempt>,
                          Call<wire::DiscardAttempt>, Call<wire::CloseTransaction>>;
-using MetadataGossiper = Actor<LoadHistory, LastEvent, Call<wire::StoreMetadata>,
+using MetadataGossiper = Actor<LoadHistory, NewestCommit, Call<wire::StoreMetadata>,
                                Call<wire::FetchMetadata>, Call<wire::Gossip>, Call<wire::Ping>>;
 using PartitionReader =
     Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>, Call<wire::ListCopies>>;
@@ -155,6 +158,9 @@ struct Client {
   std::string project;
 };
 
+// Ends a node that cannot safely go on.
+using GiveUp = std::function<void(const Error&)>;
+
 // Each makes an actor that has yet to be started. The arguments must outlive it.
 std::unique_ptr<DriverActor> make_driver_actor(const Client& client);
 std::unique_ptr<Publisher> make_publisher(const Client& client);
@@ -165,6 +171,7 @@ std::unique_ptr<PartWriter> make_part_writer(ActorSystem& system, const Node& no
 std::unique_ptr<MetadataGossiper> make_metadata_gossiper(ActorSystem& system, const Node& node);
 std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node);
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
-                                            Coordination& zookeeper, const NodeActors& actors);
+                                            Coordination& zookeeper, const NodeActors& actors,
+                                            const GiveUp& give_up);
 
 }  // namespace hh

@@ -14,8 +14,13 @@ constexpr Duration membership_interval{1000};
 
 class SupervisorState {
  public:
-  SupervisorState(const Node& node, Coordination& zookeeper, const NodeActors& actors)
-      : node_(node), zookeeper_(zookeeper), actors_(actors), coordinator_(node) {}
+  SupervisorState(const Node& node, Coordination& zookeeper, const NodeActors& actors,
+                  GiveUp give_up)
+      : node_(node),
+        zookeeper_(zookeeper),
+        actors_(actors),
+        give_up_(std::move(give_up)),
+        coordinator_(node) {}
 
   Future<> run() {
     while (true) {
@@ -23,6 +28,7 @@ class SupervisorState {
       if (!joined_) continue;
       const auto kept = keep_membership();
       const auto error = co_await failure_of(kept);
+      if (error && error->code() == Code::conflict) co_return give_up_(*error);
       const std::string trouble = error ? error->what() : "";
       if (trouble != last_trouble_) spdlog::warn("{}", error ? trouble : "ZooKeeper is back");
       last_trouble_ = trouble;
@@ -33,6 +39,7 @@ class SupervisorState {
     if (!std::exchange(started_, true)) supervise("metadata gossiper", *actors_.gossiper);
     cluster_ = request.known_cluster;
     co_await check_zookeeper();
+    co_await check_not_running(node_);
     co_await node_.membership.join(node_.self);
     co_await node_.membership.refresh();
     supervise("part writer", *actors_.writer);
@@ -58,7 +65,7 @@ class SupervisorState {
       fail(Code::not_found, "table {} has versions 1 to {}, not {}", head.current().name.full(),
            raw(current), raw(version));
     }
-    const HistoryRef history = co_await node_.histories.load(head.current().table, version);
+    const HistoryRef history = co_await node_.histories.load_head(head.current());
     co_return TableVersion{history, history->snapshot(version)};
   }
 
@@ -87,10 +94,10 @@ class SupervisorState {
   }
 
   Future<> check_zookeeper() {
-    const auto asked = actors_.gossiper->ask(LastEvent{});
-    const std::uint64_t last_event = co_await asked;
+    const TableId any_table;
+    const auto newest = co_await node_.histories.newest_here(any_table);
     const Identity identity{node_.self.id, cluster_};
-    cluster_ = co_await check_cluster(node_.env, node_.folder, node_.catalog, identity, last_event);
+    cluster_ = co_await check_cluster(node_.env, node_.folder, node_.catalog, identity, newest);
   }
 
   Future<> keep_membership() {
@@ -100,12 +107,19 @@ class SupervisorState {
       co_await node_.membership.announce(node_.self.id);
       announced_session_ = session;
     }
-    co_await node_.membership.refresh();
+    const ClusterView view = co_await node_.membership.refresh();
+    if (const Member* listed = view.ring->find(node_.self.id);
+        listed == nullptr || *listed != node_.self) {
+      fail(Code::conflict,
+           "another process has taken this node's place; was its data folder copied?");
+    }
+    if (!view.live.contains(node_.self.id)) announced_session_.reset();
   }
 
   const Node& node_;
   Coordination& zookeeper_;
   const NodeActors& actors_;
+  const GiveUp give_up_;
   Coordinator coordinator_;
 
   bool started_ = false;
@@ -119,9 +133,10 @@ class SupervisorState {
 }  // namespace
 
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
-                                            Coordination& zookeeper, const NodeActors& actors) {
-  return CafActor<SupervisorState, Supervisor>::make(system, [&node, &zookeeper, &actors] {
-    return std::make_shared<SupervisorState>(node, zookeeper, actors);
+                                            Coordination& zookeeper, const NodeActors& actors,
+                                            const GiveUp& give_up) {
+  return CafActor<SupervisorState, Supervisor>::make(system, [&node, &zookeeper, &actors, give_up] {
+    return std::make_shared<SupervisorState>(node, zookeeper, actors, give_up);
   });
 }
 

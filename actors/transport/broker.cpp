@@ -243,8 +243,8 @@ Future<Packet> Transport::send(const Member& to, Method method, Packet packet) {
   const Promise<Packet> reply;
   if (broker_->stopped()) {
     reply.fail(stopped_error());
-  } else if (service_ != nullptr && to.id == self_) {
-    return service_->serve({}, method.id, std::move(packet));
+  } else if (Service* service = service_; service != nullptr && to.id == self_) {
+    return service->serve({}, method.id, std::move(packet));
   } else {
     broker_->post([broker = broker_.get(), to, method, packet = std::move(packet),
                    reply]() mutable { broker->call(to, method, std::move(packet), reply); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "actors/actor.hpp"
@@ -19,7 +20,7 @@ class Transport final : public Peers {
   Transport(ActorSystem& system, Clock& clock, Greeting greeting);
   ~Transport() override;
 
-  // Serves a listening socket. Requests for `self` then skip the network. Call it before send().
+  // Serves a listening socket. Requests for `self` then skip the network.
   void serve(http::Fd listener, NodeId self, Service& service);
 
   Future<Packet> send(const Member& to, Method method, Packet packet) override;
@@ -31,7 +32,7 @@ class Transport final : public Peers {
   class Broker;
   std::shared_ptr<Broker> broker_;
   NodeId self_;
-  Service* service_ = nullptr;
+  std::atomic<Service*> service_ = nullptr;  // Set after self_, which it publishes.
 };
 
 }  // namespace hh

@@ -63,6 +63,12 @@ http::Endpoint advertised(const std::string& advertise, const std::string& liste
   return {host, port};
 }
 
+// All that was acknowledged is on disk, so stopping at once loses nothing.
+[[noreturn]] void give_up(const Error& reason) {
+  spdlog::critical("{}", reason.what());
+  std::_Exit(1);
+}
+
 NodeActors make_actors(ActorSystem& system, const Node& node, Coordination& zookeeper,
                        const NodeActors& all, std::size_t write_buffer) {
   NodeActors actors;
@@ -70,7 +76,7 @@ NodeActors make_actors(ActorSystem& system, const Node& node, Coordination& zook
   actors.writer = make_part_writer(system, node, write_buffer);
   actors.segregator = make_segregator(system, node, *actors.writer);
   actors.reader = make_partition_reader(system, node);
-  actors.supervisor = make_supervisor(system, node, zookeeper, all);
+  actors.supervisor = make_supervisor(system, node, zookeeper, all, give_up);
   return actors;
 }
 
@@ -139,11 +145,12 @@ Future<HistoryRef> NodeProcess::load(TableId table, Version version) {
   return actors_.gossiper->ask(LoadHistory{table, version});
 }
 
+Future<std::optional<Commit>> NodeProcess::newest_here(TableId table) {
+  return actors_.gossiper->ask(NewestCommit{table});
+}
+
 bool NodeProcess::join(const std::function<bool()>& pause) {
-  actors_.supervisor->start([] {
-    spdlog::critical("the supervisor crashed");
-    std::_Exit(1);
-  });
+  actors_.supervisor->start([] { give_up({Code::internal, "the supervisor crashed"}); });
   const Instant deadline = env_.get().clock.now() + zookeeper_patience;
   ClusterId cluster;
   while (!cluster) {

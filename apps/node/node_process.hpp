@@ -22,6 +22,7 @@ class NodeProcess final : private Histories {
 
  private:
   Future<HistoryRef> load(TableId table, Version version) override;
+  Future<std::optional<Commit>> newest_here(TableId table) override;
 
   const NodeSecrets secrets_;
   const DataFolder folder_;

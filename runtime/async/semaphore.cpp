@@ -5,40 +5,44 @@
 namespace hh {
 
 struct Semaphore::State : std::enable_shared_from_this<State> {
-  Permit permit() {
-    return {this, [self = shared_from_this()](void*) { self->release(); }};
-  }
+  struct Waiter {
+    std::size_t count;
+    Promise<Permit> promise;
+  };
 
-  void release() {
-    std::unique_lock lock(mutex);
-    if (waiting.empty()) {
-      ++free;
-      return;
+  void release(std::size_t count) {
+    std::vector<Waiter> admitted;
+    {
+      const std::lock_guard lock(mutex);
+      free += count;
+      for (; !waiting.empty() && waiting.front().count <= free; waiting.pop_front()) {
+        free -= waiting.front().count;
+        admitted.push_back(std::move(waiting.front()));
+      }
     }
-    const Promise<Permit> next = std::move(waiting.front());
-    waiting.pop_front();
-    lock.unlock();
-    next.set(permit());
+    for (const Waiter& waiter : admitted) {
+      waiter.promise.set(Permit(
+          this, [self = shared_from_this(), held = waiter.count](void*) { self->release(held); }));
+    }
   }
 
+  std::size_t total = 0;
   std::mutex mutex;
   std::size_t free = 0;
-  std::deque<Promise<Permit>> waiting;
+  std::deque<Waiter> waiting;
 };
 
 Semaphore::Semaphore(std::size_t permits) : state_(std::make_shared<State>()) {
-  state_->free = permits;
+  state_->total = state_->free = permits;
 }
 
-Future<Semaphore::Permit> Semaphore::acquire() {
+Future<Semaphore::Permit> Semaphore::acquire(std::size_t count) {
   const Promise<Permit> promise;
-  const std::lock_guard lock(state_->mutex);
-  if (state_->free > 0) {
-    --state_->free;
-    promise.set(state_->permit());
-  } else {
-    state_->waiting.push_back(promise);
+  {
+    const std::lock_guard lock(state_->mutex);
+    state_->waiting.push_back({std::min(count, state_->total), promise});
   }
+  state_->release(0);
   return promise.future();
 }
 

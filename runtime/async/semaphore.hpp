@@ -13,7 +13,7 @@ class Semaphore {
   using Permit = std::shared_ptr<void>;  // Given back when its last copy goes.
 
   explicit Semaphore(std::size_t permits);
-  Future<Permit> acquire();
+  Future<Permit> acquire(std::size_t count = 1);  // More than there are means all.
 
  private:
   struct State;

@@ -102,6 +102,15 @@ Future<std::vector<Commit>> Catalog::tables() const {
   co_return tables;
 }
 
+Future<bool> Catalog::has_commit(Commit commit) const {
+  const auto event = co_await get_latest(event_path(commit.event));
+  if (event) co_return unseal_commit(event->data).transaction == commit.transaction;
+  const auto table = co_await read_head(commit.table);
+  const auto record = co_await cluster();
+  co_return table && table->current().version >= commit.version&& record &&
+      record->last_event >= commit.event + events_kept;
+}
+
 Future<> Catalog::open_lease(TransactionId transaction, TableId table, NodeId coordinator) const {
   const Bytes lease = seal<schema::Lease>([&](schema::Lease::Builder out) {
     encode(table, out.initTable());

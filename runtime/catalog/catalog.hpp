@@ -33,6 +33,8 @@ class Catalog {
   Future<Head> require(TableName name) const;             // Throws `not_found`.
   Future<std::optional<Head>> head(TableId table) const;  // Also of a dropped table.
   Future<std::vector<Commit>> tables() const;
+  // Whether it is in the event log; or, if it is older than the log, not ahead of its table.
+  Future<bool> has_commit(Commit commit) const;
 
   Future<> open_lease(TransactionId transaction, TableId table, NodeId coordinator) const;
   Future<bool> has_lease(TransactionId transaction) const;

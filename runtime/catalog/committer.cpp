@@ -98,7 +98,7 @@ Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
   Commit previous;
   if (before) {
     previous = before->current();
-    const HistoryRef history = co_await node_.histories.load(previous.table, previous.version);
+    const HistoryRef history = co_await node_.histories.load_head(previous);
     if (auto earlier =
             history->find_publish(proposal.manifest.publish_id, node_.env.clock.wall_ms())) {
       co_return Committed{std::move(*earlier), true};
@@ -139,8 +139,7 @@ Future<Entry> Committer::outcome_after_lost_reply(const Proposal& proposal) {
       co_await node_.catalog.revoke_lease(manifest.transaction);
       const auto head = co_await node_.catalog.head(manifest.table);
       if (!head) break;
-      const HistoryRef history =
-          co_await node_.histories.load(manifest.table, head->current().version);
+      const HistoryRef history = co_await node_.histories.load_head(head->current());
       if (auto entry = history->find(manifest.transaction)) co_return std::move(*entry);
       break;
     } catch (const Error& error) {
@@ -153,7 +152,7 @@ Future<Entry> Committer::outcome_after_lost_reply(const Proposal& proposal) {
 
 Future<std::optional<Entry>> Committer::earlier_publish(Head head, std::string publish_id) {
   const Commit& current = head.current();
-  const HistoryRef history = co_await node_.histories.load(current.table, current.version);
+  const HistoryRef history = co_await node_.histories.load_head(current);
   auto earlier = history->find_publish(publish_id, node_.env.clock.wall_ms());
   if (earlier) {
     // Its coordinator may have died before the last step.

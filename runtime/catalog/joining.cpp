@@ -37,7 +37,7 @@ Identity prepare_data_folder(const Env& env, const DataFolder& folder) {
 }
 
 Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const Catalog& catalog,
-                                Identity identity, std::uint64_t last_event) {
+                                Identity identity, std::optional<Commit> newest) {
   auto cluster = co_await catalog.cluster();
   if (!cluster && !identity.cluster) {
     co_await catalog.create_cluster(env.random.id<ClusterId>());
@@ -53,11 +53,13 @@ Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const 
     fail(Code::conflict, "ZooKeeper has cluster {}, but {} belongs to cluster {}; {}",
          cluster->id.hex(), folder.root, identity.cluster.hex(), remedy);
   }
-  if (cluster->last_event < last_event) {
-    fail(Code::conflict,
-         "ZooKeeper's last commit is number {}, but this node has seen number {}, so "
-         "its data is from an old backup; nothing was deleted",
-         cluster->last_event, last_event);
+  if (newest) {
+    if (const bool known = co_await catalog.has_commit(*newest); !known) {
+      fail(Code::conflict,
+           "ZooKeeper lacks version {} of {}, which this node has, so its data is from an old "
+           "backup; nothing was deleted",
+           raw(newest->version), newest->name.full());
+    }
   }
   if (!identity.cluster) {
     identity.cluster = cluster->id;
@@ -67,6 +69,21 @@ Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const 
     });
   }
   co_return cluster->id;
+}
+
+Future<> check_not_running(const Node& node) {
+  const auto read = node.membership.refresh();
+  if (const auto no_ring_yet = co_await failure_of(read)) co_return;
+  const ClusterView view = read.take();
+  if (!view.live.contains(node.self.id)) co_return;
+  const Member& listed = view.ring->member(node.self.id);
+  if (listed.address == node.self.address) co_return;
+  const auto ping = node.peers.call<wire::Ping>(listed, [](auto) {});
+  if (const auto error = co_await failure_of(ping); !error) {
+    fail(Code::conflict,
+         "{} is already running at {}; a new node needs an empty data folder, not a copy",
+         listed.name, listed.address);
+  }
 }
 
 }  // namespace hh

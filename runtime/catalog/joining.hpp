@@ -1,8 +1,7 @@
 // A node's checks before it serves anything.
 #pragma once
 
-#include "runtime/catalog/catalog.hpp"
-#include "runtime/catalog/data_folder.hpp"
+#include "runtime/catalog/node.hpp"
 
 namespace hh {
 
@@ -15,9 +14,12 @@ struct Identity {
 Identity prepare_data_folder(const Env& env, const DataFolder& folder);
 
 // Founds the cluster if ZooKeeper and the folder are both new, and ties the folder to it. Throws
-// `conflict` if ZooKeeper is empty, another cluster's, or older than `last_event`, the newest
+// `conflict` if ZooKeeper is empty, another cluster's, or lacks `newest`, the last
 // commit that this node has seen: going on could take committed files for leftovers.
 Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const Catalog& catalog,
-                                Identity identity, std::uint64_t last_event);
+                                Identity identity, std::optional<Commit> newest);
+
+// Throws `conflict` if this node answers at another address, as it does if its folder was copied.
+Future<> check_not_running(const Node& node);
 
 }  // namespace hh

@@ -98,15 +98,22 @@ Metadata MetadataStore::envelopes(TableId table, Version first, Version last,
   return found;
 }
 
+std::vector<Version> MetadataStore::versions(TableId table) const {
+  std::vector<Version> versions;
+  for (const std::string& name : env_.disk.list(folder_.commits(table))) {
+    std::uint64_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (number > 0) versions.push_back(Version{number});
+  }
+  std::ranges::sort(versions, std::greater{});
+  return versions;
+}
+
 std::vector<Commit> MetadataStore::newest_commits() const {
   std::vector<Commit> newest;
   for (const auto table : list_ids<TableId>(env_.disk, folder_.tables())) {
-    auto names = env_.disk.list(folder_.commits(table));
-    std::ranges::sort(names, std::greater{});
-    for (const std::string& name : names) {
-      std::uint64_t version = 0;
-      std::from_chars(name.data(), name.data() + name.size(), version);
-      if (auto record = commit(table, Version{version})) {
+    for (const Version version : versions(table)) {
+      if (auto record = commit(table, version)) {
         newest.push_back(std::move(*record));
         break;
       }

@@ -24,7 +24,8 @@ class MetadataStore {
                      TransactionId first_transaction) const;
 
   std::optional<Commit> commit(TableId table, Version version) const;
-  std::vector<Commit> newest_commits() const;  // One a table.
+  std::vector<Version> versions(TableId table) const;  // Those with a record, newest first.
+  std::vector<Commit> newest_commits() const;          // One a table.
 
  private:
   std::optional<Bytes> read_sound(std::uint64_t type_id, const std::string& path) const;

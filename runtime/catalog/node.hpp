@@ -16,6 +16,11 @@ class Histories {
   virtual ~Histories() = default;
   // The table's history, reaching at least `version`.
   virtual Future<HistoryRef> load(TableId table, Version version) = 0;
+  // The newest commit on this node's disk: the table's, or the cluster's if the id is zero.
+  virtual Future<std::optional<Commit>> newest_here(TableId table) = 0;
+
+  // The history that leads to ZooKeeper's `head`. Throws `corrupt` if this node has another.
+  Future<HistoryRef> load_head(Commit head);
 };
 
 // What all logic on one node shares. Everything in it is thread-safe and outlives the actors.

@@ -37,7 +37,7 @@ Coordinator::TransactionRef Coordinator::transaction_of(const Call<Request>& cal
 
 Future<Transaction::Target> Coordinator::existing_table(Head head, Change change) {
   const Commit& current = head.current();
-  const HistoryRef history = co_await node_.histories.load(current.table, current.version);
+  const HistoryRef history = co_await node_.histories.load_head(current);
   co_return Transaction::Target{current.name, current.table, change,
                                 history->layout(current.version), current.layout_version};
 }

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "runtime/catalog/metadata_store.hpp"
+
 namespace hh {
 namespace {
 
@@ -16,26 +18,24 @@ void remove_losing_parts(const Node& node, const Manifest& manifest) {
   }
 }
 
-// Only the transaction that creates a table knows its id until that commits.
-void remove_stillborn_table(const Node& node, TableId table) {
-  if (!node.env.disk.list(node.folder.commits(table)).empty()) {
-    fail(Code::conflict, "ZooKeeper lacks table {}, which has commits here", table.hex());
-  }
-  node.env.disk.remove(node.folder.table(table));
-}
-
 }  // namespace
 
 Future<bool> settle(const Node& node, TableId table, TransactionId transaction) {
   if (const bool open = co_await node.catalog.has_lease(transaction); open) co_return false;
+  const auto newest = co_await node.histories.newest_here(table);
   const auto head = co_await node.catalog.head(table);
+  if (newest && (!head || head->current().version < newest->version)) {
+    fail(Code::conflict, "ZooKeeper lacks version {} of {}", raw(newest->version),
+         newest->name.full());
+  }
   if (!head) {
     const auto cluster = co_await node.catalog.cluster();
     if (!cluster) fail(Code::conflict, "ZooKeeper no longer has this cluster's records");
-    co_await run_on(node.env.writing, [&] { remove_stillborn_table(node, table); });
+    // Only the transaction that creates a table knows its id until that commits.
+    co_await run_on(node.env.writing, [&] { node.env.disk.remove(node.folder.table(table)); });
     co_return true;
   }
-  const HistoryRef history = co_await node.histories.load(table, head->current().version);
+  const HistoryRef history = co_await node.histories.load_head(head->current());
   const auto entry = history->find(transaction);
   co_await run_on(node.env.writing, [&] {
     if (entry) return remove_losing_parts(node, *entry->manifest);
@@ -45,11 +45,15 @@ Future<bool> settle(const Node& node, TableId table, TransactionId transaction) 
   co_return true;
 }
 
-std::map<TransactionId, TableId> transactions_on_disk(const Node& node) {
+std::map<TransactionId, TableId> transactions_in_doubt(const Node& node) {
+  const MetadataStore store(node.env, node.folder);
   std::map<TransactionId, TableId> found;
   for (const auto table : list_ids<TableId>(node.env.disk, node.folder.tables())) {
     for (const auto& folder : {node.folder.parts(table), node.folder.manifests(table)}) {
       for (const auto id : list_ids<TransactionId>(node.env.disk, folder)) found[id] = table;
+    }
+    for (const Version version : store.versions(table)) {
+      if (const auto commit = store.commit(table, version)) found.erase(commit->transaction);
     }
   }
   return found;

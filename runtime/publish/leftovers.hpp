@@ -11,8 +11,8 @@ namespace hh {
 // whatever the table's history lacks by then is garbage, and is removed.
 Future<bool> settle(const Node& node, TableId table, TransactionId transaction);
 
-// Every transaction that has files here. Blocks.
-std::map<TransactionId, TableId> transactions_on_disk(const Node& node);
+// The transactions that have files here, but no commit record. Blocks.
+std::map<TransactionId, TableId> transactions_in_doubt(const Node& node);
 
 // Whether every member answers, and none has seen a commit that ZooKeeper lacks. A node that was
 // down cannot tell by itself that ZooKeeper has been put back to a backup.

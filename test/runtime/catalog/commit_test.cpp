@@ -35,6 +35,10 @@ class Cluster final : public Peers {
       co_return history;
     }
 
+    Future<std::optional<Commit>> newest_here(TableId /*table*/) override {
+      co_return store.newest_commits().at(0);
+    }
+
     Node node;
     MetadataStore store;
     Committer committer;
@@ -222,15 +226,27 @@ TEST_CASE("a publish id lasts seven days") {
 TEST_CASE("a node refuses a ZooKeeper that is empty, another's, or behind it") {
   Cluster cluster;
   const Node& node = cluster.sites[0]->node;
-  const auto check = [&](ClusterId known, std::uint64_t last_event) {
+  const auto check = [&](ClusterId known, const std::optional<Commit>& newest) {
     return cluster.env.finish(
-        check_cluster(node.env, node.folder, node.catalog, {node.self.id, known}, last_event));
+        check_cluster(node.env, node.folder, node.catalog, {node.self.id, known}, newest));
   };
-  CHECK(check({1, 1}, 1) == ClusterId{1, 1});
-  CHECK_THROWS_WITH(check({1, 1}, 2), doctest::Contains("old backup"));
-  CHECK_THROWS_WITH(check({2, 2}, 0), doctest::Contains("belongs to cluster"));
+  const auto backup = cluster.zookeeper.records;
+  const Commit lost = cluster.env.finish(cluster.commit(0, 5, "a")).entry.commit;
+  CHECK(check({1, 1}, lost) == ClusterId{1, 1});
+  cluster.zookeeper.records = backup;
+  CHECK_THROWS_WITH(check({1, 1}, lost), doctest::Contains("old backup"));
+
+  // Other nodes go on from the backup, so that it is no longer behind in numbers.
+  Commit other = lost;
+  other.transaction = {9, 9};
+  cluster.env.finish(node.catalog.open_lease(other.transaction, cluster.table, {}));
+  cluster.env.finish(node.catalog.advance(*cluster.env.finish(node.catalog.cluster()), {{other}}));
+  CHECK_THROWS_WITH(check({1, 1}, lost), doctest::Contains("old backup"));
+  CHECK_THROWS_WITH(cluster.env.finish(node.histories.load_head(other)),
+                    doctest::Contains("differ on version 2"));
+  CHECK_THROWS_WITH(check({2, 2}, {}), doctest::Contains("belongs to cluster"));
   cluster.zookeeper.records.clear();
-  CHECK_THROWS_WITH(check({1, 1}, 0), doctest::Contains("has no cluster"));
+  CHECK_THROWS_WITH(check({1, 1}, {}), doctest::Contains("has no cluster"));
   CHECK(cluster.zookeeper.records.empty());
 }
 
