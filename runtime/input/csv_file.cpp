@@ -29,7 +29,7 @@ bool File::try_windows_1252(Spool& spool) {
 Bytes File::read_records(std::uint64_t offset, std::uint64_t lines, std::size_t size) {
   constexpr std::size_t most = max_record_bytes + 4;  // With the longest line end and what follows.
   for (;; size = std::min(2 * size, most)) {
-    const Bytes bytes = source.read(offset, size);
+    Bytes bytes = source.read(offset, size);
     if (offset + bytes.size() == source.size()) {
       source.close();
       return bytes;

@@ -48,6 +48,11 @@ class ColumnWindow {
     };
   }
 
+  template <class Stored>
+  auto ordinals() const {
+    return [stored = values<Stored>()](std::size_t row) { return ordinal_of(stored[row]); };
+  }
+
   // Calls `use` with a function from a row to its ordinal.
   template <class Use>
   void with_ordinals(Type type, const Use& use) const {
@@ -69,11 +74,6 @@ class ColumnWindow {
   }
 
  private:
-  template <class Stored>
-  auto ordinals() const {
-    return [stored = values<Stored>()](std::size_t row) { return ordinal_of(stored[row]); };
-  }
-
   std::uint8_t bit(int buffer, std::size_t row) const {
     const std::size_t at = static_cast<std::size_t>(first_) + row;
     return data_.GetValues<std::uint8_t>(buffer, 0)[at / 8] >> (at % 8) & 1;

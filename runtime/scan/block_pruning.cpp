@@ -46,6 +46,7 @@ Stretches stretches_of(const PartIndex& index, std::uint32_t block, const Column
 bool chunks_may_match(const PartIndex& index, std::uint32_t block, const Predicate& where,
                       const Schema& tested) {
   std::vector<ColumnStats> stats;
+  stats.reserve(tested.columns.size());
   for (const Column& column : tested.columns) stats.push_back(block_stats(index, block, column));
   return where.may_match(stats, index.block_rows(block));
 }
@@ -53,6 +54,7 @@ bool chunks_may_match(const PartIndex& index, std::uint32_t block, const Predica
 std::vector<RowRange> candidate_rows(const PartIndex& index, std::uint32_t block,
                                      const Predicate& where, const Schema& tested) {
   std::vector<Stretches> columns;
+  columns.reserve(tested.columns.size());
   for (const Column& column : tested.columns) {
     columns.push_back(stretches_of(index, block, column));
   }

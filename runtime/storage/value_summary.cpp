@@ -87,7 +87,7 @@ std::pair<T, T> extremes(std::span<const T> values, T least, T most) {
 
 template <std::floating_point T>
 ValueSummary summarize_span(std::span<const T> values, Type /*type*/) {
-  const std::uint64_t nans = std::ranges::count_if(values, [](T x) { return x != x; });
+  const std::uint64_t nans = std::ranges::count_if(values, [](T x) { return std::isnan(x); });
   if (nans == values.size()) return {.nans = nans};
   constexpr T infinity = std::numeric_limits<T>::infinity();
   const auto [least, most] = extremes(values, infinity, -infinity);
