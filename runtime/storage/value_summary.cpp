@@ -1,6 +1,7 @@
 #include "runtime/storage/value_summary.hpp"
 
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "runtime/base/text.hpp"
