@@ -6,6 +6,7 @@ It holds one table, default.t, in three parts. It records filters and does not a
 import io
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow as pa
@@ -57,10 +58,18 @@ class Handler(BaseHTTPRequestHandler):
         table = {"name": "default.t", "id": "1", "version": 1, "keys": [{"column": "k"}]}
         return self.send(table | {"columns": self.columns()})
 
+    def do_OPTIONS(self):
+        self.server.cluster.requests.append(("probe", self.server.name))
+        self.server.thawed.wait()
+        self.send({})
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         route = self.path.rpartition("/")[2]
         self.server.cluster.requests.append((route, request))
+        self.server.thawed.wait()
+        while len(self.server.cluster.asked("probe")) < self.server.slow_for_probes:
+            time.sleep(0.005)
         self.send(getattr(self, route)(request))
 
     def plan(self, request):
@@ -119,6 +128,8 @@ class FakeCluster:
         self.urls = {}
         for name, node in zip("ab", self.nodes, strict=True):
             node.name, node.cluster, node.cut_after, node.miscount = name, self, None, 0
+            node.slow_for_probes, node.thawed = 0, threading.Event()
+            node.thawed.set()
             self.urls[name] = f"http://127.0.0.1:{node.server_port}"
             threading.Thread(target=node.serve_forever, args=[0.005]).start()
 
@@ -135,6 +146,8 @@ def fake(monkeypatch, tmp_path):
     monkeypatch.delenv("HH_PROJECT", raising=False)
     yield cluster
     for node in cluster.nodes:
+        node.slow_for_probes = 0
+        node.thawed.set()
         node.shutdown()
         node.server_close()
 

@@ -44,6 +44,31 @@ def test_parts_resume_on_another_node(fake, db):
     assert ["1"] in [request["parts"] for request in fake.asked("ranges")]
 
 
+def test_a_frozen_node_is_left_without_waiting_for_the_timeout(fake, monkeypatch):
+    monkeypatch.setattr("hippos.connection.QUIET_S", 0.02)
+    monkeypatch.setattr("hippos.connection.PROBE_TIMEOUT_S", 0.5)
+    fake.nodes[0].thawed.clear()
+    with hippos.connect() as db:
+        assert keys(db.table("t").scan(by="k")) == list(range(30))
+        fake.nodes[1].thawed.clear()
+        with pytest.raises(hippos.Unavailable, match="ignores a second connection"):
+            db.table("t").scan()
+
+
+def test_a_slow_node_is_awaited_until_the_timeout(fake, monkeypatch):
+    monkeypatch.setattr("hippos.connection.QUIET_S", 0.02)
+    fake.nodes[0].slow_for_probes = 3
+    with hippos.connect(fake.urls["a"]) as db:
+        assert keys(db.table("t").scan(by="k")) == list(range(30))
+    assert len(fake.asked("plan")) == 1
+    fake.nodes[0].slow_for_probes = float("inf")
+    with (
+        hippos.connect(fake.urls["a"], timeout=0.2) as db,
+        pytest.raises(hippos.Unavailable, match="silent"),
+    ):
+        db.table("t").scan()
+
+
 def test_a_remote_client_never_asks_for_paths(fake, db):
     db.sql("from t")
     assert {request["paths"] for request in fake.asked("ranges")} == {False}

@@ -30,8 +30,9 @@ def connect(
 ) -> Database:
     """Finds the cluster: the arguments, else HH_URL, HH_TOKEN and HH_PROJECT, else HH_HOME.
 
-    `timeout` is the seconds that a node may stay silent before the next is tried. With
-    `local_files=False`, SQL never opens a local cluster's files, just as on another machine.
+    `timeout` is the seconds that a live node may stay silent before the next is tried; a frozen one
+    is left after 4. With `local_files=False`, SQL never opens a local cluster's files, just as on
+    another machine.
     """
     return Database(Nodes(find_address(url, token, project), timeout), local_files)
 

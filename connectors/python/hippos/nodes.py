@@ -5,17 +5,17 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from http.client import HTTPException, HTTPResponse
 from typing import Any
 
 from hippos import errors
 from hippos.address import Address, normal_url
+from hippos.connection import Connection
 
 Json = dict[str, Any]
 
-CONNECT_TIMEOUT_S = 5.0
 SUSPICION_S = 10.0  # A node that could not be reached is tried last for this long.
-MAX_IDLE_CONNECTIONS = 4  # For each node.
+MAX_IDLE_CONNECTIONS = 8  # For each node.
 MAX_ERROR_BYTES = 1 << 20
 
 
@@ -30,7 +30,7 @@ class Nodes:
         self.address = address
         self._timeout_s = timeout_s
         self._lock = threading.Lock()
-        self._idle: dict[str, list[HTTPConnection]] = {}
+        self._idle: dict[str, list[Connection]] = {}
         self._failed_at: dict[str, float] = {}
 
     def close(self) -> None:
@@ -77,7 +77,7 @@ class Nodes:
 
     def _send(
         self, url: str, method: str, path: str, body: Json | None
-    ) -> tuple[HTTPConnection, HTTPResponse]:
+    ) -> tuple[Connection, HTTPResponse]:
         payload = None if body is None else json.dumps(body).encode()
         headers = {
             "Authorization": f"Bearer {self.address.token}",
@@ -86,25 +86,16 @@ class Nodes:
         while True:
             with self._lock:
                 kept = self._idle[url].pop() if self._idle.get(url) else None
-            connection = kept or self._dial(url)
+            connection = kept or Connection(url, self._timeout_s)
             try:
-                connection.request(method, path, payload, headers)
-                return connection, connection.getresponse()
+                return connection, connection.send(method, path, payload, headers)
             except BaseException as error:
                 connection.close()
                 # A node may have closed a kept connection long ago.
                 if not (kept and isinstance(error, ConnectionError)):
                     raise
 
-    def _dial(self, url: str) -> HTTPConnection:
-        scheme, _, host = url.partition("://")
-        kind = HTTPSConnection if scheme == "https" else HTTPConnection
-        connection = kind(host, timeout=min(CONNECT_TIMEOUT_S, self._timeout_s))
-        connection.connect()
-        connection.sock.settimeout(self._timeout_s)
-        return connection
-
-    def _keep(self, url: str, connection: HTTPConnection) -> bool:
+    def _keep(self, url: str, connection: Connection) -> bool:
         with self._lock:
             idle = self._idle.setdefault(url, [])
             if len(idle) >= MAX_IDLE_CONNECTIONS:

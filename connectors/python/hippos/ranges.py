@@ -3,13 +3,12 @@
 import json
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse, IncompleteRead
 from pathlib import Path
 
 from hippos import errors
 from hippos.nodes import Failover, Json, Nodes, Unreachable
-from hippos.plan import MAX_CONCURRENT_PARTITIONS, Partition, Plan, ReadStats
+from hippos.plan import Partition, Plan, ReadStats
 
 MAX_LINE_BYTES = 16 << 20
 COPY_BYTES = 1 << 20
@@ -19,28 +18,37 @@ class _NotOurFile(Exception):
     """A node named a file that this process cannot use."""
 
 
-class _Fetch:
+class Fetch:
+    """Gives a file for each part: a node's own if it is under `home`, else one in `scratch`."""
+
     def __init__(
-        self, nodes: Nodes, plan: Plan, stats: ReadStats, scratch: Path, home: Path | None
+        self,
+        nodes: Nodes,
+        plan: Plan,
+        stats: ReadStats,
+        scratch: Path,
+        home: Path | None,
+        abandoned: threading.Event,
     ) -> None:
         self._nodes = nodes
         self._plan = plan
         self._stats = stats
         self._scratch = scratch
         self._home = home
-        self.abandoned = threading.Event()
+        self._abandoned = abandoned
 
     def partition(self, number: int, partition: Partition) -> list[str]:
+        """The files, in the order of the parts; too few, once abandoned."""
         failover = Failover(self._nodes.in_order(partition.urls))
         paths = self._home is not None
         files: list[str] = []
-        while len(files) < len(partition.parts) and not self.abandoned.is_set():
+        while len(files) < len(partition.parts) and not self._abandoned.is_set():
             parts = partition.parts[len(files) :]
             request = self._plan.request(parts) | {"paths": paths}
             try:
                 with self._nodes.request(failover.url, "POST", "/v1/ranges", request) as reply:
                     for part in parts:
-                        if self.abandoned.is_set():
+                        if self._abandoned.is_set():
                             return []
                         copy = self._scratch / f"{number}-{len(files)}.parquet"
                         files.append(self._receive(reply, part, copy))
@@ -114,16 +122,3 @@ def _write_sparse(reply: HTTPResponse, line: Json, path: Path) -> None:
                 offset += count
     finally:
         os.close(file)
-
-
-def verified_files(
-    nodes: Nodes, plan: Plan, stats: ReadStats, scratch: Path, home: Path | None
-) -> list[str]:
-    """One file for each part: a node's own if it is under `home`, else a new one in `scratch`."""
-    fetch = _Fetch(nodes, plan, stats, scratch, home)
-    with ThreadPoolExecutor(MAX_CONCURRENT_PARTITIONS, "hippos-ranges") as pool:
-        try:
-            results = pool.map(fetch.partition, range(len(plan.partitions)), plan.partitions)
-            return [file for files in results for file in files]
-        finally:
-            fetch.abandoned.set()

@@ -11,6 +11,7 @@ leaves nothing for a later query to find.
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,10 +19,18 @@ import duckdb
 
 from hippos.errors import Forbidden, Invalid, NotFound
 from hippos.nodes import Nodes
-from hippos.plan import Column, ReadStats, table_path
+from hippos.plan import MAX_CONCURRENT_PARTITIONS, Column, ReadStats, table_path
 from hippos.sql.needs import Source, find_needs
-from hippos.sql.syntax import TableReference, fold, identifier, normalise, table_references
-from hippos.sql.views import Loader
+from hippos.sql.part_names import PartNames
+from hippos.sql.syntax import (
+    TableReference,
+    fold,
+    identifier,
+    normalise,
+    table_references,
+    text_literal,
+)
+from hippos.sql.views import Loader, in_parallel
 
 
 class Engine:
@@ -44,13 +53,14 @@ class Engine:
             "SET parquet_metadata_cache = false; SET TimeZone = 'UTC';"
             "SET enable_progress_bar = false"
         )
+        self._part_names = PartNames(self._connection)
+        self._requests = ThreadPoolExecutor(MAX_CONCURRENT_PARTITIONS, "hippos-sql")
 
     def run(self, query: str, stats: ReadStats) -> duckdb.DuckDBPyRelation:
         # The relation of a SELECT would run again at each use, on bytes verified long before.
-        # That of an EXECUTE holds the rows.
+        # That of a CALL holds the rows.
         with self._views_for(query, stats) as text:
-            self._connection.execute(f"PREPARE hippos_query AS FROM ({text}\n)")
-            return self._connection.sql("EXECUTE hippos_query")
+            return self._connection.sql(f"CALL query({text_literal(text)})")
 
     @contextmanager
     def stream(self, query: str, stats: ReadStats) -> Iterator[duckdb.DuckDBPyRelation]:
@@ -71,38 +81,42 @@ class Engine:
                 for schema in schemas:
                     self._connection.execute(f"CREATE SCHEMA {identifier(schema)}")
                 find_needs(self._connection, query, sources)
-                many = sum(len(source.scans) for source in sources) > 2
                 loader = Loader(
-                    self._connection, self._nodes, stats, Path(scratch), self._home, many
+                    self._connection,
+                    self._nodes,
+                    stats,
+                    Path(scratch),
+                    self._home,
+                    self._requests,
+                    self._part_names,
                 )
-                for source in sources:
-                    loader.create_views(source)
+                loader.create_views(sources)
                 yield query
         finally:
             self._busy = False
-            self._connection.execute("ROLLBACK; DEALLOCATE hippos_query; RESET disabled_optimizers")
+            self._connection.execute("ROLLBACK; RESET disabled_optimizers")
 
     def _pin(self, references: list[TableReference]) -> list[Source]:
         """One source for each table, however many names the query has for it."""
-        sources: dict[str, Source] = {}
+        by_table: dict[str, list[TableReference]] = {}
         for reference in references:
-            full_name = reference.table
-            if reference.project or "." not in full_name:
-                full_name = f"{reference.project or self._nodes.address.project}.{full_name}"
-            try:
-                source = sources.get(fold(full_name)) or self._describe(full_name)
-            except (NotFound, Forbidden, Invalid):
-                if reference.optional:
-                    continue
-                raise
-            source.names.append((fold(reference.project) or "main", fold(reference.table)))
-            sources[fold(full_name)] = source
-        for source in sources.values():
-            source.names = list(dict.fromkeys(source.names))
-        return list(sources.values())
+            by_table.setdefault(fold(self._full_name(reference)), []).append(reference)
+        sources = in_parallel(self._requests, self._describe, list(by_table.values()))
+        return [source for source in sources if source]
 
-    def _describe(self, full_name: str) -> Source:
-        table = self._nodes.call("GET", table_path(full_name))
+    def _full_name(self, reference: TableReference) -> str:
+        if reference.project or "." not in reference.table:
+            return f"{reference.project or self._nodes.address.project}.{reference.table}"
+        return reference.table
+
+    def _describe(self, references: list[TableReference]) -> Source | None:
+        try:
+            table = self._nodes.call("GET", table_path(self._full_name(references[0])))
+        except (NotFound, Forbidden, Invalid):
+            if all(reference.optional for reference in references):
+                return None
+            raise
+        names = dict.fromkeys((fold(r.project) or "main", fold(r.table)) for r in references)
         columns = [Column.from_json(column) for column in table["columns"]]
         keys = [key["column"] for key in table["keys"]]
-        return Source(table["name"], table["id"], table["version"], columns, keys)
+        return Source(table["name"], table["id"], table["version"], columns, keys, list(names))

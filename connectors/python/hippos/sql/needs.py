@@ -22,6 +22,7 @@ _OPTIMIZERS = {
     "filter_pushdown",
     "unused_columns",
 }
+_every_optimizer: set[str] = set()  # Filled in on first use.
 
 Name = tuple[str, str]  # A schema and a table in DuckDB, in folded case.
 
@@ -62,10 +63,17 @@ def find_needs(connection: duckdb.DuckDBPyConnection, query: str, sources: list[
     connection.execute(";".join([*drops, "RESET disabled_optimizers"]))
 
 
+def _known_optimizers(connection: duckdb.DuckDBPyConnection) -> set[str]:
+    if not _every_optimizer:
+        names = connection.execute("FROM duckdb_optimizers()").fetchall()
+        _every_optimizer.update([name for (name,) in names])
+    return _every_optimizer
+
+
 def _analyse(
     connection: duckdb.DuckDBPyConnection, query: str, by_name: dict[Name, Source]
 ) -> None:
-    known = {name for (name,) in connection.execute("FROM duckdb_optimizers()").fetchall()}
+    known = _known_optimizers(connection)
     serialise = f"json_serialize_plan({text_literal(query)}, optimize := true)"
     connection.execute(f"SET disabled_optimizers = '{','.join(known - _OPTIMIZERS)}'")
     plan = call_for_json(connection, serialise)

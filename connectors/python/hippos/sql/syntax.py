@@ -3,7 +3,7 @@
 import json
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -35,6 +35,10 @@ def identifier(name: str) -> str:
 
 def text_literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def list_literal(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(text_literal, texts))}]"
 
 
 def fold(name: str) -> str:

@@ -1,25 +1,41 @@
 """Fetches what a query needs of a table, and gives DuckDB a view of exactly that."""
 
 import tempfile
-from contextlib import closing
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, wait
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
 from hippos.errors import Conflict, Invalid
 from hippos.nodes import Nodes
 from hippos.plan import Column, Plan, ReadStats, plan_read
-from hippos.ranges import verified_files
+from hippos.ranges import Fetch
 from hippos.sql.filters import any_of
 from hippos.sql.needs import Source, sql_name
-from hippos.sql.syntax import duckdb_type, identifier, text_literal
+from hippos.sql.part_names import PartNames
+from hippos.sql.syntax import duckdb_type, identifier, list_literal, text_literal
 
 # A lookup that finds more than this is quicker when DuckDB decodes the parts.
 MAX_LOOKUP_BYTES = 32 << 20
 
 # Parquet's bounds leave out NaN; without can_have_nan DuckDB skips blocks that hold it.
 _PARQUET_OPTIONS = "hive_partitioning = false, can_have_nan = true"
+
+
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+
+
+def in_parallel(
+    pool: Executor, ask: Callable[[_Item], _Answer], items: Sequence[_Item]
+) -> Iterator[_Answer]:
+    """A single request is quicker without a second thread."""
+    return pool.map(ask, items) if len(items) > 1 else map(ask, items)
 
 
 @dataclass
@@ -29,10 +45,30 @@ class Loader:
     stats: ReadStats
     scratch: Path
     home: Path | None
-    many_tables: bool  # So many that the order of joins matters.
+    requests: Executor
+    part_names: PartNames
+    _fetches: list[Future[list[str]]] = field(default_factory=list)
+    _abandoned: threading.Event = field(default_factory=threading.Event)
 
-    def create_views(self, source: Source) -> None:
-        rows = self._fetch(source) if source.scans else None
+    def create_views(self, sources: list[Source]) -> None:
+        """The nodes work on all of the tables at once. Only this thread calls DuckDB."""
+        read = [source for source in sources if source.scans]
+        joins_matter = sum(len(source.scans) for source in sources) > 2
+        try:
+            plans = in_parallel(self.requests, self._plan, read)
+            begun = [
+                self._begin(s, *plan, joins_matter) for s, plan in zip(read, plans, strict=True)
+            ]
+            for source, finish in zip(read, begun, strict=True):
+                self._create_view(source, finish())
+        finally:
+            self._abandoned.set()
+            wait(self._fetches)  # They write to the scratch folder.
+        for source in sources:
+            if not source.scans:
+                self._create_view(source, None)
+
+    def _create_view(self, source: Source, rows: str | None) -> None:
         columns = ", ".join(
             f"{_expression(column, source, rows is None)} AS {identifier(column.name)}"
             for column in source.columns
@@ -45,35 +81,36 @@ class Loader:
         for name in source.names:
             self.connection.execute(f"CREATE VIEW {sql_name(name)} AS {select}")
 
-    def _fetch(self, source: Source) -> str | None:
-        """Returns a FROM clause with a column c<id> for each wanted one, or None for no rows."""
-        where = any_of(source.scans)
-        try:
-            plan = self._plan(source, where.text if where else None)
-        except Invalid:  # The filter is past one of the cluster's limits.
-            where = None
-            plan = self._plan(source, None)
+    def _begin(
+        self, source: Source, plan: Plan, lookup: bool, joins_matter: bool
+    ) -> Callable[[], str | None]:
+        """The function gives a FROM clause with a c<id> for each wanted column, if any rows."""
         self.stats.parts_total += plan.parts_total
         if not plan.partitions:
-            return None
-        if where and where.lookup and (table := self._look_up(plan)):
-            return table
+            return lambda: None
+        if lookup and (table := self._look_up(plan)):
+            return lambda: table
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        files = verified_files(self.nodes, plan, self.stats, folder, self.home)
-        listed = f"[{', '.join(map(text_literal, files))}]"
-        if self.many_tables and plan.columns and self._names_match(listed, len(files), plan):
-            return _read_by_name(listed, plan.columns)
-        return _read_by_id(listed, plan.columns or source.columns[:1])
+        fetch = Fetch(self.nodes, plan, self.stats, folder, self.home, self._abandoned)
+        fetches = [self.requests.submit(fetch.partition, *p) for p in enumerate(plan.partitions)]
+        self._fetches += fetches
 
-    def _names_match(self, files: str, file_count: int, plan: Plan) -> bool:
-        """Whether every file calls each wanted field id by the column's present name."""
-        pairs = " OR ".join(
-            f"(field_id = {c.id} AND name = {text_literal(c.name)})" for c in plan.columns
-        )
-        matches = f"SELECT count(*) FROM parquet_schema({files}) WHERE {pairs}"
-        return self.connection.execute(matches).fetchall() == [(file_count * len(plan.columns),)]
+        def finish() -> str:
+            files = [file for each in fetches for file in each.result()]
+            if joins_matter and plan.columns and self.part_names.match(plan, files):
+                return _read_by_name(list_literal(files), plan.columns)
+            return _read_by_id(list_literal(files), plan.columns or source.columns[:1])
 
-    def _plan(self, source: Source, where: str | None) -> Plan:
+        return finish
+
+    def _plan(self, source: Source) -> tuple[Plan, bool]:
+        """Also whether it is a lookup."""
+        if where := any_of(source.scans):
+            with suppress(Invalid):  # The filter is past one of the cluster's limits.
+                return self._plan_where(source, where.text), where.lookup
+        return self._plan_where(source, None), False
+
+    def _plan_where(self, source: Source, where: str | None) -> Plan:
         columns = [column.name for column in source.columns if column in source.wanted]
         request = {"where": where, "columns": columns, "version": source.version}
         plan = plan_read(self.nodes, source.full_name, request)
