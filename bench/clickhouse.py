@@ -5,6 +5,7 @@ It runs in a process of its own, because chDB takes over signals and keeps threa
 
 import importlib
 import multiprocessing
+import os
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -21,7 +22,9 @@ FORM = (
     "MergeTree tables (LZ4, merges stopped), each partitioned by a key."
 )
 
+# LowCardinality strings took 45% longer, and writing Parquet from a Memory table longer still.
 _TYPES = {"int64": "Int64", "float64": "Float64", "date": "Date", "string": "String"}
+_SETTINGS = f"max_insert_threads = {len(os.sched_getaffinity(0))}, parallel_view_processing = 1"
 _FINGERPRINT = "SELECT count(), sum(cityHash64(*)) FROM {}"
 
 
@@ -38,10 +41,7 @@ def _query(folder: Path, text: str) -> str:
 def contender(
     folder: Path, csv: Path, columns: dict[str, str], buckets: dict[str, int]
 ) -> Iterator[Contender]:
-    structure = ", ".join(
-        f"{name} {'LowCardinality(String)' if name in _FEW_VALUES else _TYPES[kind]}"
-        for name, kind in columns.items()
-    )
+    structure = ", ".join(f"{name} {_TYPES[kind]}" for name, kind in columns.items())
     source = f"file({quoted(csv)}, CSVWithNames, '{structure}')"
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
 
@@ -69,7 +69,3 @@ def contender(
                 query(f"TRUNCATE TABLE by_{key} SYNC")
 
         yield Contender(NAME, insert, check)
-
-
-_FEW_VALUES = {"l_returnflag", "l_linestatus", "l_shipinstruct", "l_shipmode"}
-_SETTINGS = "max_insert_threads = 2, parallel_view_processing = 1"

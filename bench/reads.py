@@ -61,7 +61,9 @@ def _look_up(db: hippos.Database, plain: Path, key: str, runs: int) -> Result:
         times = in_milliseconds(race(contenders, runs, LOOKUP_WARM_UPS))
     what = f"one {key}, speed against {ITS_FILE}"
     target = at_least(LOOKUP_SPEED_UPS[key], what, ratio(times, ITS_FILE, OURS))
-    notes = ["The CSV is in this key's order, so DuckDB's file is too."] * (key == "l_orderkey")
+    notes = ["The target is for table.scan(). DuckDB's files have its default row groups."]
+    if key == "l_orderkey":
+        notes.append("The CSV is in this key's order, so DuckDB's file is too.")
     return Result(f"all rows of one {key}", "ms", times, [target], notes, baseline=OURS)
 
 
