@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import tpch
@@ -66,8 +67,10 @@ def append(settings: Settings) -> Iterator[Result]:
         csv = workspace.folder / "lineitem.csv"
         with tpch.csv_file("lineitem", settings.scale).open() as whole:
             csv.write_text("".join(itertools.islice(whole, 1 + APPENDED_ROWS)))
-        for name in ["old"] * COMMITS + [f"new_{number}" for number in range(runs + 1)]:
+        for name in ["old", *(f"new_{number}" for number in range(runs + 1))]:
             workspace.publish(name, csv)
+        with ThreadPoolExecutor(4) as pool:  # Only to get there sooner.
+            list(pool.map(lambda _: workspace.publish("old", csv), range(COMMITS - 1)))
 
         def check(outcome: tuple[str, int]) -> None:
             name, commits = outcome

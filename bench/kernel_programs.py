@@ -30,10 +30,7 @@ def measure(settings: Settings) -> Iterator[Result]:
                 continue
             if rate := next((field for field in _RATES if field in run), None):
                 rates[_RATES[rate]].setdefault(name, []).append(run[rate] / 1e6)
-            else:
-                times.setdefault(name, []).append(
-                    run["real_time"] * _MICROSECONDS[run["time_unit"]]
-                )
-        for unit, samples in (rates | {"µs": times}).items():
+            times.setdefault(name, []).append(run["real_time"] * _MICROSECONDS[run["time_unit"]])
+        for unit, samples in (rates | {"µs an iteration": times}).items():
             if samples:
                 yield Result(program.name, unit, samples)
