@@ -1,22 +1,9 @@
 import os
-import re
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
-
-from harness import running_cluster, write_rows  # noqa: E402
-
-
-@pytest.fixture(scope="session", autouse=True)
-def no_outside_cluster(tmp_path_factory):
-    """Whatever the caller's environment names, no test may touch it."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("HH_URL", "HH_TOKEN", "HH_PROJECT"):
-            patch.delenv(name, raising=False)
-        patch.setenv("HH_HOME", str(tmp_path_factory.mktemp("unused")))
-        yield
+from harness import running_cluster, write_rows
 
 
 @pytest.fixture(scope="session")
@@ -31,12 +18,6 @@ def own_cluster(tmp_path_factory):
     """Four nodes for one file's tests, which may kill them if they bring them back."""
     with running_cluster(tmp_path_factory.mktemp("own")) as running:
         yield running
-
-
-@pytest.fixture
-def table(request):
-    """A table name that no other test uses."""
-    return re.sub(r"\W+", "_", request.node.name)[-100:].lower()
 
 
 @pytest.fixture(scope="session")
