@@ -1,0 +1,106 @@
+package io.hungryhippos.spark.client;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
+import java.net.StandardSocketOptions;
+import java.net.URI;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.nio.charset.StandardCharsets;
+import org.apache.spark.TaskContext;
+
+/** A socket to one node, whose waits end if the node freezes or the task is killed. */
+final class Connection implements Closeable {
+  private static final long POLL_MS = 200;
+  private static final long PATIENCE_NS = 5_000_000_000L;
+  private static final long MAX_SILENCE_NS = 600_000_000_000L;
+
+  private final URI node;
+  private final Selector selector;
+  private SocketChannel channel;
+  private SelectionKey key;
+  private boolean probeWhenSilent;
+
+  Connection(URI node, boolean probeWhenSilent) throws IOException {
+    this.node = node;
+    selector = Selector.open();
+    try {
+      connect();
+    } catch (IOException | RuntimeException e) {
+      close();
+      throw e;
+    }
+    this.probeWhenSilent = probeWhenSilent;
+  }
+
+  private void connect() throws IOException {
+    var address = new InetSocketAddress(node.getHost(), node.getPort() < 0 ? 80 : node.getPort());
+    if (address.isUnresolved()) throw new UnknownHostException("unknown host");
+    channel = SocketChannel.open();
+    channel.configureBlocking(false);
+    channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    key = channel.register(selector, 0);
+    channel.connect(address);
+    while (!channel.finishConnect()) await(SelectionKey.OP_CONNECT);
+  }
+
+  void write(byte[] bytes) throws IOException {
+    // The JDK copies all that it is offered before each write, so it is offered little.
+    for (int done = 0; done < bytes.length; ) {
+      int count = channel.write(ByteBuffer.wrap(bytes, done, Math.min(bytes.length - done, 1 << 18)));
+      if (count == 0) await(SelectionKey.OP_WRITE);
+      done += count;
+    }
+  }
+
+  /** Reads at least one byte, or returns -1 at the end. */
+  int read(ByteBuffer into) throws IOException {
+    int count;
+    while ((count = channel.read(into)) == 0) await(SelectionKey.OP_READ);
+    return count;
+  }
+
+  private void await(int operation) throws IOException {
+    key.interestOps(operation);
+    long start = System.nanoTime();
+    long lastSignOfLife = start;
+    while (selector.select(ready -> {}, POLL_MS) == 0) {
+      stopIfCancelled();
+      if (System.nanoTime() - lastSignOfLife < PATIENCE_NS) continue;
+      if (!probeWhenSilent || System.nanoTime() - start > MAX_SILENCE_NS) {
+        throw new SocketTimeoutException("the node does not answer");
+      }
+      probe();
+      lastSignOfLife = System.nanoTime();
+    }
+  }
+
+  /** A node that is only slow still answers this. */
+  private void probe() throws IOException {
+    try (var other = new Connection(node, false)) {
+      String request = "OPTIONS * HTTP/1.1\r\nHost: " + node.getRawAuthority() + "\r\n\r\n";
+      other.write(request.getBytes(StandardCharsets.US_ASCII));
+      other.read(ByteBuffer.allocate(1024));
+    }
+  }
+
+  static void stopIfCancelled() throws InterruptedIOException {
+    TaskContext task = TaskContext.get();
+    if (Thread.currentThread().isInterrupted() || (task != null && task.isInterrupted())) {
+      throw new InterruptedIOException("cancelled");
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (selector) {
+      if (channel != null) channel.close();
+    }
+  }
+}
