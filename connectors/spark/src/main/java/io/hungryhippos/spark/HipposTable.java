@@ -5,12 +5,14 @@ import io.hungryhippos.spark.client.TableInfo;
 import io.hungryhippos.spark.read.HipposScanBuilder;
 import io.hungryhippos.spark.sharding.BucketFunctions;
 import io.hungryhippos.spark.write.HipposWriteBuilder;
+import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.connector.catalog.CatalogV2Util;
 import org.apache.spark.sql.connector.catalog.Column;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.SupportsWrite;
 import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.catalog.TruncatableTable;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.connector.read.ScanBuilder;
 import org.apache.spark.sql.connector.write.LogicalWriteInfo;
@@ -18,7 +20,7 @@ import org.apache.spark.sql.connector.write.WriteBuilder;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** One version of a table, which every scan of it reads. */
-public class HipposTable implements SupportsRead, SupportsWrite {
+public class HipposTable implements SupportsRead, SupportsWrite, TruncatableTable {
   private final Cluster cluster;
   private final TableInfo info;
 
@@ -57,6 +59,11 @@ public class HipposTable implements SupportsRead, SupportsWrite {
   }
 
   @Override
+  public Map<String, String> properties() {
+    return Map.of("replicas", Integer.toString(info.replicas()));
+  }
+
+  @Override
   public Set<TableCapability> capabilities() {
     return Set.of(TableCapability.BATCH_READ, TableCapability.BATCH_WRITE, TableCapability.TRUNCATE);
   }
@@ -69,6 +76,12 @@ public class HipposTable implements SupportsRead, SupportsWrite {
   @Override
   public WriteBuilder newWriteBuilder(LogicalWriteInfo write) {
     return new HipposWriteBuilder(cluster, info, write);
+  }
+
+  @Override
+  public boolean truncateTable() {
+    HipposWriteBuilder.removeAllRows(cluster, info);
+    return true;
   }
 
   @Override

@@ -93,6 +93,11 @@ public final class Cluster implements Serializable {
     return askAnyNode("POST", path, Json.write(json));
   }
 
+  /** If a node dies after it has obeyed, the next one answers `not_found`. */
+  public JsonNode delete(String path) {
+    return askAnyNode("DELETE", path, null);
+  }
+
   private JsonNode askAnyNode(String method, String path, byte[] body) {
     Failover failover = new Failover(urls());
     while (true) {

@@ -24,7 +24,7 @@ public record TableInfo(
       String column, int buckets, String identity, String encoding, Map<Integer, Integer> pins)
       implements Serializable {
 
-    static Key from(JsonNode key) {
+    public static Key from(JsonNode key) {
       Map<Integer, Integer> pins = new HashMap<>();
       key.required("pin_list").forEach(pin -> pins.put(pin.get(0).asInt(), pin.get(1).asInt()));
       return new Key(

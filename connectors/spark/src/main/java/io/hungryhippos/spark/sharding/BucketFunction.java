@@ -2,8 +2,11 @@ package io.hungryhippos.spark.sharding;
 
 import io.hungryhippos.spark.client.TableInfo;
 import io.hungryhippos.spark.client.Types;
+import java.io.Serializable;
 import org.apache.commons.codec.digest.MurmurHash3;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.connector.catalog.functions.Reducer;
+import org.apache.spark.sql.connector.catalog.functions.ReducibleFunction;
 import org.apache.spark.sql.connector.catalog.functions.ScalarFunction;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -17,7 +20,7 @@ import org.apache.spark.unsafe.types.UTF8String;
  * null. A count below the key's own merges the buckets that are equal modulo that count.
  */
 public record BucketFunction(DataType type, TableInfo.Key pinned)
-    implements ScalarFunction<Integer> {
+    implements ScalarFunction<Integer>, ReducibleFunction<Integer, Integer> {
 
   public static BucketFunction of(TableInfo.Key key, DataType type) {
     return new BucketFunction(type, key.pins().isEmpty() ? null : key);
@@ -58,8 +61,35 @@ public record BucketFunction(DataType type, TableInfo.Key pinned)
   public Integer produceResult(InternalRow input) {
     int count = input.isNullAt(0) ? 0 : input.getInt(0);
     if (count <= 0) throw new IllegalArgumentException("a bucket count must be positive");
-    int hash = input.isNullAt(1) ? 0 : hash(input.get(1, type)) & Integer.MAX_VALUE;
+    return bucket(count, input, 1);
+  }
+
+  /** The bucket of the value in `column`. */
+  public int bucket(int count, InternalRow row, int column) {
+    int hash = row.isNullAt(column) ? 0 : hash(row.get(column, type)) & Integer.MAX_VALUE;
     return (pinned == null ? hash : pinned.pins().getOrDefault(hash, hash)) % count;
+  }
+
+  /** Null unless this side's buckets merge into the other's. */
+  @Override
+  public Reducer<Integer, Integer> reducer(
+      int count, ReducibleFunction<?, ?> other, int otherCount) {
+    boolean sameHash =
+        other instanceof BucketFunction function && function.canonicalName().equals(canonicalName());
+    return sameHash && count > otherCount && count % otherCount == 0 ? new Merge(otherCount) : null;
+  }
+
+  /** Asked when a side has no count, and so nothing to merge. */
+  @Override
+  public Reducer<Integer, Integer> reducer(ReducibleFunction<?, ?> other) {
+    return null;
+  }
+
+  private record Merge(int count) implements Reducer<Integer, Integer>, Serializable {
+    @Override
+    public Integer reduce(Integer bucket) {
+      return bucket % count;
+    }
   }
 
   private static int hash(Object value) {

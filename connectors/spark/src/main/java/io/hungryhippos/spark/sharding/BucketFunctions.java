@@ -41,15 +41,16 @@ public final class BucketFunctions {
   private record Unbound(String name, TableInfo.Key pinned) implements UnboundFunction {
     @Override
     public BoundFunction bind(StructType input) {
-      if (input.size() != 2 || !input.apply(0).dataType().equals(DataTypes.IntegerType)) {
+      boolean counted = input.size() == 2 && input.apply(0).dataType().equals(DataTypes.IntegerType);
+      if (!counted && (pinned == null || input.size() != 1)) {
         throw new UnsupportedOperationException("it takes an INT and a value");
       }
-      var function = new BucketFunction(input.apply(1).dataType(), pinned);
+      var function = new BucketFunction(input.apply(input.size() - 1).dataType(), pinned);
       String encoding = function.encoding();
       if (pinned != null && !pinned.encoding().equals(encoding)) {
         throw new UnsupportedOperationException("it takes values like " + pinned.encoding());
       }
-      return function;
+      return counted ? function : new PinnedBucketFunction(function);
     }
 
     @Override

@@ -1,0 +1,251 @@
+package io.hungryhippos.spark;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.HipposException;
+import io.hungryhippos.spark.client.TableInfo;
+import io.hungryhippos.spark.sharding.BucketFunctions;
+import io.hungryhippos.spark.write.Definition;
+import io.hungryhippos.spark.write.NewTable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.spark.sql.catalyst.analysis.NoSuchFunctionException;
+import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
+import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
+import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
+import org.apache.spark.sql.connector.catalog.FunctionCatalog;
+import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.NamespaceChange;
+import org.apache.spark.sql.connector.catalog.StagedTable;
+import org.apache.spark.sql.connector.catalog.StagingTableCatalog;
+import org.apache.spark.sql.connector.catalog.SupportsNamespaces;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableChange;
+import org.apache.spark.sql.connector.catalog.functions.UnboundFunction;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+
+/** A cluster as a Spark catalog, with a namespace for each project. It caches nothing. */
+public final class HipposCatalog
+    implements StagingTableCatalog, SupportsNamespaces, FunctionCatalog {
+  private String name;
+  private Cluster cluster;
+
+  @Override
+  public void initialize(String name, CaseInsensitiveStringMap options) {
+    this.name = name;
+    this.cluster = Cluster.from(options);
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public String[] defaultNamespace() {
+    return new String[] {cluster.project()};
+  }
+
+  @Override
+  public Identifier[] listTables(String[] namespace) throws NoSuchNamespaceException {
+    String project = project(namespace);
+    Identifier[] found =
+        allTables().stream()
+            .filter(table -> table.namespace()[0].equalsIgnoreCase(project))
+            .toArray(Identifier[]::new);
+    if (found.length == 0 && !project.equalsIgnoreCase(cluster.project())) {
+      throw new NoSuchNamespaceException(namespace);
+    }
+    return found;
+  }
+
+  @Override
+  public Table loadTable(Identifier table) throws NoSuchTableException {
+    TableInfo info = find(table);
+    if (info == null) throw new NoSuchTableException(table);
+    return new HipposTable(cluster, info);
+  }
+
+  @Override
+  public Table loadTable(Identifier table, String version) throws NoSuchTableException {
+    if (!version.matches("[0-9]{1,18}")) {
+      throw new IllegalArgumentException(
+          "a version is a whole number, as `hh ls` shows it, not '" + version + "'");
+    }
+    // Asked apart, so that a missing version is not reported as a missing table.
+    if (find(table) == null) throw new NoSuchTableException(table);
+    return new HipposTable(cluster, describe(path(table) + "?version=" + version));
+  }
+
+  @Override
+  public Table loadTable(Identifier table, long timestamp) {
+    throw new UnsupportedOperationException("TIMESTAMP AS OF is not supported; use VERSION AS OF");
+  }
+
+  @Override
+  public Table createTable(
+      Identifier table, org.apache.spark.sql.connector.catalog.TableInfo definition)
+      throws TableAlreadyExistsException, NoSuchNamespaceException {
+    StagedTable staged = stageCreate(table, definition);
+    staged.commitStagedChanges();
+    return new HipposTable(cluster, describe(path(table)));
+  }
+
+  @Override
+  public StagedTable stageCreate(
+      Identifier table, org.apache.spark.sql.connector.catalog.TableInfo definition)
+      throws TableAlreadyExistsException, NoSuchNamespaceException {
+    if (find(table) != null) throw new TableAlreadyExistsException(table);
+    return NewTable.create(
+        cluster, project(table.namespace()), table.name(), new Definition(definition));
+  }
+
+  @Override
+  public StagedTable stageReplace(
+      Identifier table, org.apache.spark.sql.connector.catalog.TableInfo definition)
+      throws NoSuchNamespaceException, NoSuchTableException {
+    TableInfo old = find(table);
+    if (old == null) throw new NoSuchTableException(table);
+    return NewTable.replace(
+        cluster, project(table.namespace()), table.name(), new Definition(definition), old);
+  }
+
+  @Override
+  public StagedTable stageCreateOrReplace(
+      Identifier table, org.apache.spark.sql.connector.catalog.TableInfo definition)
+      throws NoSuchNamespaceException {
+    String project = project(table.namespace());
+    TableInfo old = find(table);
+    return old == null
+        ? NewTable.create(cluster, project, table.name(), new Definition(definition))
+        : NewTable.replace(cluster, project, table.name(), new Definition(definition), old);
+  }
+
+  @Override
+  public boolean dropTable(Identifier table) {
+    if (!isWellFormed(table)) return false;
+    try {
+      cluster.delete(path(table));
+      return true;
+    } catch (HipposException e) {
+      if (e.code().equals("not_found")) return false;
+      throw e;
+    }
+  }
+
+  @Override
+  public Table alterTable(Identifier table, TableChange... changes) {
+    throw new UnsupportedOperationException(
+        "ALTER TABLE is not supported; make a new table with CREATE TABLE AS SELECT");
+  }
+
+  @Override
+  public void renameTable(Identifier from, Identifier to) {
+    throw new UnsupportedOperationException(
+        "a table cannot be renamed; copy it with CREATE TABLE AS SELECT, and drop the old one");
+  }
+
+  @Override
+  public String[][] listNamespaces() {
+    return projects().stream().map(project -> new String[] {project}).toArray(String[][]::new);
+  }
+
+  @Override
+  public String[][] listNamespaces(String[] parent) throws NoSuchNamespaceException {
+    if (parent.length == 0) return listNamespaces();
+    loadNamespaceMetadata(parent);
+    return new String[0][];
+  }
+
+  @Override
+  public Map<String, String> loadNamespaceMetadata(String[] namespace)
+      throws NoSuchNamespaceException {
+    if (!projects().contains(project(namespace))) throw new NoSuchNamespaceException(namespace);
+    return Map.of();
+  }
+
+  @Override
+  public void createNamespace(String[] namespace, Map<String, String> properties) {
+    throw projectsAreFixed();
+  }
+
+  @Override
+  public void alterNamespace(String[] namespace, NamespaceChange... changes) {
+    throw projectsAreFixed();
+  }
+
+  @Override
+  public boolean dropNamespace(String[] namespace, boolean cascade) {
+    throw projectsAreFixed();
+  }
+
+  @Override
+  public Identifier[] listFunctions(String[] namespace) {
+    List<Identifier> functions = new ArrayList<>();
+    for (String function : BucketFunctions.names()) {
+      functions.add(Identifier.of(namespace, function));
+    }
+    return functions.toArray(Identifier[]::new);
+  }
+
+  @Override
+  public UnboundFunction loadFunction(Identifier function) throws NoSuchFunctionException {
+    UnboundFunction found = BucketFunctions.load(function.name());
+    if (found == null) throw new NoSuchFunctionException(function);
+    return found;
+  }
+
+  private static UnsupportedOperationException projectsAreFixed() {
+    return new UnsupportedOperationException(
+        "a namespace is a project, which Spark cannot create, alter or drop");
+  }
+
+  private String project(String[] namespace) throws NoSuchNamespaceException {
+    if (namespace.length > 1) throw new NoSuchNamespaceException(namespace);
+    return namespace.length == 0 ? cluster.project() : namespace[0];
+  }
+
+  private Set<String> projects() {
+    Set<String> projects = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    projects.add(cluster.project());
+    allTables().forEach(table -> projects.add(table.namespace()[0]));
+    return projects;
+  }
+
+  private List<Identifier> allTables() {
+    List<Identifier> tables = new ArrayList<>();
+    for (JsonNode table : cluster.get("/v1/tables")) {
+      String[] full = table.get("name").asText().split("\\.", 2);
+      tables.add(Identifier.of(new String[] {full[0]}, full[1]));
+    }
+    return tables;
+  }
+
+  private static boolean isWellFormed(Identifier table) {
+    return table.namespace().length <= 1;
+  }
+
+  private String path(Identifier table) {
+    String[] namespace = table.namespace();
+    return Cluster.tablePath(
+        namespace.length == 0 ? cluster.project() : namespace[0], table.name());
+  }
+
+  /** Null if there is no such table. */
+  private TableInfo find(Identifier table) {
+    if (!isWellFormed(table)) return null;
+    try {
+      return describe(path(table));
+    } catch (HipposException e) {
+      if (e.code().equals("not_found")) return null;
+      throw e;
+    }
+  }
+
+  private TableInfo describe(String path) {
+    return TableInfo.from(cluster.get(path));
+  }
+}

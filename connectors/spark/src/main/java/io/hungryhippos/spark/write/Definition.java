@@ -1,0 +1,87 @@
+package io.hungryhippos.spark.write;
+
+import io.hungryhippos.spark.client.HipposException;
+import io.hungryhippos.spark.client.Types;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.sql.connector.catalog.Column;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+import org.apache.spark.sql.connector.catalog.TableInfo;
+import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.types.ByteType;
+import org.apache.spark.sql.types.CharType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.ShortType;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.VarcharType;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+
+/** What CREATE TABLE asks for. What a table could not honour is refused. */
+public final class Definition {
+  // Spark names Parquet when the user names no format.
+  private static final Set<String> FORMATS = Set.of("hh", "parquet");
+
+  private final StructType schema;
+  private final Transform[] partitionedBy;
+  private final Map<String, String> settings = new HashMap<>();
+  private boolean hasLocation;
+
+  public Definition(TableInfo table) {
+    StructType columns = new StructType();
+    for (Column column : table.columns()) columns = columns.add(column.name(), storedType(column));
+    schema = columns;
+    partitionedBy = table.partitions();
+    table.properties().forEach((name, value) -> set(name.toLowerCase(Locale.ROOT), value));
+  }
+
+  StructType schema() {
+    return schema;
+  }
+
+  /** A write's options add to the table's properties. */
+  Layout layout(CaseInsensitiveStringMap options) {
+    // save(TABLE) passes the table's name as both.
+    if (hasLocation && !options.containsKey("path")) {
+      throw new IllegalArgumentException("the cluster places a table's files; leave LOCATION out");
+    }
+    Map<String, String> all = new HashMap<>(settings);
+    all.putAll(options);
+    return Layout.of(partitionedBy, new CaseInsensitiveStringMap(all));
+  }
+
+  private void set(String name, String value) {
+    // Spark repeats each of OPTIONS under this prefix.
+    if (name.equals(TableCatalog.PROP_OWNER) || name.startsWith(TableCatalog.OPTION_PREFIX)) return;
+    if (name.equals(TableCatalog.PROP_LOCATION)) {
+      hasLocation = true;
+    } else if (name.equals(TableCatalog.PROP_PROVIDER)) {
+      if (!FORMATS.contains(value.toLowerCase(Locale.ROOT))) {
+        throw new IllegalArgumentException("a table cannot be " + value + "; leave USING out");
+      }
+    } else if (Layout.SETTINGS.contains(name)) {
+      settings.put(name, value);
+    } else {
+      throw new IllegalArgumentException(
+          "a table has no property '%s'; it has %s"
+              .formatted(name, String.join(", ", Layout.SETTINGS)));
+    }
+  }
+
+  private static DataType storedType(Column column) {
+    if (!column.nullable()) {
+      throw new IllegalArgumentException(
+          "column '" + column.name() + "': every column may hold NULL; leave NOT NULL out");
+    }
+    DataType type = column.dataType();
+    if (type instanceof ByteType || type instanceof ShortType) return DataTypes.IntegerType;
+    if (type instanceof CharType || type instanceof VarcharType) return DataTypes.StringType;
+    try {
+      return Types.toSpark(Types.fromSpark(type));
+    } catch (HipposException e) {
+      throw new HipposException(e.code(), "column '" + column.name() + "': " + e.getMessage());
+    }
+  }
+}

@@ -1,0 +1,120 @@
+package io.hungryhippos.spark.write;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.TableInfo;
+import java.util.List;
+import java.util.Set;
+import org.apache.spark.sql.connector.catalog.CatalogV2Util;
+import org.apache.spark.sql.connector.catalog.Column;
+import org.apache.spark.sql.connector.catalog.StagedTable;
+import org.apache.spark.sql.connector.catalog.SupportsWrite;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.SupportsTruncate;
+import org.apache.spark.sql.connector.write.Write;
+import org.apache.spark.sql.connector.write.WriteBuilder;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+
+/** A table that is being created or replaced. It and its rows appear in one commit. */
+public final class NewTable implements StagedTable, SupportsWrite {
+  private final Cluster cluster;
+  private final String project;
+  private final String table;
+  private final String mode;
+  private final Definition definition;
+  private Transaction transaction;
+  private List<JsonNode> attempts = List.of();
+
+  private NewTable(
+      Cluster cluster, String project, String table, String mode, Definition definition) {
+    this.cluster = cluster;
+    this.project = project;
+    this.table = table;
+    this.mode = mode;
+    this.definition = definition;
+  }
+
+  public static NewTable create(
+      Cluster cluster, String project, String table, Definition definition) {
+    return new NewTable(cluster, project, table, "create", definition);
+  }
+
+  /** An overwrite, since no commit can change a table's columns or layout. */
+  public static NewTable replace(
+      Cluster cluster, String project, String table, Definition definition, TableInfo old) {
+    if (!definition.schema().equals(old.schema())) {
+      throw new UnsupportedOperationException(
+          "replacing %s cannot change its columns from (%s) to (%s); drop the table first"
+              .formatted(old.name(), old.schema().toDDL(), definition.schema().toDDL()));
+    }
+    return new NewTable(cluster, project, table, "overwrite", definition);
+  }
+
+  @Override
+  public String name() {
+    return project + "." + table;
+  }
+
+  @Override
+  public Column[] columns() {
+    return CatalogV2Util.structTypeToV2Columns(definition.schema());
+  }
+
+  @Override
+  public Set<TableCapability> capabilities() {
+    return Set.of(TableCapability.BATCH_WRITE, TableCapability.TRUNCATE);
+  }
+
+  @Override
+  public WriteBuilder newWriteBuilder(LogicalWriteInfo write) {
+    return new SupportsTruncate() {
+      @Override
+      public WriteBuilder truncate() {
+        return this;
+      }
+
+      // The cluster picks the buckets that Spark shuffles by, so the transaction opens this early.
+      @Override
+      public Write build() {
+        return new HipposWrite(definition.schema(), open(write.options()).keys(), new Staging());
+      }
+    };
+  }
+
+  @Override
+  public void commitStagedChanges() {
+    open(CaseInsensitiveStringMap.empty()).commit(attempts);
+  }
+
+  @Override
+  public void abortStagedChanges() {
+    if (transaction != null) transaction.abort();
+  }
+
+  private Transaction open(CaseInsensitiveStringMap options) {
+    if (transaction == null) {
+      String path = Cluster.tablePath(project, table);
+      transaction =
+          Transaction.open(cluster, path, mode, definition.schema(), definition.layout(options));
+    }
+    return transaction;
+  }
+
+  private final class Staging implements HipposWrite.Target {
+    @Override
+    public Coordinator begin() {
+      return transaction.coordinator();
+    }
+
+    @Override
+    public void finish(List<JsonNode> finished) {
+      attempts = finished;
+    }
+
+    @Override
+    public void abort() {
+      abortStagedChanges();
+    }
+  }
+}
