@@ -12,8 +12,9 @@ from pathlib import Path
 
 import duckdb
 
-from bench import growth, kernel_programs, publish, queries, reads
+from bench import growth, kernel_programs, publish, queries, reads, spark_publish, spark_queries
 from bench.results import Result
+from bench.spark_peers import ICEBERG_VERSION
 from bench.timing import progress
 from bench.workspace import ROOT, Settings
 
@@ -28,6 +29,10 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "append": growth.append,
     "idle": growth.idle,
     "kernels": kernel_programs.measure,
+    # Last, because Spark's JVM stays until this program ends.
+    "spark-keys": spark_queries.by_key,
+    "spark-queries": spark_queries.all_22,
+    "spark-publish": spark_publish.measure,
 }
 
 
@@ -52,7 +57,8 @@ def conditions(arguments: argparse.Namespace) -> dict[str, object]:
     return {
         "cpu": model[1] if model else platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
-        **{peer: version(peer) for peer in ("duckdb", "chdb-core", "pyarrow")},
+        **{peer: version(peer) for peer in ("duckdb", "chdb-core", "pyarrow", "pyspark")},
+        "iceberg": ICEBERG_VERSION,
         "scale": arguments.scale,
     }
 

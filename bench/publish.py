@@ -21,7 +21,7 @@ NOTES = [
 ]
 
 
-def _ours(workspace: Workspace, csv: Path, sizes: Samples) -> Contender:
+def publisher(workspace: Workspace, csv: Path, sizes: Samples) -> Contender:
     def check(name: str) -> None:
         workspace.check_table(name, csv)
         copies = workspace.copies(name)
@@ -80,7 +80,7 @@ def measure(settings: Settings) -> Iterator[Result]:
         buckets = {key["column"]: key["buckets"] for key in table["keys"]}
         with clickhouse.contender(folder / "clickhouse", csv, columns, buckets) as in_clickhouse:
             contenders = [
-                _ours(workspace, csv, sizes),
+                publisher(workspace, csv, sizes),
                 _one_file(folder / "lineitem.parquet", csv, sizes),
                 _three_copies(folder, csv, buckets),
                 in_clickhouse,

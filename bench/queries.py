@@ -20,9 +20,6 @@ from hippos.sql.syntax import duckdb_type
 REMOTE = f"{OURS}, remote client"
 PEER = "DuckDB, local Parquet"
 
-# The specification's decimals. With floats, query 15 would compare two inexact sums.
-DECIMALS = ("quantity", "price", "discount", "tax", "acctbal", "supplycost")
-
 NOTES = [
     "Both sides have the same column types. DuckDB's files keep the CSV's order.",
     "The remote client has local_files=False, and is on the same machine.",
@@ -32,17 +29,14 @@ Rows = list[tuple[Any, ...]]
 
 
 def load(workspace: Workspace, peer: duckdb.DuckDBPyConnection, csv: Path) -> None:
-    with csv.open() as file:
-        names = file.readline().strip().split(",")
-    types = [f"--types={name}=decimal(15,2)" for name in names if name.endswith(DECIMALS)]
-    table = workspace.hh_json("describe", workspace.publish(csv.stem, csv, *types))
+    table = workspace.publish_exactly(csv)
     same_types = [duckdb_type(column["type"]) for column in table["columns"]]
     parquet = quoted(workspace.folder / f"{csv.stem}.parquet")
     peer.execute(f"COPY (FROM read_csv({quoted(csv)}, types = {same_types})) TO {parquet}")
     peer.execute(f"CREATE VIEW {csv.stem} AS FROM {parquet}")
 
 
-def _check(name: str, expected: Rows, found: Rows) -> None:
+def check_rows(name: str, expected: Rows, found: Rows) -> None:
     expect_equal(f"the number of {name}'s rows", len(found), len(expected))
     # Sorted, because ORDER BY leaves ties in any order.
     for row, expected_row in zip(sorted(found), sorted(expected), strict=True):
@@ -67,7 +61,7 @@ def measure(settings: Settings) -> Iterator[Result]:
         for table in tpch.SHARD_KEYS:
             load(workspace, peer, tpch.csv_file(table, settings.scale))
         for name, query in tpch.queries().items():
-            check = partial(_check, name, _fetch(peer, query, 0))
+            check = partial(check_rows, name, _fetch(peer, query, 0))
             contenders = [
                 Contender(OURS, partial(_fetch, local, query), check),
                 Contender(REMOTE, partial(_fetch, remote, query), check),

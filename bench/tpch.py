@@ -24,6 +24,9 @@ SHARD_KEYS = {
     "region": [],
 }
 
+# The specification's decimals. With floats, query 15 would compare two inexact sums.
+DECIMALS = ("quantity", "price", "discount", "tax", "acctbal", "supplycost")
+
 # Depends on every value of every row, and not on their order.
 FINGERPRINT = "select count(*), sum(hash(*columns(*))) from {}"
 

@@ -46,6 +46,13 @@ class Workspace:
         self.hh("publish", name, csv, *sharding, *flags, wrapper=wrapper)
         return name
 
+    def publish_exactly(self, csv: Path) -> Any:
+        """Publishes a table under its own name, with decimals, and returns its description."""
+        with csv.open() as file:
+            names = file.readline().strip().split(",")
+        types = [f"--types={name}=decimal(15,2)" for name in names if name.endswith(tpch.DECIMALS)]
+        return self.hh_json("describe", self.publish(csv.stem, csv, *types))
+
     def check_table(self, name: str, csv: Path) -> None:
         with hippos.connect() as db:
             found = db.sql(tpch.FINGERPRINT.format(name)).fetchall()
