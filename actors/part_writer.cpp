@@ -11,7 +11,7 @@
 namespace hh {
 namespace {
 
-constexpr std::size_t max_attempts = 128;
+constexpr std::size_t max_attempts = 1024;
 constexpr Duration settle_interval{2000};
 
 class PartWriterState {
@@ -46,7 +46,7 @@ class PartWriterState {
 
   Future<Packet> handle(Call<wire::OpenAttempt> call) {
     if (attempts_.size() >= max_attempts) {
-      fail(Code::busy, "{} is already taking {} publishes", node_.self.name, max_attempts);
+      fail(Code::busy, "{} is already writing {} attempts", node_.self.name, max_attempts);
     }
     const auto attempt = std::make_shared<Attempt>(call.get(), node_.self.id);
     const Open open{attempt, std::make_shared<AttemptWriter>(node_, attempt, budget_),

@@ -112,6 +112,12 @@ struct TakeCensus {
   TableId table;
 };
 
+// An HTTP client's heartbeat.
+struct KeepOpen {
+  using Reply = void;
+  TransactionId transaction;
+};
+
 // A user has gone, so its transactions are to be aborted.
 struct ConnectionClosed {
   using Reply = void;
@@ -136,9 +142,9 @@ using MetadataGossiper = Actor<LoadHistory, NewestCommit, Call<wire::StoreMetada
 using PartitionReader =
     Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>, Call<wire::ListCopies>>;
 using Supervisor = Actor<Join, Announce, OpenTable, ListTables, DropTable, ViewCluster, TakeCensus,
-                         ConnectionClosed, ActorCrashed, Call<wire::Describe>, Call<wire::Begin>,
-                         Call<wire::BeginAttempt>, Call<wire::FinishAttempt>, Call<wire::Commit>,
-                         Call<wire::Abort>>;
+                         KeepOpen, ConnectionClosed, ActorCrashed, Call<wire::Describe>,
+                         Call<wire::Begin>, Call<wire::BeginAttempt>, Call<wire::FinishAttempt>,
+                         Call<wire::Commit>, Call<wire::Abort>>;
 
 // A node's actors. The supervisor starts the others.
 struct NodeActors {

@@ -26,6 +26,7 @@ class SupervisorState {
     while (true) {
       co_await node_.env.clock.sleep(membership_interval);
       if (!joined_) continue;
+      coordinator_.abort_silent();
       const auto kept = keep_membership();
       const auto error = co_await failure_of(kept);
       if (error && error->code() == Code::conflict) co_return give_up_(*error);
@@ -73,6 +74,10 @@ class SupervisorState {
   Future<ClusterView> handle(ViewCluster /*request*/) { return node_.membership.refresh(); }
   Future<Census> handle(TakeCensus request) { return take_census(node_, request.table); }
   Future<Commit> handle(DropTable request) { return coordinator_.drop(std::move(request.name)); }
+  Future<> handle(KeepOpen request) {
+    coordinator_.keep_open(request.transaction, this_process);
+    co_return;
+  }
   Future<> handle(ConnectionClosed closed) { return coordinator_.abort_all_of(closed.connection); }
 
   template <class Request>

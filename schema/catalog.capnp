@@ -16,6 +16,7 @@ struct Manifest {
   removed @4 :List(Table.Id);
   publishId @5 :Text;
   inputDigest @6 :Text;
+  removesAll @7 :Bool;  # Every earlier part goes, even one that a racing commit has just added.
 }
 
 struct Commit {
@@ -39,6 +40,7 @@ struct Commit {
     create @0;
     append @1;
     drop @2;
+    overwrite @3;
   }
 }
 

@@ -8,6 +8,7 @@ struct ChunkFormat {
   union {
     unset @0 :Void;
     csv @1 :Csv;
+    arrow @2 :Void;  # An IPC stream with the layout's columns.
   }
 
   struct Csv {

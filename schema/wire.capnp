@@ -75,6 +75,7 @@ struct Begin {
     append :group {
       tableId @2 :Table.Id;
       layoutVersion @3 :UInt64;
+      overwrite @4 :Bool;
     }
   }
   struct Reply {
@@ -88,6 +89,9 @@ struct BeginAttempt {
   const deadlineSeconds :UInt32 = 120;
   transaction @0 :Table.Id;
   slice @1 :UInt32;
+  task @2 :Bool;
+  # One of many attempts that run at once. Others of its slice go on, where otherwise they are
+  # discarded, and a table with no key gets one segregator, since each makes parts of its own.
   struct Reply {
     attempt @0 :Table.Id;
     segregators @1 :List(Catalog.Member);
@@ -96,7 +100,7 @@ struct BeginAttempt {
 }
 
 struct FinishAttempt {
-  # Sent when every chunk has been answered. The first attempt to finish wins its slice.
+  # Sent when every chunk has been answered. Answered when the attempt's parts are durable.
   const sender :Role = user;
   const lane :Lane = control;
   const deadlineSeconds :UInt32 = 3600;
@@ -111,7 +115,7 @@ struct Commit {
   const lane :Lane = control;
   const deadlineSeconds :UInt32 = 600;
   transaction @0 :Table.Id;
-  slices @1 :UInt32;  # Slices 0 to this, exclusive, must each have a winner.
+  attempts @1 :List(Table.Id);  # Finished ones, each of another slice. The rest are discarded.
   publishId @2 :Text;
   inputDigest @3 :Text;
   struct Reply {
@@ -124,6 +128,7 @@ struct Abort {
   const lane :Lane = control;
   const deadlineSeconds :UInt32 = 30;
   transaction @0 :Table.Id;
+  attempt @1 :Table.Id;  # If given, only this attempt ends.
   struct Reply {}
 }
 

@@ -11,6 +11,6 @@ void add_scan_command(CLI::App& app);
 void add_table_commands(CLI::App& app);  // ls, describe, parts, drop
 
 // Replaces this process with Python's, which parses the arguments itself.
-[[noreturn]] void run_sql(std::vector<std::string> arguments);
+[[noreturn]] void run_python(const std::string& module, std::vector<std::string> arguments);
 
 }  // namespace hh::cli

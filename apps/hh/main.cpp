@@ -40,7 +40,9 @@ int refuse_usage(const CLI::App& app, std::string_view reason) {
 }
 
 int run(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "sql") run_sql({argv + 2, argv + argc});
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "sql") run_python("hippos.sql", {argv + 2, argv + argc});
+  if (command == "spark-conf") run_python("hippos.spark", {argv + 2, argv + argc});
 
   CLI::App app("Hungry Hippos: a table store that shards each replica by a different key.", "hh");
   app.set_version_flag("--version", "hh " HH_VERSION, "Print the version and exit");
@@ -52,6 +54,7 @@ int run(int argc, char** argv) {
   add_publish_command(app);
   add_scan_command(app);
   app.add_subcommand("sql", "Run a DuckDB query over tables");
+  app.add_subcommand("spark-conf", "Print the settings that connect Spark");
   add_table_commands(app);
   app.footer(environment_help);
 

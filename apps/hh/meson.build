@@ -10,7 +10,7 @@ hh_support = declare_dependency(dependencies: client, link_with: static_library(
 
 # CLI11 is slow to optimise, and nothing here is hot.
 programs += executable('hh',
-  'cluster_commands.cpp', 'main.cpp', 'publish_command.cpp', 'scan_command.cpp', 'sql_command.cpp',
+  'cluster_commands.cpp', 'main.cpp', 'publish_command.cpp', 'scan_command.cpp', 'python_commands.cpp',
   'table_commands.cpp',
   cpp_pch: 'pch/hh_pch.hpp', override_options: ['optimization=1'],
   dependencies: [hh_support, actors, dependency('CLI11', include_type: 'system')])

@@ -69,10 +69,11 @@ void run_publish(const PublishFlags& flags) {
     return print_result(fmt::format("nothing added: --id {} already put {} in {}, as version {}\n",
                                     in_quotes(flags.options.id), rows, table, result.version));
   }
-  print_result(fmt::format("{}: version {}, {}, {} a replica, {:.1f} s\n",
-                           result.created ? fmt::format("created {} with {}", table, rows)
-                                          : fmt::format("appended {} to {}", rows, table),
-                           result.version, counted(result.parts, "part"), format_size(result.bytes),
+  std::string what = fmt::format("appended {} to {}", rows, table);
+  if (flags.options.overwrite) what = fmt::format("overwrote {} with {}", table, rows);
+  if (result.created) what = fmt::format("created {} with {}", table, rows);
+  print_result(fmt::format("{}: version {}, {}, {} a replica, {:.1f} s\n", what, result.version,
+                           counted(result.parts, "part"), format_size(result.bytes),
                            progress.seconds()));
 }
 
@@ -116,6 +117,7 @@ void add_commit_flags(CLI::App& command, PublishOptions& options) {
                    if (value.text.empty()) value.refuse("some text");
                    options.id = value.text;
                  });
+  command.add_flag("--overwrite", options.overwrite, "Replace the table's rows, in one commit");
   add_value_flag(command, "--slice-size", "BYTES",
                  "The most input that a node's failure repeats (default: 16GiB)",
                  [&](FlagValue value) { options.slice_size = value.size(); });

@@ -14,6 +14,8 @@ struct Exchange {
   http::Response& response;
 
   TableName table() const { return TableName::parse(request.path.at(2)); }
+  TransactionId transaction() const { return TransactionId::parse(request.path.at(2)); }
+  AttemptId attempt(std::size_t at) const { return AttemptId::parse(request.path.at(at)); }
   RequestFields fields() const { return RequestFields(request.body); }
   void reply(const Json& body) const {
     response.send(200, http::json_type, body.dump(-1, ' ', false, Json::error_handler_t::replace));
@@ -33,7 +35,7 @@ struct Exchange {
 };
 
 struct HttpRoute {
-  std::string_view pattern;  // * stands for a table's name.
+  std::string_view pattern;  // * stands for a name or an id.
   void (*serve)(const Exchange&);
 };
 
@@ -53,13 +55,37 @@ constexpr std::array http_routes{
               [](const Exchange& x) { stream_rows(x.api, x.fields(), x.response); }},
     HttpRoute{"POST /v1/ranges",
               [](const Exchange& x) { stream_ranges(x.api, x.fields(), x.response); }},
+    HttpRoute{"POST /v1/aggregate",
+              [](const Exchange& x) { stream_groups(x.api, x.fields(), x.response); }},
+    HttpRoute{"POST /v1/tables/*/transactions",
+              [](const Exchange& x) { x.reply(open_transaction(x.api, x.table(), x.fields())); }},
+    HttpRoute{
+        "POST /v1/transactions/*/attempts",
+        [](const Exchange& x) { x.reply(begin_attempt(x.api, x.transaction(), x.fields())); }},
+    HttpRoute{"POST /v1/attempts/*/rows",
+              [](const Exchange& x) { x.reply(accept_rows(x.api, x.attempt(2), x.request.body)); }},
+    HttpRoute{"POST /v1/transactions/*/attempts/*/finish",
+              [](const Exchange& x) {
+                x.reply(finish_attempt(x.api, x.transaction(), x.attempt(4), x.fields()));
+              }},
+    HttpRoute{
+        "POST /v1/transactions/*/commit",
+        [](const Exchange& x) { x.reply(commit_transaction(x.api, x.transaction(), x.fields())); }},
+    HttpRoute{"POST /v1/transactions/*/heartbeat",
+              [](const Exchange& x) { x.reply(keep_transaction(x.api, x.transaction())); }},
+    HttpRoute{
+        "DELETE /v1/transactions/*",
+        [](const Exchange& x) { x.reply(abort_write(x.api, x.transaction(), std::nullopt)); }},
+    HttpRoute{
+        "DELETE /v1/transactions/*/attempts/*",
+        [](const Exchange& x) { x.reply(abort_write(x.api, x.transaction(), x.attempt(4))); }},
 };
 
 std::string pattern_of(const http::Request& request) {
   std::string pattern = request.method + " ";
   for (std::size_t i = 0; i < request.path.size(); ++i) {
     const std::string& segment = request.path[i];
-    const bool fixed = !(i == 2 && request.path[1] == "tables");
+    const bool fixed = i == 0 || i % 2 == 1;  // A collection, then one of it, and so on.
     // An encoded slash or star must not pass for the real one.
     pattern += "/" + (!fixed ? "*" : segment.find_first_of("/*") == segment.npos ? segment : "?");
   }

@@ -29,10 +29,11 @@ class Api {
 
   // Gives up when the node stops.
   template <class T>
-  T wait(const Future<T>& future) const {
-    for (int seconds = 1; !future.wait_until_ready(std::chrono::seconds(1)); ++seconds) {
+  T wait(const Future<T>& future, Duration patience = std::chrono::seconds(300)) const {
+    using std::chrono::seconds;
+    for (seconds waited{1}; !future.wait_until_ready(seconds(1)); ++waited) {
       check_open();
-      if (seconds == patience_seconds) fail(Code::busy, "no answer within {} s", patience_seconds);
+      if (waited >= patience) fail(Code::busy, "no answer within {} s", waited.count());
     }
     return future.take();
   }
@@ -44,9 +45,9 @@ class Api {
 
   // How many reads all streams together have started beyond the one that each needs.
   std::atomic<std::size_t> reads_ahead = 0;
+  std::atomic<std::size_t> grouping_bytes = 0;
 
  private:
-  static constexpr int patience_seconds = 300;
   void check_open() const;
 
   const Node& node_;
@@ -64,10 +65,21 @@ Json describe_table(const Api& api, const TableName& name, std::optional<Version
 Json list_parts(const Api& api, const TableName& name);
 Json drop_table(const Api& api, const TableName& name);
 Json describe_columns(const Schema& schema);
+Json describe_sharding(const Layout& layout, const Key& key);
 
 class RequestFields;
 Json plan_table(const Api& api, const TableName& name, const RequestFields& fields);
 void stream_rows(Api& api, const RequestFields& fields, http::Response& response);
 void stream_ranges(Api& api, const RequestFields& fields, http::Response& response);
+void stream_groups(Api& api, const RequestFields& fields, http::Response& response);
+
+Json open_transaction(const Api& api, const TableName& name, const RequestFields& fields);
+Json begin_attempt(const Api& api, TransactionId transaction, const RequestFields& fields);
+Json accept_rows(const Api& api, AttemptId attempt, const std::string& stream);
+Json finish_attempt(const Api& api, TransactionId transaction, AttemptId attempt,
+                    const RequestFields& fields);
+Json commit_transaction(const Api& api, TransactionId transaction, const RequestFields& fields);
+Json keep_transaction(const Api& api, TransactionId transaction);
+Json abort_write(const Api& api, TransactionId transaction, std::optional<AttemptId> attempt);
 
 }  // namespace hh

@@ -1,6 +1,7 @@
 # CLI11 and the JSON library are slow to optimise, and nothing here is hot.
 programs += executable('hh-actor-node',
-  'api.cpp', 'cluster_routes.cpp', 'main.cpp', 'node_process.cpp', 'request_fields.cpp',
-  'settings.cpp', 'stream_routes.cpp', 'table_routes.cpp',
+  'aggregate_route.cpp', 'api.cpp', 'cluster_routes.cpp', 'main.cpp', 'node_process.cpp',
+  'part_reads.cpp', 'request_fields.cpp', 'row_response.cpp', 'settings.cpp', 'stream_routes.cpp',
+  'table_routes.cpp', 'write_routes.cpp',
   cpp_pch: '../../pch/node.hpp', override_options: ['optimization=1'],
-  dependencies: [actors, dependency('CLI11', include_type: 'system')])
+  dependencies: [actors, aggregate, dependency('CLI11', include_type: 'system')])

@@ -16,8 +16,7 @@ RequestFields::RequestFields(const std::string& body) {
   if (!object_.is_object()) fail(Code::invalid, "the request's body is not a JSON object");
 }
 
-const json* RequestFields::find(const char* name, bool (json::*has_type)() const noexcept,
-                                std::string_view type) const {
+const json* RequestFields::find(const char* name, TypeTest has_type, std::string_view type) const {
   const auto found = object_.find(name);
   if (found == object_.end() || found->is_null()) return nullptr;
   if (!((*found).*has_type)()) fail(Code::invalid, "the field '{}' must be {}", name, type);
@@ -36,14 +35,49 @@ std::optional<std::uint64_t> RequestFields::count(const char* name) const {
   return field->get<std::uint64_t>();
 }
 
-std::optional<std::vector<std::string>> RequestFields::texts(const char* name) const {
-  const json* field = find(name, &json::is_array, "a list of texts");
-  if (field == nullptr) return std::nullopt;
-  if (!std::all_of(field->begin(), field->end(),
-                   [](const json& item) { return item.is_string(); })) {
-    fail(Code::invalid, "the field '{}' must be a list of texts", name);
+std::uint64_t RequestFields::required_count(const char* name) const {
+  const auto value = count(name);
+  if (!value) fail(Code::invalid, "the field '{}' is required", name);
+  return *value;
+}
+
+const json* RequestFields::find_many(const char* name, TypeTest has_type, TypeTest has_item_type,
+                                     std::string_view type) const {
+  const json* field = find(name, has_type, type);
+  if (field != nullptr && !std::all_of(field->begin(), field->end(), std::mem_fn(has_item_type))) {
+    fail(Code::invalid, "the field '{}' must be {}", name, type);
   }
+  return field;
+}
+
+std::optional<std::vector<std::string>> RequestFields::texts(const char* name) const {
+  const json* field = find_many(name, &json::is_array, &json::is_string, "a list of texts");
+  if (field == nullptr) return std::nullopt;
   return field->get<std::vector<std::string>>();
+}
+
+std::vector<std::uint64_t> RequestFields::counts(const char* name) const {
+  const json* field =
+      find_many(name, &json::is_array, &json::is_number_unsigned, "a list of whole numbers");
+  if (field == nullptr) return {};
+  return field->get<std::vector<std::uint64_t>>();
+}
+
+std::vector<RequestFields> RequestFields::objects(const char* name) const {
+  const json* field = find_many(name, &json::is_array, &json::is_object, "a list of objects");
+  if (field == nullptr) return {};
+  if (field->size() > max_columns) {
+    fail(Code::invalid, "the field '{}' has over {} entries", name, format_count(max_columns));
+  }
+  std::vector<RequestFields> items(field->size(), RequestFields());
+  for (std::size_t i = 0; i < items.size(); ++i) items[i].object_ = (*field)[i];
+  return items;
+}
+
+std::map<std::string, std::string> RequestFields::named_texts(const char* name) const {
+  const json* field = find_many(name, &json::is_object, &json::is_string, "an object of texts");
+  if (field == nullptr) return {};
+  return field->get<std::map<std::string, std::string>>();
 }
 
 bool RequestFields::flag(const char* name) const {
@@ -51,17 +85,20 @@ bool RequestFields::flag(const char* name) const {
   return field != nullptr && field->get<bool>();
 }
 
-Selection RequestFields::selection(const Schema& schema) const {
-  Selection selection{schema, Predicate::parse(text("where").value_or(""), schema), schema};
-  if (const auto names = texts("columns")) {
-    selection.columns = {};
-    for (const std::string& name : *names) {
-      if (selection.columns.find(name))
-        fail(Code::invalid, "column {} is named twice", in_quotes(name));
-      selection.columns.columns.push_back(schema.column(name));
-    }
+std::optional<Schema> RequestFields::columns(const char* name, const Schema& schema) const {
+  const auto names = texts(name);
+  if (!names) return std::nullopt;
+  Schema chosen;
+  for (const std::string& column : *names) {
+    if (chosen.find(column)) fail(Code::invalid, "column {} is named twice", in_quotes(column));
+    chosen.columns.push_back(schema.column(column));
   }
-  return selection;
+  return chosen;
+}
+
+Selection RequestFields::selection(const Schema& schema) const {
+  return {columns("columns", schema).value_or(schema),
+          Predicate::parse(text("where").value_or(""), schema), schema};
 }
 
 }  // namespace hh

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -19,12 +20,23 @@ class RequestFields {
   std::optional<std::uint64_t> count(const char* name) const;
   std::optional<std::vector<std::string>> texts(const char* name) const;
   bool flag(const char* name) const;
+  std::uint64_t required_count(const char* name) const;
 
+  // These are empty if the field is absent.
+  std::vector<std::uint64_t> counts(const char* name) const;
+  std::vector<RequestFields> objects(const char* name) const;
+  std::map<std::string, std::string> named_texts(const char* name) const;
+
+  std::optional<Schema> columns(const char* name, const Schema& schema) const;
   Selection selection(const Schema& schema) const;  // From `columns` and `where`.
 
  private:
-  const nlohmann::json* find(const char* name, bool (nlohmann::json::*has_type)() const noexcept,
-                             std::string_view type) const;
+  using TypeTest = bool (nlohmann::json::*)() const noexcept;
+
+  RequestFields() = default;
+  const nlohmann::json* find(const char* name, TypeTest has_type, std::string_view type) const;
+  const nlohmann::json* find_many(const char* name, TypeTest has_type, TypeTest has_item_type,
+                                  std::string_view type) const;
 
   nlohmann::json object_;
 };

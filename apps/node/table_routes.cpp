@@ -24,24 +24,28 @@ Json describe_key(const Snapshot& snapshot, std::size_t k, const Ring& ring) {
   Json owners = Json::array();
   for (std::uint32_t b = 0; b < buckets; ++b)
     owners.push_back(ring.owner(buckets, static_cast<Bucket>(b)).name);
-  return {{"column", snapshot.layout->schema.column(key.column).name},
-          {"buckets", buckets},
-          {"sharding", key.sharding.identity()},
-          {"pins", key.sharding.pins().size()},
-          {"owners", owners},
-          {"rows", rows},
-          {"bytes", bytes}};
+  Json described = describe_sharding(*snapshot.layout, key);
+  described.update({{"owners", owners}, {"rows", rows}, {"bytes", bytes}});
+  return described;
 }
 
 Json describe_partition(const Partition& partition, const Ring& ring) {
   Json parts = Json::array();
-  for (const Part* part : partition.parts) parts.push_back(part->id.hex());
+  Json part_rows = Json::array();
+  Json part_bytes = Json::array();
+  for (const Part* part : partition.parts) {
+    parts.push_back(part->id.hex());
+    part_rows.push_back(part->rows);
+    part_bytes.push_back(part->bytes);
+  }
   Json nodes = Json::array();
   for (const NodeId node : partition.nodes) nodes.push_back(ring.member(node).name);
   return {{"buckets", numbers_of(partition.buckets)},
           {"parts", std::move(parts)},
           {"rows", partition.rows},
           {"bytes", partition.bytes},
+          {"part_rows", std::move(part_rows)},
+          {"part_bytes", std::move(part_bytes)},
           {"nodes", std::move(nodes)}};
 }
 
@@ -54,6 +58,17 @@ Json describe_columns(const Schema& schema) {
         {{"id", raw(column.id)}, {"name", column.name}, {"type", type_name(column.type)}});
   }
   return columns;
+}
+
+Json describe_sharding(const Layout& layout, const Key& key) {
+  Json pins = Json::array();
+  for (const Pin& pin : key.sharding.pins()) pins.push_back({pin.hash, raw(pin.bucket)});
+  return {{"column", layout.schema.column(key.column).name},
+          {"buckets", key.sharding.buckets()},
+          {"sharding", key.sharding.identity()},
+          {"encoding", type_name(key.sharding.encoding())},
+          {"pins", pins.size()},
+          {"pin_list", pins}};
 }
 
 Json list_tables(const Api& api) {

@@ -39,6 +39,7 @@ struct PublishOptions {
   std::vector<std::pair<std::string, std::string>> shard_like;  // A key, and TABLE.KEY.
 
   std::string id;
+  bool overwrite = false;
   InputOptions input;
   std::uint64_t slice_size = std::uint64_t{16} << 30;  // The most input that a failure repeats.
 

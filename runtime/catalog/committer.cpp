@@ -44,8 +44,8 @@ struct Committer::Round {
             .previous_transaction = previous.transaction,
             .manifest_crc = manifest->crc,
             .layout_version = manifest->layout ? version : previous.layout_version,
-            .rows = previous.rows + total_rows(manifest->added),
-            .bytes = previous.bytes + total_bytes(manifest->added)};
+            .rows = (manifest->removes_all ? 0 : previous.rows) + total_rows(manifest->added),
+            .bytes = (manifest->removes_all ? 0 : previous.bytes) + total_bytes(manifest->added)};
   }
 };
 

@@ -52,6 +52,7 @@ std::shared_ptr<const Snapshot> History::snapshot(Version version) const {
   snapshot->layout = at(snapshot->commit.layout_version).manifest->layout;
   for (Version v{1}; v <= version; v = next(v)) {
     const Manifest& manifest = *at(v).manifest;
+    if (manifest.removes_all) snapshot->parts.clear();
     if (!manifest.removed.empty()) {
       const std::set<PartId> removed(manifest.removed.begin(), manifest.removed.end());
       std::erase_if(snapshot->parts, [&](const Part* part) { return removed.contains(part->id); });

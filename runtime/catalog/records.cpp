@@ -24,6 +24,7 @@ Bytes seal(const Manifest& manifest) {
     if (manifest.layout) encode(*manifest.layout, out.initLayout());
     encode_all(manifest.added, out.initAdded(manifest.added.size()));
     encode_all(manifest.removed, out.initRemoved(manifest.removed.size()));
+    out.setRemovesAll(manifest.removes_all);
     out.setPublishId(manifest.publish_id);
     out.setInputDigest(manifest.input_digest);
   });
@@ -35,6 +36,7 @@ Manifest unseal_manifest(const Bytes& envelope) {
   Manifest manifest{.table = decode_id<TableId>(in.getTable()),
                     .transaction = decode_id<TransactionId>(in.getTransaction()),
                     .added = decode_all(in.getAdded()),
+                    .removes_all = in.getRemovesAll(),
                     .publish_id = text_of(in.getPublishId()),
                     .input_digest = text_of(in.getInputDigest()),
                     .crc = envelope_crc(envelope)};
@@ -68,7 +70,7 @@ void encode(const Commit& commit, schema::Commit::Builder out) {
 }
 
 Commit decode(schema::Commit::Reader in) {
-  if (in.getChange() > Change::DROP) {
+  if (in.getChange() > Change::OVERWRITE) {
     fail(Code::unsupported, "a newer version has changed this table; upgrade this program");
   }
   return {.table = decode_id<TableId>(in.getTable()),

@@ -20,6 +20,7 @@ struct Manifest {
   std::shared_ptr<const Layout> layout;
   std::vector<Part> added;
   std::vector<PartId> removed;
+  bool removes_all = false;
   std::string publish_id;
   std::string input_digest;
   std::uint32_t crc = 0;  // Its envelope's; set when it is unsealed.

@@ -4,13 +4,14 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
+#include "runtime/input/arrow_rows.hpp"
 #include "runtime/input/column_builder.hpp"
 #include "runtime/input/examine.hpp"
 #include "runtime/input/input.hpp"
 #include "runtime/input/values.hpp"
+#include "runtime/types/take_rows.hpp"
 
 namespace hh {
 namespace {
@@ -36,43 +37,12 @@ std::vector<CellIndex> find_cells(const csv::Grid& grid, const csv::Format& form
                                   const Layout& layout) {
   std::vector<std::uint32_t> rows(grid.rows());
   std::iota(rows.begin(), rows.end(), 0);
-  std::vector<CellIndex> cells(rows.size());
-  std::vector<std::uint32_t> hashes(rows.size());
-  for (const Key& key : layout.keys) {
-    const csv::ColumnFormat& column = format.columns[layout.schema.index_of(key.column)];
+  return hh::find_cells(layout, rows.size(), [&](std::size_t index) {
+    const csv::ColumnFormat& column = format.columns[index];
     csv::ColumnBuilder builder = make_builder(grid, column, rows);
     builder.append(grid, format, column.field, rows);
-    hash_column(column.reading.type, *std::move(builder).finish(), hashes);
-    const std::uint32_t buckets = key.sharding.buckets();
-    for (std::size_t row = 0; row < cells.size(); ++row) {
-      cells[row] = cells[row] * buckets + raw(key.sharding.bucket_of_hash(hashes[row]));
-    }
-  }
-  return cells;
-}
-
-// A counting sort by writer, then cell. Fills in the writers' runs and returns the rows in order.
-std::vector<std::uint32_t> sort_rows(const std::vector<CellIndex>& cells, std::uint32_t cell_count,
-                                     std::span<const std::uint16_t> writer_of_bucket,
-                                     std::vector<WriterRows>& writers) {
-  std::vector<std::uint32_t> next(cell_count);
-  for (const CellIndex cell : cells) ++next[cell];
-
-  const std::size_t cells_per_bucket = cell_count / writer_of_bucket.size();
-  std::map<std::uint16_t, std::vector<CellRun>> runs_of_writer;
-  for (CellIndex cell = 0; cell < cell_count; ++cell) {
-    if (next[cell] == 0) continue;
-    runs_of_writer[writer_of_bucket[cell / cells_per_bucket]].push_back({cell, next[cell]});
-  }
-  std::uint32_t start = 0;
-  for (auto& [writer, runs] : runs_of_writer) {
-    for (const CellRun& run : runs) next[run.cell] = std::exchange(start, start + run.rows);
-    writers.push_back({writer, std::move(runs)});
-  }
-
-  std::vector<std::uint32_t> order(cells.size());
-  for (std::uint32_t row = 0; row < cells.size(); ++row) order[next[cells[row]]++] = row;
-  return order;
+    return std::move(builder).finish();
+  });
 }
 
 // Reads scattered rows and writes each column in sequence. Returns nothing if a value is bad.
@@ -112,8 +82,7 @@ bool scatter(const csv::Grid& grid, const csv::Format& format, const Layout& lay
   const auto arrow_schema = to_arrow(layout.schema);
   RowNumbers rest = order;
   for (WriterRows& writer : writers) {
-    std::uint32_t rows = 0;
-    for (const CellRun& run : writer.runs) rows += run.rows;
+    const std::uint32_t rows = writer.row_count();
     auto arrays = build_columns(grid, format, rest.first(rows), shapes);
     if (!arrays) return false;
     writer.rows = arrow::RecordBatch::Make(arrow_schema, rows, std::move(*arrays));
@@ -138,6 +107,21 @@ std::uint64_t count_blank_lines(const csv::Grid& grid) {
   return lines;
 }
 
+Segregated segregate_arrow(const Bytes& stream, const Layout& layout,
+                           std::span<const std::uint16_t> writer_of_bucket) {
+  const Batch rows = read_arrow_rows(stream, layout.schema);
+  const std::vector<CellIndex> cells = hh::find_cells(
+      layout, rows->num_rows(), [&](std::size_t i) { return rows->column(static_cast<int>(i)); });
+  Segregated result{.report = csv::encode(csv::Findings{}), .records = cells.size()};
+  const auto order = sort_rows(cells, layout.cell_count(), writer_of_bucket, result.writers);
+  RowNumbers rest = order;
+  for (WriterRows& writer : result.writers) {
+    writer.rows = take_rows(rows, rest.first(writer.row_count()));
+    rest = rest.subspan(writer.row_count());
+  }
+  return result;
+}
+
 }  // namespace
 
 Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, const Layout& layout,
@@ -149,6 +133,7 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
   if (text.size() > max_chunk_bytes) {
     fail(Code::invalid, "a chunk has {} bytes and the limit is {}", text.size(), max_chunk_bytes);
   }
+  if (format.isArrow()) return segregate_arrow(text, layout, writer_of_bucket);
   const csv::Format csv_format = csv::decode(format, layout.schema);
   const csv::Grid grid(text, csv_format);
 

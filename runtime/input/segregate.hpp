@@ -6,25 +6,13 @@
 #include <vector>
 
 #include "runtime/base/message.hpp"
-#include "runtime/table/layout.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/input/cells.hpp"
 #include "schema/input.capnp.h"
 
 namespace hh {
 
-struct CellRun {
-  CellIndex cell = 0;
-  std::uint32_t rows = 0;
-};
-
-struct WriterRows {
-  std::uint16_t writer = 0;
-  std::vector<CellRun> runs;  // They cover `rows` in order. A cell's rows keep the input's order.
-  Batch rows;                 // In the layout's schema. Shares no memory with other writers' rows.
-};
-
 struct Segregated {
-  Message<schema::ChunkReport> report;  // Bad input is reported here, not thrown.
+  Message<schema::ChunkReport> report;  // Bad text is reported here, not thrown.
   std::uint64_t records = 0;            // As the splitter counted them.
   std::vector<WriterRows> writers;      // None if the chunk is bad.
 };

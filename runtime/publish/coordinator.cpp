@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t max_transactions = 128;
 constexpr std::size_t max_commit_text_bytes = 1024;
 constexpr Duration close_pause{1000};
+constexpr Duration max_silence = std::chrono::seconds(120);
 
 void encode_outcome(const Entry& entry, bool repeated, wire::Outcome::Builder out) {
   out.setProject(entry.commit.name.project);
@@ -26,12 +27,17 @@ void encode_outcome(const Entry& entry, bool repeated, wire::Outcome::Builder ou
 }  // namespace
 
 template <class Request>
-Coordinator::TransactionRef Coordinator::transaction_of(const Call<Request>& call) const {
-  const auto found = open_.find(decode_id<TransactionId>(call.get().getTransaction()));
-  if (found == open_.end() || found->second.connection != call.caller.connection) {
-    fail(Code::unavailable, "the transaction has ended, as its connection to {} broke",
+Coordinator::TransactionRef Coordinator::transaction_of(const Call<Request>& call) {
+  return keep_open(decode_id<TransactionId>(call.get().getTransaction()), call.caller.connection);
+}
+
+Coordinator::TransactionRef Coordinator::keep_open(TransactionId id, ConnectionId connection) {
+  const auto found = open_.find(id);
+  if (found == open_.end() || found->second.connection != connection) {
+    fail(Code::unavailable, "the transaction has ended, or {} has lost touch with its client",
          node_.self.name);
   }
+  found->second.heard = node_.env.clock.now();
   return found->second.transaction;
 }
 
@@ -81,7 +87,8 @@ Future<Packet> Coordinator::handle(Call<wire::Begin> call) {
         raw(head->current().layout_version) != in.getAppend().getLayoutVersion()) {
       fail(Code::conflict, "table {} has just been dropped or changed", in_quotes(name.full()));
     }
-    target = co_await existing_table(*head, Change::APPEND);
+    const Change change = in.getAppend().getOverwrite() ? Change::OVERWRITE : Change::APPEND;
+    target = co_await existing_table(*head, change);
   }
   if (open_.size() >= max_transactions) {
     fail(Code::busy, "{} is already coordinating {} publishes", node_.self.name, max_transactions);
@@ -94,14 +101,20 @@ Future<Packet> Coordinator::handle(Call<wire::Begin> call) {
     keep_closing(transaction).detach();
     throw error.value_or(Error(Code::cancelled, "the client has gone"));
   }
-  open_.emplace(transaction->id(), Open{call.caller.connection, transaction});
+  open_.emplace(transaction->id(),
+                Open{call.caller.connection, transaction, node_.env.clock.now()});
   co_return call.reply([&](auto out) { encode(transaction->id(), out.initTransaction()); });
 }
 
 Future<Packet> Coordinator::handle(Call<wire::BeginAttempt> call) {
   const TransactionRef transaction = transaction_of(call);
-  const auto begun = co_await transaction->begin_attempt(call.get().getSlice());
-  const Participants& participants = begun.second;
+  const bool task = call.get().getTask();
+  if (!task) transaction->discard_attempts_of(call.get().getSlice());
+  auto begun = co_await transaction->begin_attempt(call.get().getSlice());
+  Participants& participants = begun.second;
+  if (task && transaction->layout().keys.empty()) {
+    participants.nodes = {participants.nodes[node_.env.random.next() % participants.nodes.size()]};
+  }
   co_return call.reply([&](wire::BeginAttempt::Reply::Builder out) {
     encode(begun.first, out.initAttempt());
     encode_all(participants.nodes, out.initSegregators(participants.nodes.size()));
@@ -122,9 +135,11 @@ Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
   if (std::max(in.getPublishId().size(), in.getInputDigest().size()) > max_commit_text_bytes) {
     fail(Code::invalid, "a publish id or digest is over {} bytes", max_commit_text_bytes);
   }
+  std::vector<AttemptId> attempts;
+  for (const auto id : in.getAttempts()) attempts.push_back(decode_id<AttemptId>(id));
   // From here it goes on without the client.
   open_.erase(transaction->id());
-  const auto commit = transaction->commit(committer_, in.getSlices(), text_of(in.getPublishId()),
+  const auto commit = transaction->commit(committer_, attempts, text_of(in.getPublishId()),
                                           text_of(in.getInputDigest()));
   co_await failure_of(commit);
   co_await close(transaction);
@@ -138,8 +153,23 @@ Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
 }
 
 Future<Packet> Coordinator::handle(Call<wire::Abort> call) {
-  co_await close(transaction_of(call));
+  const TransactionRef transaction = transaction_of(call);
+  if (call.get().hasAttempt()) {
+    transaction->discard_attempt(decode_id<AttemptId>(call.get().getAttempt()));
+  } else {
+    co_await close(transaction);
+  }
   co_return call.reply();
+}
+
+void Coordinator::abort_silent() {
+  const Instant now = node_.env.clock.now();
+  for (auto it = open_.begin(); it != open_.end();) {
+    const Open open = (it++)->second;
+    if (open.connection == this_process && now - open.heard > max_silence) {
+      close(open.transaction).detach();
+    }
+  }
 }
 
 Future<> Coordinator::abort_all_of(ConnectionId connection) {
@@ -160,7 +190,7 @@ Future<Commit> Coordinator::drop(TableName name) {
     keep_closing(transaction).detach();
     throw Error(*error);
   }
-  const auto commit = transaction->commit(committer_, 0, "", "");
+  const auto commit = transaction->commit(committer_, {}, "", "");
   co_await failure_of(commit);
   co_await close(transaction);
   co_return commit.take().entry.commit;

@@ -6,10 +6,12 @@
 
 namespace hh {
 
-// The transactions that one node coordinates, each tied to the connection that began it. Belongs to
-// the supervisor actor.
+// The transactions that one node coordinates, each tied to the connection that began it, or for
+// HTTP clients to their heartbeats. Belongs to the supervisor actor.
 class Coordinator {
  public:
+  using TransactionRef = std::shared_ptr<Transaction>;
+
   explicit Coordinator(const Node& node) : node_(node), committer_(node) {}
 
   Future<Packet> handle(Call<wire::Describe> call);
@@ -19,18 +21,20 @@ class Coordinator {
   Future<Packet> handle(Call<wire::Commit> call);
   Future<Packet> handle(Call<wire::Abort> call);
 
+  TransactionRef keep_open(TransactionId id, ConnectionId connection);
+  void abort_silent();
   Future<> abort_all_of(ConnectionId connection);
   Future<Commit> drop(TableName name);
 
  private:
-  using TransactionRef = std::shared_ptr<Transaction>;
   struct Open {
     ConnectionId connection;
     TransactionRef transaction;
+    Instant heard;
   };
 
   template <class Request>
-  TransactionRef transaction_of(const Call<Request>& call) const;
+  TransactionRef transaction_of(const Call<Request>& call);
   Future<Transaction::Target> existing_table(Head head, Change change);
   Future<> close(TransactionRef transaction);
   Future<> keep_closing(TransactionRef transaction);

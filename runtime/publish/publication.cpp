@@ -2,6 +2,7 @@
 
 #include "runtime/base/text.hpp"
 #include "runtime/publish/upload.hpp"
+#include "runtime/ring/layout_flags.hpp"
 
 namespace hh {
 namespace {
@@ -13,13 +14,6 @@ constexpr std::size_t max_id_bytes = 1024;
 bool may_pass(const Error& error) {
   return error.code() == Code::unavailable || error.code() == Code::busy ||
          error.code() == Code::conflict;
-}
-
-std::optional<ShardingMethod> parse_method(const std::string& name) {
-  if (name.empty()) return std::nullopt;
-  if (name == "hash") return ShardingMethod::hash;
-  if (name == "frequency") return ShardingMethod::frequency;
-  fail(Code::invalid, "--sharding is hash or frequency, not {}", in_quotes(name));
 }
 
 }  // namespace
@@ -76,28 +70,15 @@ Future<Answer<wire::Describe>> Publication::describe(TableName name, std::string
 Future<LayoutRequest> Publication::layout_request() {
   LayoutRequest request{
       options_.shard_by, options_.buckets, options_.replicas, parse_method(options_.sharding), {}};
-  for (const auto& [key, source] : options_.shard_like) {
-    // A column's name may hold dots too, so the table is whichever prefix has such a key.
-    std::optional<ShardingTable> found;
-    std::size_t dot = source.find('.');
-    for (int dots = 0; dots < 2 && dot != source.npos && !found; ++dots) {
-      const auto other = co_await describe(TableName::parse(source.substr(0, dot), project_), "");
-      if (other.get().hasLayout()) {
-        const Layout layout = decode(other.get().getLayout());
-        const auto column = layout.schema.find(source.substr(dot + 1));
-        const auto index =
-            column ? layout.key_index(layout.schema.columns[*column].id) : std::nullopt;
-        if (index) found = layout.keys[*index].sharding;
-      }
-      dot = source.find('.', dot + 1);
+  for (const auto& [key, text] : options_.shard_like) {
+    const ShardLike source(text, project_);
+    std::vector<std::optional<Layout>> layouts;
+    for (const TableName& table : source.tables()) {
+      const auto other = co_await describe(table, "");
+      layouts.emplace_back();
+      if (other.get().hasLayout()) layouts.back() = decode(other.get().getLayout());
     }
-    if (!found) {
-      fail(Code::invalid,
-           "--shard-like: {} is not TABLE.KEY for any table and key; `hh describe "
-           "TABLE` shows a table's keys",
-           in_quotes(source));
-    }
-    request.shard_like.emplace(key, std::move(*found));
+    request.shard_like.emplace(key, source.sharding(layouts));
   }
   co_return request;
 }
@@ -147,6 +128,7 @@ Future<std::optional<PublishResult>> Publication::try_once() {
     auto append = out.initAppend();
     encode(head->table, append.initTableId());
     append.setLayoutVersion(raw(head->layout_version));
+    append.setOverwrite(options_.overwrite);
   });
   const auto transaction = decode_id<TransactionId>(begun.get().getTransaction());
 
@@ -164,12 +146,12 @@ Future<std::optional<PublishResult>> Publication::try_once() {
 
 Future<std::optional<PublishResult>> Publication::upload_and_commit(TransactionId transaction) {
   Upload upload(env_, peers_, coordinator_, transaction, *input_, options_);
-  const auto slices = co_await upload.run();
-  if (!slices) co_return std::nullopt;
+  const auto attempts = co_await upload.run();
+  if (!attempts) co_return std::nullopt;
   const std::string digest = co_await run_on(env_.reading, [&] { return input_->digest(); });
   const auto commit = peers_.call<wire::Commit>(coordinator_, [&](wire::Commit::Builder out) {
     encode(transaction, out.initTransaction());
-    out.setSlices(*slices);
+    encode_all(*attempts, out.initAttempts(attempts->size()));
     out.setPublishId(publish_id_);
     out.setInputDigest(digest);
   });

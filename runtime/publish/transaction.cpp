@@ -59,13 +59,22 @@ Transaction::Transaction(const Node& node, Target target)
 
 Future<> Transaction::open() { return node_.catalog.open_lease(id_, target_.table, node_.self.id); }
 
+void Transaction::discard_attempt(AttemptId attempt) {
+  finished_.erase(attempt);
+  if (const auto running = running_.extract(attempt)) {
+    call_all<wire::DiscardAttempt>(node_, running.mapped().nodes,
+                                   [&](auto out) { encode(attempt, out.initAttempt()); });
+  }
+}
+
+void Transaction::discard_attempts_of(std::uint32_t slice) {
+  for (auto it = running_.begin(); it != running_.end();) {
+    const auto& [attempt, running] = *it++;
+    if (running.slice == slice) discard_attempt(attempt);
+  }
+}
+
 Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint32_t slice) {
-  std::erase_if(running_, [&](const auto& entry) {
-    if (entry.second.slice != slice) return false;
-    call_all<wire::DiscardAttempt>(node_, entry.second.nodes,
-                                   [&](auto out) { encode(entry.first, out.initAttempt()); });
-    return true;
-  });
   if (const bool open = co_await node_.catalog.has_lease(id_); !open) {
     fail(Code::unavailable, "the transaction lost its lease in ZooKeeper");
   }
@@ -83,13 +92,17 @@ Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint3
     auto live = out.initLive(participants.nodes.size());
     for (unsigned i = 0; i < live.size(); ++i) encode(participants.nodes[i].id, live[i]);
   });
-  co_await all_of(opens);
+  const auto opened = all_of(opens);
+  if (const auto error = co_await failure_of(opened)) {
+    discard_attempt(attempt);
+    throw Error(*error);
+  }
   co_return std::pair(attempt, std::move(participants));
 }
 
 Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records) {
   const auto found = running_.find(attempt);
-  if (found == running_.end()) fail(Code::unavailable, "the attempt has been replaced");
+  if (found == running_.end()) fail(Code::unavailable, "the attempt has ended");
   const Running running = found->second;
   const auto name_attempt = [&](auto out) { encode(attempt, out.initAttempt()); };
 
@@ -101,7 +114,8 @@ Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records) {
     for (const auto part : answer.get().getParts()) parts.push_back(decode(part));
   }
   if (total_rows(parts) != records) {
-    fail(Code::internal, "{} rows were parsed but {} were written; nothing was committed",
+    discard_attempt(attempt);
+    fail(Code::internal, "{} rows were sent but {} were written; nothing was committed",
          format_count(records), format_count(total_rows(parts)));
   }
 
@@ -110,14 +124,25 @@ Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records) {
   check_copies(parts, seals, target_.layout->replicas);
   std::ranges::stable_sort(parts, {}, &Part::cell);
   running_.erase(attempt);
-  winners_.try_emplace(running.slice, std::move(parts));
+  finished_.try_emplace(attempt, Finished{running.slice, std::move(parts)});
 }
 
-Future<Committed> Transaction::commit(Committer& committer, std::uint32_t slices,
-                                      std::string publish_id, std::string input_digest) {
-  if (winners_.size() != slices || (slices > 0 && winners_.rbegin()->first != slices - 1)) {
-    fail(Code::invalid, "{} slices are finished, not slices 1 to {}", winners_.size(), slices);
+std::vector<Part> Transaction::parts_of(const std::vector<AttemptId>& attempts) const {
+  std::map<std::uint32_t, const std::vector<Part>*> by_slice;
+  for (const AttemptId attempt : attempts) {
+    const auto found = finished_.find(attempt);
+    if (found == finished_.end()) fail(Code::invalid, "attempt {} is not finished", attempt.hex());
+    if (!by_slice.emplace(found->second.slice, &found->second.parts).second) {
+      fail(Code::invalid, "the commit names slice {} twice", found->second.slice);
+    }
   }
+  std::vector<Part> all;
+  for (const auto& [slice, parts] : by_slice) all.insert(all.end(), parts->begin(), parts->end());
+  return all;
+}
+
+Future<Committed> Transaction::commit(Committer& committer, std::vector<AttemptId> attempts,
+                                      std::string publish_id, std::string input_digest) {
   Proposal proposal{.name = target_.name,
                     .change = target_.change,
                     .manifest = {.table = target_.table,
@@ -127,9 +152,8 @@ Future<Committed> Transaction::commit(Committer& committer, std::uint32_t slices
                     .layout_version = target_.layout_version,
                     .replicas = target_.layout->replicas};
   if (target_.change == Change::CREATE) proposal.manifest.layout = target_.layout;
-  for (const auto& [slice, parts] : winners_) {
-    proposal.manifest.added.insert(proposal.manifest.added.end(), parts.begin(), parts.end());
-  }
+  proposal.manifest.added = parts_of(attempts);
+  proposal.manifest.removes_all = target_.change == Change::OVERWRITE;
   Participants participants = co_await find_participants(node_, proposal.replicas);
   proposal.nodes = std::move(participants.nodes);
   co_return co_await committer.commit(std::move(proposal));

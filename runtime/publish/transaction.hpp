@@ -30,13 +30,15 @@ class Transaction {
 
   Transaction(const Node& node, Target target);
   TransactionId id() const { return id_; }
+  const Layout& layout() const { return *target_.layout; }
 
   Future<> open();
-  // Discards the slice's unfinished attempt, if it has one.
   Future<std::pair<AttemptId, Participants>> begin_attempt(std::uint32_t slice);
+  void discard_attempt(AttemptId attempt);
+  void discard_attempts_of(std::uint32_t slice);  // Those that have not finished.
   Future<> finish_attempt(AttemptId attempt, std::uint64_t records);
-  Future<Committed> commit(Committer& committer, std::uint32_t slices, std::string publish_id,
-                           std::string input_digest);
+  Future<Committed> commit(Committer& committer, std::vector<AttemptId> attempts,
+                           std::string publish_id, std::string input_digest);
 
   // Gives up the lease, and tells the nodes to clean up. Fails only if the lease may still stand.
   Future<> close();
@@ -46,12 +48,18 @@ class Transaction {
     std::uint32_t slice;
     std::vector<Member> nodes;
   };
+  struct Finished {
+    std::uint32_t slice;
+    std::vector<Part> parts;
+  };
+
+  std::vector<Part> parts_of(const std::vector<AttemptId>& attempts) const;
 
   const Node& node_;
   const Target target_;
   const TransactionId id_;
   std::map<AttemptId, Running> running_;
-  std::map<std::uint32_t, std::vector<Part>> winners_;  // By slice.
+  std::map<AttemptId, Finished> finished_;
   std::map<NodeId, Member> involved_;
 };
 

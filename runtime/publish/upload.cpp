@@ -20,11 +20,11 @@ Upload::Upload(const Env& env, Peers& peers, Member coordinator, TransactionId t
       options_(options),
       progress_{.bytes_total = input.total_bytes()} {}
 
-Future<std::optional<std::uint32_t>> Upload::run() {
+Future<std::optional<std::vector<AttemptId>>> Upload::run() {
   for (std::uint32_t slice = 0;; ++slice) {
     const Ending ending = co_await send_slice(slice);
     if (ending == Ending::wrong_guess) co_return std::nullopt;
-    if (ending == Ending::input_ended) co_return slice + 1;
+    if (ending == Ending::input_ended) co_return finished_;
   }
 }
 
@@ -89,6 +89,7 @@ Future<Upload::Ending> Upload::attempt_slice(std::uint32_t slice) {
     encode(attempt, out.initAttempt());
     out.setRecords(progress_.rows - rows_before);
   });
+  finished_.push_back(attempt);
   co_return ending;
 }
 

@@ -15,8 +15,8 @@ class Upload {
   Upload(const Env& env, Peers& peers, Member coordinator, TransactionId transaction, Input& input,
          const PublishOptions& options);
 
-  // The number of slices, all durable; or nullopt if the input's guesses have to be revised.
-  Future<std::optional<std::uint32_t>> run();
+  // Each slice's attempt, all durable; or nullopt if the input's guesses have to be revised.
+  Future<std::optional<std::vector<AttemptId>>> run();
 
  private:
   enum class Ending : std::uint8_t { slice_full, input_ended, wrong_guess };
@@ -38,6 +38,7 @@ class Upload {
   Input& input_;
   const PublishOptions& options_;
 
+  std::vector<AttemptId> finished_;
   PublishProgress progress_;
   std::deque<SentChunk> sent_;
   std::size_t sent_bytes_ = 0;

@@ -1,3 +1,3 @@
 ring = declare_dependency(dependencies: table, link_with: static_library('ring',
-  'layout_choice.cpp', 'layout_notes.cpp', 'placement.cpp', 'rebalance.cpp', 'ring.cpp',
+  'layout_choice.cpp', 'layout_flags.cpp', 'layout_notes.cpp', 'placement.cpp', 'rebalance.cpp', 'ring.cpp',
   dependencies: table))

@@ -10,7 +10,8 @@
 
 namespace hh {
 
-enum class ConnectionId : std::uint64_t {};  // Never reused; 0 stands for this process.
+enum class ConnectionId : std::uint64_t {};  // Never reused.
+constexpr ConnectionId this_process{};
 
 struct Caller {
   wire::Role role = wire::Role::NODE;

@@ -8,10 +8,10 @@
 
 namespace hh::cli {
 
-void run_sql(std::vector<std::string> arguments) {
+void run_python(const std::string& module, std::vector<std::string> arguments) {
   auto python = environment_variable("HH_PYTHON");
   if (python.empty()) python = "python3";
-  arguments.insert(arguments.begin(), {python, "-m", "hippos.sql"});
+  arguments.insert(arguments.begin(), {python, "-m", module});
   std::vector<char*> pointers(arguments.size() + 1);
   std::ranges::transform(arguments, pointers.begin(), [](auto& text) { return text.data(); });
 

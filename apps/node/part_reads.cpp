@@ -1,0 +1,66 @@
+#include "apps/node/part_reads.hpp"
+
+namespace hh {
+
+PinnedParts pin_parts(const Api& api, const RequestFields& fields) {
+  const auto id = fields.text("table_id");
+  const auto version = fields.count("version");
+  const auto part_ids = fields.texts("parts");
+  if (!id || !version || *version == 0 || !part_ids) {
+    fail(Code::invalid,
+         "the fields table_id, version and parts are required, as a plan gives them");
+  }
+  const HistoryRef history =
+      api.wait(api.node().histories.load(TableId::parse(*id), Version{*version}));
+  PinnedParts pinned{{history, history->snapshot(Version{*version})}, {}};
+  for (const std::string& part_id : *part_ids) {
+    const Part* part = pinned.table.snapshot->find(PartId::parse(part_id));
+    if (part == nullptr) fail(Code::not_found, "version {} has no part {}", *version, part_id);
+    pinned.parts.push_back(part);
+  }
+  return pinned;
+}
+
+Json ReadTotals::json(const Api& api) const {
+  return {{"parts_read", parts_read},
+          {"blocks_read", blocks_read},
+          {"bytes_read", bytes_read},
+          {"bytes_between_nodes", bytes_between_nodes},
+          {"node", api.node().self.name}};
+}
+
+MatchingRows::MatchingRows(Api& api, const PinnedParts& pinned,
+                           std::shared_ptr<const Selection> selection, ReadTotals& totals,
+                           const http::Response& response)
+    : pinned_(pinned),
+      selection_(std::move(selection)),
+      totals_(totals),
+      response_(response),
+      blocks_(api, [this] { return next_request(); }) {}
+
+std::optional<ReadBlock> MatchingRows::next_request() {
+  if (next_part_ == pinned_.parts.size()) return std::nullopt;
+  ReadBlock request{pinned_.table, pinned_.parts[next_part_], next_block_, selection_};
+  if (++next_block_ >= request.part->blocks) {
+    ++next_part_;
+    next_block_ = 0;
+  }
+  return request;
+}
+
+Batch MatchingRows::next() {
+  while (const auto read = blocks_.next()) {
+    const auto& [request, reply] = *read;
+    if (request.block == 0) ++parts_begun_;
+    totals_.bytes_between_nodes += reply.bytes_between_nodes;
+    if (reply.pruned) continue;
+    if (std::exchange(last_part_read_, parts_begun_) != parts_begun_) ++totals_.parts_read;
+    ++totals_.blocks_read;
+    totals_.bytes_read += reply.block.bytes_read;
+    if (response_.peer_gone()) fail(Code::cancelled, "the client has gone");
+    if (reply.block.rows && reply.block.rows->num_rows() > 0) return reply.block.rows;
+  }
+  return nullptr;
+}
+
+}  // namespace hh

@@ -1,0 +1,77 @@
+"""The HTTP API, as a client without any library of ours would use it."""
+
+import json
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pyarrow as pa
+
+from harness import TIMEOUT_S
+
+
+class RefusedError(Exception):
+    def __init__(self, error):
+        super().__init__(f"{error['code']}: {error['message']}")
+
+
+def as_stream(rows, **options):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write(rows)
+    return sink.getvalue().to_pybytes()
+
+
+class Routes:
+    def __init__(self, cluster):
+        self.token = cluster.token
+        self.urls = [node["url"] for node in cluster.nodes().values()]
+
+    def send(self, method, path, body=b"", url=None):
+        address = (url or self.urls[0]).removeprefix("http://")
+        with closing(HTTPConnection(address, timeout=TIMEOUT_S)) as connection:
+            connection.request(
+                method, "/v1" + path, body, {"Authorization": f"Bearer {self.token}"}
+            )
+            reply = connection.getresponse()
+            if reply.status != 200:
+                raise RefusedError(json.load(reply)["error"])
+            if "arrow" in reply.headers["Content-Type"]:
+                return self.read_rows(reply)
+            return json.load(reply)
+
+    def post(self, path, url=None, **fields):
+        return self.send("POST", path, json.dumps(fields), url)
+
+    @staticmethod
+    def read_rows(reply):
+        reader = pa.ipc.open_stream(reply)
+        batches = []
+        for batch, metadata in reader.iter_batches_with_custom_metadata():
+            batches.append(batch)
+            if metadata and b"hh.error" in metadata:
+                raise RefusedError(json.loads(metadata[b"hh.error"]))
+        rows = pa.Table.from_batches(batches, reader.schema)
+        totals = json.loads(metadata[b"hh.end"])
+        assert totals["rows"] == rows.num_rows
+        return rows
+
+    def open(self, table, **fields):
+        return (
+            "/transactions/" + self.post(f"/tables/{table}/transactions", **fields)["transaction"]
+        )
+
+    def attempt(self, transaction, rows, slice=0):
+        """Sends and finishes one."""
+        begun = self.post(f"{transaction}/attempts", slice=slice)
+        self.send("POST", f"/attempts/{begun['attempt']}/rows", as_stream(rows), begun["urls"][-1])
+        self.post(f"{transaction}/attempts/{begun['attempt']}/finish", rows=rows.num_rows)
+        return begun["attempt"]
+
+    def write(self, table, rows, **fields):
+        transaction = self.open(table, **fields)
+        return self.post(f"{transaction}/commit", attempts=[self.attempt(transaction, rows)])
+
+    def pinned(self, table):
+        plan = self.post(f"/tables/{table}/plan")
+        parts = [part for partition in plan["partitions"] for part in partition["parts"]]
+        return {"table_id": plan["table_id"], "version": plan["version"], "parts": parts}
