@@ -90,7 +90,8 @@ def test_hh_scan_survives_a_kill_in_mid_stream(own_cluster, wide_owner):
 def test_python_scan_survives_a_kill_in_mid_stream(own_cluster, wide_owner):
     stats = hippos.ReadStats()
     with own_cluster.connect() as db:
-        rows = ids_across_a_kill(own_cluster, db.table("wide").scan(stats=stats), wide_owner)
+        reader = db.table("wide").scan(stats=stats).to_reader()
+        rows = ids_across_a_kill(own_cluster, reader, wide_owner)
     assert_ids(rows, MANY)
     assert set(stats.nodes) - {wide_owner}, "the stream ended before the kill"
 

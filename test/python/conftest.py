@@ -53,6 +53,8 @@ class Handler(BaseHTTPRequestHandler):
         return [every[name] for name in (every if names is None else names)]
 
     def do_GET(self):
+        if self.path == "/v1/tables":
+            return self.send([{"name": "default.t"}])
         if self.path.lower() != "/v1/tables/default.t":
             return self.send({"error": {"code": "not_found", "message": "no such table"}}, 404)
         table = {"name": "default.t", "id": "1", "version": 1, "keys": [{"column": "k"}]}

@@ -1,9 +1,10 @@
-"""Read Hungry Hippos tables as Arrow streams, and query them with DuckDB."""
+"""Publish Hungry Hippos tables, read them as Arrow streams, and query them with DuckDB."""
 
 from typing import TYPE_CHECKING
 
-from hippos.database import Database, Table, connect
+from hippos.database import Database, connect
 from hippos.errors import (
+    CommitUnknown,
     Conflict,
     Corrupt,
     Error,
@@ -14,11 +15,14 @@ from hippos.errors import (
     Unavailable,
 )
 from hippos.plan import ReadStats
+from hippos.publish.request import Published
+from hippos.table import Scan, Table, Version
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 __all__ = [
+    "CommitUnknown",
     "Conflict",
     "Corrupt",
     "Database",
@@ -26,10 +30,13 @@ __all__ = [
     "Forbidden",
     "Invalid",
     "NotFound",
+    "Published",
     "ReadStats",
+    "Scan",
     "Table",
     "Unauthenticated",
     "Unavailable",
+    "Version",
     "connect",
     "spark_session",
 ]

@@ -1,14 +1,18 @@
 """One HTTP connection to a node, which tells a slow node from a frozen one."""
 
 import io
+import select
 import socket
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import Any
 
 CONNECT_TIMEOUT_S = 5.0
 QUIET_S = 1.0  # After this much silence, the node is probed.
 PROBE_TIMEOUT_S = 3.0
+MAX_IDLE_S = 20.0  # A node closes a connection that has been idle for 30 s.
 
 
 def _undialled(url: str, timeout_s: float) -> HTTPConnection:
@@ -28,31 +32,33 @@ def _answers_probe(url: str, timeout_s: float) -> bool:
         probe.close()
 
 
-class _PatientReader(io.RawIOBase):
-    """Waits for a reply's bytes while the node shows that it is alive."""
+def _patiently(transfer: Callable[[Any], int], buffer: Any, url: str, timeout_s: float) -> int:
+    """Waits for a socket's send or receive while the node shows that it is alive."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        try:
+            return transfer(buffer)
+        except TimeoutError:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise TimeoutError(f"silent for {timeout_s:g} s") from None
+            if not _answers_probe(url, min(PROBE_TIMEOUT_S, left)):
+                raise TimeoutError("silent, and ignores a second connection") from None
 
+
+class _PatientReader(io.RawIOBase):
     def __init__(self, sock: socket.socket, url: str, timeout_s: float) -> None:
         self._socket = sock
         self._url = url
         self._timeout_s = timeout_s
         # http.client closes the socket before a last reply is read. This keeps it open.
         self._hold = sock.makefile("rb", buffering=0)
-        sock.settimeout(min(QUIET_S, timeout_s))
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        deadline = time.monotonic() + self._timeout_s
-        while True:
-            try:
-                return self._socket.recv_into(buffer)
-            except TimeoutError:
-                left = deadline - time.monotonic()
-                if left <= 0:
-                    raise TimeoutError(f"silent for {self._timeout_s:g} s") from None
-                if not _answers_probe(self._url, min(PROBE_TIMEOUT_S, left)):
-                    raise TimeoutError("silent, and ignores a second connection") from None
+        return _patiently(self._socket.recv_into, buffer, self._url, self._timeout_s)
 
     def close(self) -> None:
         self._hold.close()
@@ -67,17 +73,36 @@ class Connection:
                 self.fp.close()
                 self.fp = io.BufferedReader(_PatientReader(sock, url, timeout_s))
 
+        self._url = url
         self._timeout_s = timeout_s
         self._http = _undialled(url, min(CONNECT_TIMEOUT_S, timeout_s))
         self._http.response_class = Reply
         self._http.connect()
+        self._socket: socket.socket = self._http.sock
+        self._socket.settimeout(min(QUIET_S, timeout_s))
+        self.idle_since = time.monotonic()
+
+    def is_stale(self) -> bool:
+        """Whether the node has closed this idle connection, or soon will."""
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        return time.monotonic() - self.idle_since > MAX_IDLE_S or bool(poll.poll(0))
 
     def send(
-        self, method: str, path: str, body: bytes | None, headers: dict[str, str]
+        self, method: str, path: str, body: bytes | memoryview, headers: dict[str, str]
     ) -> HTTPResponse:
-        self._http.sock.settimeout(self._timeout_s)
-        self._http.request(method, path, body, headers)
+        self._http.request(method, path, None, headers | {"Content-Length": str(len(body))})
+        rest = memoryview(body)
+        with suppress(BrokenPipeError, ConnectionResetError):  # An early reply may say why.
+            while rest:
+                rest = rest[_patiently(self._socket.send, rest, self._url, self._timeout_s) :]
         return self._http.getresponse()
 
+    def cut(self) -> None:
+        """From any thread: ends the request at both ends."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
     def close(self) -> None:
+        self.cut()  # A traceback that holds the reply would keep the socket open.
         self._http.close()

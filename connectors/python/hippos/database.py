@@ -4,18 +4,19 @@ load, and many programs use only one."""
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 from hippos.address import find_address
 from hippos.errors import Invalid
-from hippos.nodes import Json, Nodes
-from hippos.plan import ReadStats, plan_read, table_path
+from hippos.nodes import Nodes
+from hippos.plan import ReadStats
+from hippos.publish.request import Data, FileOptions, Published, Request, as_list
+from hippos.table import Table
 
 if TYPE_CHECKING:
     import duckdb
-    import pyarrow as pa
 
     from hippos.sql.engine import Engine
 
@@ -34,6 +35,8 @@ def connect(
     is left after 4. With `local_files=False`, SQL never opens a local cluster's files, just as on
     another machine.
     """
+    if not timeout > 0:
+        raise Invalid(f"timeout is {timeout}, but must be a number of seconds above 0")
     return Database(Nodes(find_address(url, token, project), timeout), local_files)
 
 
@@ -44,6 +47,10 @@ class Database:
         self._nodes = nodes
         self._local_files = local_files
         self._per_thread = threading.local()
+
+    def __repr__(self) -> str:
+        address = self._nodes.address
+        return f"<hippos.Database {','.join(address.urls)}, project {address.project}>"
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +70,44 @@ class Database:
         project = self._nodes.address.project
         return Table(self._nodes, name if "." in name else f"{project}.{name}")
 
+    def publish(
+        self,
+        table: str,
+        data: Data,
+        *,
+        shard_by: str | Sequence[str] = (),
+        buckets: int | Sequence[int] = (),
+        replicas: int | None = None,
+        sharding: Literal["hash", "frequency"] | None = None,
+        shard_like: Mapping[str, str] | None = None,
+        id: str | None = None,
+        overwrite: bool = False,
+        types: Mapping[str, str] | None = None,
+        slice_size: int | None = None,
+        **file_options: Unpack[FileOptions],
+    ) -> Published:
+        """Creates the table or appends to it, in one atomic commit.
+
+        `data` is one or more paths, folders or globs; a pandas or Polars frame; a DuckDB relation;
+        anything with an Arrow stream; or an iterable of frames or batches. The other arguments
+        are the flags of `hh publish`.
+        """
+        from hippos.publish.route import publish
+
+        request = Request(
+            table=self.table(table).name,
+            shard_by=as_list(shard_by),
+            buckets=as_list(buckets),
+            replicas=replicas,
+            sharding=sharding,
+            shard_like=dict(shard_like or {}),
+            id=id,
+            overwrite=overwrite,
+            types=dict(types or {}),
+            slice_size=slice_size,
+        )
+        return publish(self._nodes, request, data, file_options)
+
     def sql(self, query: str, *, stats: ReadStats | None = None) -> duckdb.DuckDBPyRelation:
         """Runs a SELECT now. The relation holds its result in memory, and never changes."""
         return self._engine().run(query, stats or ReadStats())
@@ -80,51 +125,3 @@ class Database:
             self._per_thread.engine = Engine(self._nodes, self._local_files)
         engine: Engine = self._per_thread.engine
         return engine
-
-
-class Table:
-    """A table's name. Each call sees the table as it is then."""
-
-    def __init__(self, nodes: Nodes, name: str) -> None:
-        self._nodes = nodes
-        self.name = name
-
-    def describe(self) -> Json:
-        """The same as `hh describe --json`."""
-        description: Json = self._nodes.call("GET", table_path(self.name))
-        return description
-
-    def scan(
-        self,
-        where: str | None = None,
-        columns: Sequence[str] | None = None,
-        *,
-        by: str | None = None,
-        bucket: int | None = None,
-        version: int | None = None,
-        limit: int | None = None,
-        stats: ReadStats | None = None,
-    ) -> pa.RecordBatchReader:
-        """Streams one version's rows; the arguments are `hh scan`'s flags.
-
-        With `by`, the rows come bucket after bucket of that key. Otherwise several nodes send at
-        once and the order varies.
-        """
-        import pyarrow as pa
-
-        from hippos import scan
-
-        if isinstance(columns, str):
-            raise Invalid(f"columns is a list of names: write [{columns!r}]")
-        if limit is not None and limit < 0:
-            raise Invalid(f"limit is {limit}, but cannot be negative")
-        names = None if columns is None else list(columns)
-        request = {"where": where, "columns": names, "by": by, "bucket": bucket, "version": version}
-        plan = plan_read(self._nodes, self.name, request)
-        stats = stats or ReadStats()
-        stats.parts_total += plan.parts_total
-        if by is None and limit is None:
-            batches = scan.read_concurrently(self._nodes, plan, stats)
-        else:
-            batches = scan.read_in_order(self._nodes, plan, stats, limit)
-        return pa.RecordBatchReader.from_batches(scan.arrow_schema(plan.columns), batches)

@@ -37,6 +37,12 @@ class Unavailable(Error):
     """No node could be reached, or none has the data. Trying later may help."""
 
 
+class CommitUnknown(Unavailable):
+    """All of a publish's rows were committed, or none. Repeating it with `id` adds them once."""
+
+    id: str
+
+
 class Corrupt(Error):
     """Bytes or row counts failed their check."""
 

@@ -1,18 +1,20 @@
 """HTTP to a cluster's nodes: kept connections, timeouts and the choice of the next node."""
 
+import copy
 import json
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
-from typing import Any
+from typing import Any, Self
 
 from hippos import errors
 from hippos.address import Address, normal_url
 from hippos.connection import Connection
 
 Json = dict[str, Any]
+Body = Json | memoryview | None  # A memoryview is an Arrow IPC stream.
 
 SUSPICION_S = 10.0  # A node that could not be reached is tried last for this long.
 MAX_IDLE_CONNECTIONS = 8  # For each node.
@@ -23,27 +25,50 @@ class Unreachable(errors.Unavailable):
     """One connection failed, which says less than an error that a node sent."""
 
 
+class Cancelled(errors.Error):
+    """Ends a thread whose result nobody waits for any more."""
+
+    try_another_node = False
+
+
 class Nodes:
     """Thread-safe."""
 
     def __init__(self, address: Address, timeout_s: float) -> None:
         self.address = address
         self._timeout_s = timeout_s
-        self._lock = threading.Lock()
+        # Reentrant, because the garbage collector may close an abandoned scan at any point.
+        self._lock = threading.RLock()
         self._idle: dict[str, list[Connection]] = {}
         self._failed_at: dict[str, float] = {}
+        self._in_use: set[Connection] = set()
+        self._cancelled = False
 
     def close(self) -> None:
         with self._lock:
-            idle, self._idle = self._idle, {}
-        for connections in idle.values():
-            for connection in connections:
-                connection.close()
+            while self._idle:
+                for connection in self._idle.popitem()[1]:
+                    connection.close()
+
+    @contextmanager
+    def cancellable(self) -> Iterator[Self]:
+        """For other threads' requests. Leaving the block cuts them, which stops the nodes too."""
+        scope = copy.copy(self)
+        scope._in_use = set()
+        try:
+            yield scope
+        finally:
+            with self._lock:
+                scope._cancelled = True
+                for connection in scope._in_use:
+                    connection.cut()
+
+    def is_suspect(self, url: str) -> bool:
+        return url in self._failed_at and time.monotonic() - self._failed_at[url] < SUSPICION_S
 
     def in_order(self, preferred: Iterable[str] = ()) -> list[str]:
         urls = dict.fromkeys([*map(normal_url, preferred), *self.address.urls])
-        since = time.monotonic() - SUSPICION_S
-        return sorted(urls, key=lambda url: self._failed_at.get(url, since) > since)
+        return sorted(urls, key=self.is_suspect)
 
     def call(self, method: str, path: str, body: Json | None = None) -> Any:
         """Asks each node in turn, so the request must be safe to repeat."""
@@ -55,53 +80,78 @@ class Nodes:
             except errors.Error as error:
                 failover.move_on(error)
 
+    def call_once(self, url: str, method: str, path: str, body: Body = None) -> Any:
+        """Asks one node, and never sends the request twice."""
+        with self.request(url, method, path, body, repeatable=False) as reply:
+            return json.load(reply)
+
     @contextmanager
     def request(
-        self, url: str, method: str, path: str, body: Json | None = None
+        self, url: str, method: str, path: str, body: Body = None, *, repeatable: bool = True
     ) -> Iterator[HTTPResponse]:
         """Yields a successful reply. A broken connection raises Unreachable, also in the block."""
         connection = None
+        reusable = False
         try:
-            connection, reply = self._send(url, method, path, body)
+            connection, reply = self._send(url, method, path, body, repeatable)
             if reply.status != 200:
                 raise _error_in(reply, url)
             yield reply
-            if not reply.read(1) and not reply.will_close and self._keep(url, connection):
-                connection = None
+            reusable = not reply.read(1) and not reply.will_close
         except (OSError, HTTPException, json.JSONDecodeError) as error:
+            if self._cancelled:
+                raise Cancelled from None
             self._failed_at[url] = time.monotonic()
             raise Unreachable(f"{url}: {str(error) or type(error).__name__}") from error
         finally:
             if connection:
-                connection.close()
+                self._release(url, connection, reusable)
 
     def _send(
-        self, url: str, method: str, path: str, body: Json | None
+        self, url: str, method: str, path: str, body: Body, repeatable: bool
     ) -> tuple[Connection, HTTPResponse]:
-        payload = None if body is None else json.dumps(body).encode()
-        headers = {
-            "Authorization": f"Bearer {self.address.token}",
-            "Content-Type": "application/json",
-        }
+        headers = {"Authorization": f"Bearer {self.address.token}"}
+        payload: bytes | memoryview
+        if isinstance(body, memoryview):
+            payload, headers["Content-Type"] = body, "application/vnd.apache.arrow.stream"
+        else:
+            payload = b"" if body is None else json.dumps(body).encode()
+            headers["Content-Type"] = "application/json"
         while True:
-            with self._lock:
-                kept = self._idle[url].pop() if self._idle.get(url) else None
+            if self._cancelled:
+                raise Cancelled
+            kept = self._take_idle(url)
             connection = kept or Connection(url, self._timeout_s)
             try:
+                with self._lock:
+                    if self._cancelled:
+                        raise Cancelled
+                    self._in_use.add(connection)
                 return connection, connection.send(method, path, payload, headers)
             except BaseException as error:
-                connection.close()
-                # A node may have closed a kept connection long ago.
-                if not (kept and isinstance(error, ConnectionError)):
+                self._release(url, connection, reusable=False)
+                # A node may have closed a kept connection just now.
+                if not (repeatable and kept and isinstance(error, ConnectionError)):
                     raise
 
-    def _keep(self, url: str, connection: Connection) -> bool:
+    def _take_idle(self, url: str) -> Connection | None:
         with self._lock:
+            while self._idle.get(url):
+                connection = self._idle[url].pop()
+                if not connection.is_stale():
+                    return connection
+                connection.close()
+        return None
+
+    def _release(self, url: str, connection: Connection, reusable: bool) -> None:
+        with self._lock:
+            self._in_use.discard(connection)
             idle = self._idle.setdefault(url, [])
-            if len(idle) >= MAX_IDLE_CONNECTIONS:
-                return False
-            idle.append(connection)
-            return True
+            if reusable and not self._cancelled and len(idle) < MAX_IDLE_CONNECTIONS:
+                connection.idle_since = time.monotonic()
+                idle.append(connection)
+            else:
+                connection.close()
 
 
 class Failover:

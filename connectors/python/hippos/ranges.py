@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 from http.client import HTTPResponse, IncompleteRead
 from pathlib import Path
 
@@ -22,34 +21,25 @@ class Fetch:
     """Gives a file for each part: a node's own if it is under `home`, else one in `scratch`."""
 
     def __init__(
-        self,
-        nodes: Nodes,
-        plan: Plan,
-        stats: ReadStats,
-        scratch: Path,
-        home: Path | None,
-        abandoned: threading.Event,
+        self, nodes: Nodes, plan: Plan, stats: ReadStats, scratch: Path, home: Path | None
     ) -> None:
         self._nodes = nodes
         self._plan = plan
         self._stats = stats
         self._scratch = scratch
         self._home = home
-        self._abandoned = abandoned
 
     def partition(self, number: int, partition: Partition) -> list[str]:
-        """The files, in the order of the parts; too few, once abandoned."""
+        """The files, in the order of the parts."""
         failover = Failover(self._nodes.in_order(partition.urls))
         paths = self._home is not None
         files: list[str] = []
-        while len(files) < len(partition.parts) and not self._abandoned.is_set():
+        while len(files) < len(partition.parts):
             parts = partition.parts[len(files) :]
             request = self._plan.request(parts) | {"paths": paths}
             try:
                 with self._nodes.request(failover.url, "POST", "/v1/ranges", request) as reply:
                     for part in parts:
-                        if self._abandoned.is_set():
-                            return []
                         copy = self._scratch / f"{number}-{len(files)}.parquet"
                         files.append(self._receive(reply, part, copy))
                         failover.made_progress()

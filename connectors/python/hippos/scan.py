@@ -12,40 +12,15 @@ import pyarrow as pa
 
 from hippos import errors
 from hippos.nodes import Failover, Json, Nodes, Unreachable
-from hippos.plan import MAX_CONCURRENT_PARTITIONS, Column, Partition, Plan, ReadStats
+from hippos.plan import MAX_CONCURRENT_PARTITIONS, Partition, Plan, ReadStats
 
 Batches = Generator[pa.RecordBatch, None, None]
 
 MAX_QUEUED_BATCHES = 8
 
-_ARROW_TYPES = {
-    "bool": pa.bool_(),
-    "int32": pa.int32(),
-    "int64": pa.int64(),
-    "float32": pa.float32(),
-    "float64": pa.float64(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us"),
-    "timestamptz": pa.timestamp("us", "UTC"),
-    "string": pa.string(),
-    "binary": pa.binary(),
-}
-
 
 class WrongRowCount(errors.Corrupt):
     try_another_node = False  # The rows already handed on cannot be trusted.
-
-
-def arrow_schema(columns: list[Column]) -> pa.Schema:
-    return pa.schema([(column.name, _arrow_type(column.type)) for column in columns])
-
-
-def _arrow_type(name: str) -> pa.DataType:
-    if name.startswith("decimal("):
-        return pa.decimal128(*map(int, name.removeprefix("decimal(").rstrip(")").split(",")))
-    if name not in _ARROW_TYPES:
-        raise errors.Invalid(f"this version of hippos cannot read the type {name}; upgrade it")
-    return _ARROW_TYPES[name]
 
 
 class _Body:
@@ -163,7 +138,7 @@ def read_concurrently(nodes: Nodes, plan: Plan, stats: ReadStats) -> Batches:
                 continue
         return False
 
-    def read() -> None:
+    def read(nodes: Nodes) -> None:
         try:
             for partition in waiting:
                 with closing(read_partition(nodes, plan, partition, stats)) as batches:
@@ -174,16 +149,17 @@ def read_concurrently(nodes: Nodes, plan: Plan, stats: ReadStats) -> Batches:
         else:
             hand_on(None)
 
-    try:
-        for _ in range(count):
-            threading.Thread(target=read, name="hippos-scan", daemon=True).start()
-        while count:
-            item = arrived.get()
-            if isinstance(item, Exception):
-                raise item
-            if item is None:
-                count -= 1
-            else:
-                yield item
-    finally:
-        abandoned.set()
+    with nodes.cancellable() as scope:
+        try:
+            for _ in range(count):
+                threading.Thread(target=read, args=[scope], name="hippos-scan", daemon=True).start()
+            while count:
+                item = arrived.get()
+                if isinstance(item, Exception):
+                    raise item
+                if item is None:
+                    count -= 1
+                else:
+                    yield item
+        finally:
+            abandoned.set()

@@ -1,26 +1,35 @@
-"""`hh sql`: runs one query and writes its result."""
+"""`hh sql`: runs queries from an argument, a pipe or a prompt, and writes their results."""
 
 import argparse
 import json
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO, NoReturn
 
 import duckdb
 
 import hippos
 from hippos.sql.output import WRITERS, destination
+from hippos.sql.statements import read_statements
 
-MAX_QUERY_BYTES = 16 << 20
+ONE_RESULT_FORMATS = ("parquet", "arrow")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="hh sql", description="Runs a DuckDB query over tables by name.", allow_abbrev=False
     )
-    parser.add_argument("query", metavar="QUERY", nargs="?", help="a SELECT; by default, stdin")
+    parser.add_argument(
+        "query",
+        metavar="QUERY",
+        nargs="?",
+        help="a SELECT; without it, a prompt or statements on stdin",
+    )
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument(
         "--format",
@@ -38,36 +47,56 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.format is None:
         ending = arguments.output.suffix[1:].lower() if arguments.output else ""
         arguments.format = ending if ending in WRITERS else "table" if on_terminal else "csv"
-    if on_terminal and arguments.format in ("parquet", "arrow"):
+    if on_terminal and arguments.format in ONE_RESULT_FORMATS:
         parser.error(f"{arguments.format} is not for a terminal; add --output FILE, or use a pipe")
-    if arguments.query in (None, "-"):
-        if sys.stdin.isatty():
-            print("Type a query, then Ctrl-D.", file=sys.stderr)
-        text = sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)
-        if len(text) > MAX_QUERY_BYTES:
-            parser.error("the query is over the limit of 16 MiB")
-        arguments.query = text.decode("utf-8-sig", "surrogateescape")
-    if not arguments.query.strip():
-        parser.error("give a query, as an argument or on stdin")
+    arguments.prompt = arguments.query is None and on_terminal and sys.stdin.isatty()
+    if not arguments.prompt:
+        arguments.queries = _queries(parser, arguments)
     return arguments
 
 
+def _queries(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> Iterator[str]:
+    if arguments.query in (None, "-"):
+        if sys.stdin.isatty():
+            print("Type a query, then Ctrl-D.", file=sys.stderr)
+        queries = read_statements(sys.stdin.buffer)
+    else:
+        queries = iter([arguments.query])
+    first = next(queries, "")
+    if not first.strip():
+        parser.error("give a query, as an argument or on stdin")
+    if arguments.format in ONE_RESULT_FORMATS and next(queries, None):
+        parser.error(f"{arguments.format} holds one result; give one query")
+    return chain([first], queries)
+
+
 def run(arguments: argparse.Namespace) -> None:
-    stats = hippos.ReadStats()
-    with (
-        hippos.connect() as db,
-        destination(arguments.output) as out,
-        db.sql_stream(arguments.query, stats=stats) as relation,
-    ):
-        rows = WRITERS[arguments.format](relation, out)
-    if arguments.stats:
-        print(json.dumps({"rows": rows, **asdict(stats)}), file=sys.stderr)
+    def answer(query: str, out: BinaryIO) -> None:
+        stats = hippos.ReadStats()
+        with db.sql_stream(query, stats=stats) as relation:
+            rows = WRITERS[arguments.format](relation, out)
+        out.flush()
+        if arguments.stats:
+            print(json.dumps({"rows": rows, **asdict(stats)}), file=sys.stderr)
+
+    with hippos.connect() as db, destination(arguments.output) as out:
+        if arguments.prompt:
+            from hippos.sql.prompt import Prompt
+
+            Prompt(db, lambda query: answer(query, out)).loop()
+        else:
+            for query in arguments.queries:
+                answer(query, out)
+
+
+def _leave(*_: object) -> NoReturn:
+    sys.exit("hh sql: interrupted")
 
 
 def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that temporary files are removed.
         if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, _leave)
     try:
         run(parse_arguments())
     except BrokenPipeError:  # The reader has all that it wants. Python would flush again at exit.

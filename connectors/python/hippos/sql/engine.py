@@ -33,6 +33,17 @@ from hippos.sql.syntax import (
 from hippos.sql.views import Loader, in_parallel
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into a RuntimeError, which a caller's `except Exception` would hide."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
+            raise error.__cause__ from None
+        raise
+
+
 class Engine:
     """For one thread, and one query at a time."""
 
@@ -59,12 +70,12 @@ class Engine:
     def run(self, query: str, stats: ReadStats) -> duckdb.DuckDBPyRelation:
         # The relation of a SELECT would run again at each use, on bytes verified long before.
         # That of a CALL holds the rows.
-        with self._views_for(query, stats) as text:
+        with _interruptible(), self._views_for(query, stats) as text:
             return self._connection.sql(f"CALL query({text_literal(text)})")
 
     @contextmanager
     def stream(self, query: str, stats: ReadStats) -> Iterator[duckdb.DuckDBPyRelation]:
-        with self._views_for(query, stats) as text:
+        with _interruptible(), self._views_for(query, stats) as text:
             yield self._connection.sql(text)
 
     @contextmanager
@@ -92,6 +103,9 @@ class Engine:
                 )
                 loader.create_views(sources)
                 yield query
+        except BaseException:
+            self._connection.interrupt()  # Or ROLLBACK would wait for DuckDB's other threads.
+            raise
         finally:
             self._busy = False
             self._connection.execute("ROLLBACK; RESET disabled_optimizers")

@@ -1,7 +1,6 @@
 """Fetches what a query needs of a table, and gives DuckDB a view of exactly that."""
 
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import closing, suppress
@@ -48,21 +47,18 @@ class Loader:
     requests: Executor
     part_names: PartNames
     _fetches: list[Future[list[str]]] = field(default_factory=list)
-    _abandoned: threading.Event = field(default_factory=threading.Event)
 
     def create_views(self, sources: list[Source]) -> None:
         """The nodes work on all of the tables at once. Only this thread calls DuckDB."""
         read = [source for source in sources if source.scans]
         joins_matter = sum(len(source.scans) for source in sources) > 2
         try:
-            plans = in_parallel(self.requests, self._plan, read)
-            begun = [
-                self._begin(s, *plan, joins_matter) for s, plan in zip(read, plans, strict=True)
-            ]
-            for source, finish in zip(read, begun, strict=True):
-                self._create_view(source, finish())
+            with self.nodes.cancellable() as self.nodes:
+                plans = zip(read, in_parallel(self.requests, self._plan, read), strict=True)
+                begun = [self._begin(source, *plan, joins_matter) for source, plan in plans]
+                for source, finish in zip(read, begun, strict=True):
+                    self._create_view(source, finish())
         finally:
-            self._abandoned.set()
             wait(self._fetches)  # They write to the scratch folder.
         for source in sources:
             if not source.scans:
@@ -91,7 +87,7 @@ class Loader:
         if lookup and (table := self._look_up(plan)):
             return lambda: table
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        fetch = Fetch(self.nodes, plan, self.stats, folder, self.home, self._abandoned)
+        fetch = Fetch(self.nodes, plan, self.stats, folder, self.home)
         fetches = [self.requests.submit(fetch.partition, *p) for p in enumerate(plan.partitions)]
         self._fetches += fetches
 
@@ -122,7 +118,8 @@ class Loader:
         """Lets the nodes filter. Returns None if they find too much."""
         import pyarrow as pa
 
-        from hippos.scan import arrow_schema, read_concurrently
+        from hippos.arrow_types import arrow_schema
+        from hippos.scan import read_concurrently
 
         found = []
         size = 0

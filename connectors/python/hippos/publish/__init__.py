@@ -1,0 +1,1 @@
+"""`Database.publish`. Start at route.py."""

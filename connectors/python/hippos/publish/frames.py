@@ -1,0 +1,120 @@
+"""Opens pandas, Polars, DuckDB and Arrow objects as Arrow batches.
+
+None of those libraries is imported here: one that the caller has not loaded made no object.
+"""
+
+import datetime
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from hippos.errors import Invalid
+from hippos.table import Scan, Table
+
+BATCH_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Source:
+    schema: pa.Schema
+    batches: Iterable[pa.RecordBatch]
+    in_memory: bool  # The frame holds all of the rows, so keeping its batches costs little.
+
+
+def _is(frame: object, module: str, kind: str) -> bool:
+    return module in sys.modules and isinstance(frame, getattr(sys.modules[module], kind))
+
+
+def open_frame(frame: Any) -> Source:
+    if _is(frame, "pandas", "DataFrame"):
+        frame = _from_pandas(frame)
+    elif _is(frame, "polars", "DataFrame") or _is(frame, "polars", "LazyFrame"):
+        return _from_polars(frame)
+    elif _is(frame, "duckdb", "DuckDBPyRelation"):
+        frame = _from_duckdb(frame)
+    elif isinstance(frame, Table):
+        frame = frame.scan()
+
+    if isinstance(frame, pa.RecordBatch):
+        return Source(frame.schema, [frame], in_memory=True)
+    if isinstance(frame, pa.Table):
+        return Source(frame.schema, frame.to_batches(), in_memory=True)
+    # These are read directly, because the C interface would flatten their exceptions to text.
+    if not isinstance(frame, pa.RecordBatchReader | Scan):
+        try:
+            frame = pa.RecordBatchReader.from_stream(frame)
+        except (pa.ArrowInvalid, TypeError) as error:
+            raise Invalid(f"this {type(frame).__name__} is not a table ({error})") from None
+    return Source(frame.schema, frame, in_memory=False)
+
+
+def _no_such_type(name: str, kind: object) -> Invalid:
+    return Invalid(f"column {name!r} is {kind}, which tables cannot hold; cast it, or leave it out")
+
+
+def _from_polars(frame: Any) -> Source:
+    columns = frame.collect_schema()
+    for name, kind in columns.items():
+        if str(kind) in ("Object", "Int128", "UInt128"):  # Objects would arrive as their addresses.
+            raise _no_such_type(name, kind)
+    polars = sys.modules["polars"]
+    schema = pa.RecordBatchReader.from_stream(polars.DataFrame(schema=columns)).schema
+    lazy = isinstance(frame, polars.LazyFrame)
+    slices = frame.collect_batches() if lazy else frame.iter_slices(BATCH_ROWS)
+    batches = (batch for rows in slices for batch in pa.RecordBatchReader.from_stream(rows))
+    return Source(schema, batches, in_memory=not lazy)
+
+
+def _from_duckdb(relation: Any) -> pa.RecordBatchReader:
+    for name, kind in zip(relation.columns, relation.types, strict=True):
+        # In Arrow, the first wraps round and the others are DuckDB's private bytes.
+        if kind.id in ("uhugeint", "bit", "bignum"):
+            raise _no_such_type(name, kind)
+    return relation.to_arrow_reader(BATCH_ROWS)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if frame.columns.nlevels > 1:
+        raise Invalid("the frame's columns have several levels; give each column one name")
+    columns = [*_index_columns(frame), *frame.items()]
+    arrays = [_pandas_column(str(name), values) for name, values in columns]
+    return pa.table(arrays, names=[str(name) for name, _ in columns])
+
+
+def _index_columns(frame: Any) -> Iterable[tuple[object, Any]]:
+    """Named levels are data. An unnamed index of integers only numbers the rows."""
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is None:
+            if len(values) and (values.dtype.kind not in "iu" or frame.index.nlevels > 1):
+                raise Invalid(
+                    "the frame's index has no name; keep it with frame.rename_axis('name'), "
+                    "or leave it out with frame.reset_index(drop=True)"
+                )
+        elif name not in frame.columns or not values.equals(
+            sys.modules["pandas"].Index(frame[name])
+        ):
+            yield name, values
+
+
+def _pandas_column(name: str, values: Any) -> pa.Array:
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+        raise Invalid(
+            f"column {name!r} has no one type that Arrow knows ({error}); convert it with astype()"
+        ) from None
+    if values.dtype == object and pa.types.is_temporal(array.type):
+        # Arrow takes the first value's kind, and silently cuts the others to fit.
+        present = values.dropna()
+        times = [value for value in present if isinstance(value, datetime.datetime)]
+        mixed = len(times) != len(present) or len({t.tzinfo is None for t in times}) > 1
+        if times and (mixed or any(getattr(time, "nanosecond", 0) for time in times)):
+            raise Invalid(
+                f"column {name!r} mixes dates, times with and without zones, or nanoseconds; "
+                "convert it with pandas.to_datetime()"
+            )
+    return array
