@@ -1,0 +1,39 @@
+"""`hippos.spark_session()` and `hh spark-conf`. test_write_failures.py submits a job with them."""
+
+from pathlib import Path
+
+import hippos
+
+
+def test_both_formats_hold_the_same_settings(cluster):
+    settings = cluster.json("spark-conf")
+    lines = cluster.run("spark-conf").stdout.decode().splitlines()
+    assert dict(line.split(" ", 1) for line in lines) == settings
+    urls = {node["url"] for node in cluster.nodes().values()}
+    assert set(settings["spark.sql.catalog.hh.url"].split(",")) == urls
+    assert settings["spark.sql.catalog.hh.token"] == cluster.token
+
+
+def test_without_a_cluster(cluster, tmp_path):
+    result = cluster.run("spark-conf", env={"HH_HOME": str(tmp_path)}, status=1)
+    assert result.stdout == b""
+    assert "hh up" in result.stderr
+
+
+def test_a_second_call_gives_the_running_session(spark):
+    assert hippos.spark_session() is spark
+
+
+def test_a_session_hides_the_token(spark, cluster, table):
+    process = Path(f"/proc/{spark._jvm.ProcessHandle.current().pid()}")
+    assert cluster.token not in (process / "cmdline").read_text()
+    spark.range(3).write.format("hh").save(table)
+    read = spark.read.format("hh").option("token", cluster.token).load(table)
+    shown = [
+        read._jdf.queryExecution().toString(),
+        spark.sql("set").collect(),
+        spark.sql(f"describe extended hh.default.{table}").collect(),
+        spark.sql(f"explain extended insert into hh.default.{table} values (1)").collect(),
+    ]
+    assert "spark.sql.catalog.hh.token" in str(shown)
+    assert cluster.token not in str(shown)
