@@ -70,11 +70,15 @@ Future<std::optional<Head>> Catalog::head(TableId table) const {
   co_return co_await read_head(table);
 }
 
-Future<std::optional<Head>> Catalog::find(TableName name) const {
+Future<std::optional<Head>> Catalog::last_named(TableName name) const {
   const auto entry = co_await get_latest(name_path(name));
   if (!entry) co_return std::nullopt;
   const auto table = decode_id<TableId>(unseal<schema::NameEntry>(entry->data).get().getTable());
-  auto head = co_await read_head(table);
+  co_return co_await read_head(table);
+}
+
+Future<std::optional<Head>> Catalog::find(TableName name) const {
+  auto head = co_await last_named(std::move(name));
   if (head && head->current().change == Change::DROP) head.reset();
   co_return head;
 }
@@ -132,7 +136,8 @@ Future<> Catalog::revoke_lease(TransactionId transaction) const {
   co_await zookeeper_.apply(writes);
 }
 
-Future<Applied> Catalog::advance(const ClusterRecord& cluster, const Head& head) const {
+Future<Applied> Catalog::advance(const ClusterRecord& cluster, const Head& head,
+                                 bool reuses_name) const {
   const Commit& commit = head.current();
   const bool creates = commit.change == Change::CREATE;
   const Bytes sealed_head = seal<schema::Head>([&](schema::Head::Builder out) {
@@ -145,13 +150,11 @@ Future<Applied> Catalog::advance(const ClusterRecord& cluster, const Head& head)
       {creates ? Write::Kind::create : Write::Kind::set, head_path(commit.table), sealed_head},
       {Write::Kind::create, event_path(commit.event), seal(commit)}};
   if (creates) {
-    writes.push_back({Write::Kind::create, name_path(commit.name),
+    writes.push_back({reuses_name ? Write::Kind::set : Write::Kind::create, name_path(commit.name),
                       seal<schema::NameEntry>([&](schema::NameEntry::Builder out) {
                         encode(commit.table, out.initTable());
                       })});
   }
-  if (commit.change == Change::DROP)
-    writes.push_back({Write::Kind::remove, name_path(commit.name)});
   if (commit.event > events_kept) {
     writes.push_back({Write::Kind::remove, event_path(commit.event - events_kept)});
   }

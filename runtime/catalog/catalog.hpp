@@ -30,8 +30,9 @@ class Catalog {
   Future<> create_cluster(ClusterId id) const;  // Does nothing if there is one.
 
   Future<std::optional<Head>> find(TableName name) const;
-  Future<Head> require(TableName name) const;             // Throws `not_found`.
-  Future<std::optional<Head>> head(TableId table) const;  // Also of a dropped table.
+  Future<std::optional<Head>> last_named(TableName name) const;  // Also if it was dropped.
+  Future<Head> require(TableName name) const;                    // Throws `not_found`.
+  Future<std::optional<Head>> head(TableId table) const;         // Also of a dropped table.
   Future<std::vector<Commit>> tables() const;
   // Whether it is in the event log; or, if it is older than the log, not ahead of its table.
   Future<bool> has_commit(Commit commit) const;
@@ -42,7 +43,8 @@ class Catalog {
 
   // The commit itself: gives up the lease of head.current(), stores the head and logs the event.
   // `raced` if any table has changed since `cluster` was read; `missing` if the lease is gone.
-  Future<Applied> advance(const ClusterRecord& cluster, const Head& head) const;
+  Future<Applied> advance(const ClusterRecord& cluster, const Head& head,
+                          bool reuses_name = false) const;
 
  private:
   Future<std::optional<Record>> get_latest(const std::string& path) const;

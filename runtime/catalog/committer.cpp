@@ -30,7 +30,8 @@ void check_same_table(const Proposal& proposal, const std::optional<Head>& head)
 struct Committer::Round {
   const Proposal& proposal;
   std::shared_ptr<const Manifest> manifest;
-  Version synced_version{};  // Records up to this one are on enough nodes.
+  Version synced_version{};      // Records up to this one are on enough nodes.
+  std::vector<Commit> unsynced;  // Later ones, without which the nodes' chain would have a gap.
 
   Commit commit_after(const Commit& previous, std::uint64_t event, std::int64_t now_ms) const {
     const Version version = next(previous.version);
@@ -76,7 +77,8 @@ Future<Committed> Committer::commit(Proposal proposal) {
   }
 
   const Commit& commit = committed->entry.commit;
-  shared = {{}, {seal(commit)}};
+  shared = {{}, seal_all(round.unsynced)};
+  if (committed->repeated) shared.commits.push_back(seal(commit));
   const auto synced =
       share_metadata(node_, proposal.nodes, commit.table, shared, proposal.replicas);
   if (const auto error = co_await failure_of(synced)) {
@@ -93,11 +95,20 @@ Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
   // Every commit changes the cluster record, so all that is read after it holds if advance() does.
   const auto cluster = co_await node_.catalog.cluster();
   if (!cluster) fail(Code::unavailable, "ZooKeeper no longer has this cluster's records");
-  const auto before = co_await node_.catalog.find(proposal.name);
+  auto before = co_await node_.catalog.last_named(proposal.name);
+  const bool reuses_name = before && before->current().change == Change::DROP;
+  if (reuses_name && proposal.change == Change::CREATE) {
+    // Or the nodes' records alone could show two tables with this name.
+    const Metadata drop{{}, seal_all(before->commits)};
+    co_await share_metadata(node_, proposal.nodes, before->current().table, drop,
+                            proposal.replicas);
+  }
+  if (reuses_name) before.reset();
 
   Commit previous;
   if (before) {
     previous = before->current();
+    round.unsynced = before->commits;
     const HistoryRef history = co_await node_.histories.load_head(previous);
     if (auto earlier =
             history->find_publish(proposal.manifest.publish_id, node_.env.clock.wall_ms())) {
@@ -116,8 +127,9 @@ Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
   }
   after.commits.push_back(
       round.commit_after(previous, cluster->last_event + 1, node_.env.clock.wall_ms()));
+  round.unsynced = after.commits;
 
-  const auto advance = node_.catalog.advance(*cluster, after);
+  const auto advance = node_.catalog.advance(*cluster, after, reuses_name);
   if (const auto lost = co_await failure_of(advance)) {
     Entry entry = co_await outcome_after_lost_reply(proposal);
     co_return Committed{std::move(entry), false};
@@ -151,13 +163,14 @@ Future<Entry> Committer::outcome_after_lost_reply(const Proposal& proposal) {
 }
 
 Future<std::optional<Entry>> Committer::earlier_publish(Head head, std::string publish_id) {
-  const Commit& current = head.current();
+  const Commit current = head.current();
   const HistoryRef history = co_await node_.histories.load_head(current);
   auto earlier = history->find_publish(publish_id, node_.env.clock.wall_ms());
   if (earlier) {
     // Its coordinator may have died before the last step.
     const ClusterView view = co_await node_.membership.refresh();
-    const Metadata record{{}, {seal(earlier->commit)}};
+    head.commits.push_back(earlier->commit);
+    const Metadata record{{}, seal_all(head.commits)};
     co_await share_metadata(node_, view.live_members(), current.table, record,
                             history->layout(current.version)->replicas);
   }

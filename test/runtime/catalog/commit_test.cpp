@@ -170,6 +170,22 @@ TEST_CASE("a commit that is overtaken") {
     cluster.env.finish(cluster.commit(0, 1, "c"));
     CHECK(cluster.head().commits.size() == 1);
   }
+  SUBCASE("by an append whose record reached no node syncs that record too") {
+    cluster.zookeeper.before_commit = [&] {
+      cluster.zookeeper.before_commit = [&] {
+        cluster.set_up(false);
+        return cluster.zookeeper.sync();
+      };
+      const Promise<> over;
+      cluster.commit(2, 100, "b").on_ready([&cluster, over] {
+        cluster.set_up(true);
+        over.set();
+      });
+      return over.future();
+    };
+    CHECK(cluster.env.finish(cluster.commit(1, 5, "a")).entry.commit.version == Version{3});
+    CHECK(cluster.sites[0]->store.entries(cluster.table, Version{1}, Version{3}).size() == 3);
+  }
   SUBCASE("by its own retry adds nothing") {
     CHECK(overtake("a", Change::APPEND).repeated);
     CHECK(cluster.rows_seen_by(0) == 110);
