@@ -1,0 +1,146 @@
+package io.hungryhippos.spark.read;
+
+import io.hungryhippos.spark.client.HipposException;
+import io.hungryhippos.spark.client.Json;
+import io.hungryhippos.spark.client.Reply;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.apache.arrow.flatbuf.Buffer;
+import org.apache.arrow.flatbuf.FieldNode;
+import org.apache.arrow.flatbuf.KeyValue;
+import org.apache.arrow.flatbuf.Message;
+import org.apache.arrow.flatbuf.MessageHeader;
+import org.apache.arrow.flatbuf.RecordBatch;
+import org.apache.arrow.flatbuf.Schema;
+import org.apache.spark.sql.types.DataType;
+
+/**
+ * One reply's Arrow IPC stream. Arrow's own reader hides the batches' metadata, which says where
+ * the stream ends, and its allocator needs JVM flags; so the messages are read here, into one array.
+ */
+final class BatchStream implements AutoCloseable {
+  private static final int MAX_HEADER_BYTES = 16 << 20;
+  private static final int MAX_BODY_BYTES = Integer.MAX_VALUE - 64;
+  // The JDK reads through a native buffer as large as the one that it is offered.
+  private static final int READ_BYTES = 1 << 18;
+
+  /** Where one column's buffers start in `body`. `validity` is -1 if there are no NULLs. */
+  record Column(byte[] body, int validity, int values, int text) {}
+
+  private final Reply reply;
+  private final List<DataType> types;
+  private final Column[] columns;
+  private byte[] body = new byte[0];
+  private long received;
+  private int rows;
+  private int part;
+
+  BatchStream(Reply reply, List<DataType> types) {
+    this.reply = reply;
+    this.types = types;
+    this.columns = new Column[types.size()];
+  }
+
+  int rows() {
+    return rows;
+  }
+
+  /** The batch's index in the request's parts, or 0 for an aggregate. */
+  int part() {
+    return part;
+  }
+
+  /** Valid until the next batch. */
+  Column column(int index) {
+    return columns[index];
+  }
+
+  /** False at the end, once the node's count of rows has matched ours. */
+  boolean next() throws IOException {
+    try {
+      Message message = message();
+      if (message.headerType() == MessageHeader.Schema) {
+        expect(((Schema) message.header(new Schema())).fieldsLength() == types.size());
+        message = message();
+      }
+      expect(message.headerType() == MessageHeader.RecordBatch);
+      if (isEnd(message)) return false;
+      locate((RecordBatch) message.header(new RecordBatch()), message.bodyLength());
+      received += rows;
+      return true;
+    } catch (IndexOutOfBoundsException | NumberFormatException e) {
+      throw new IOException("the reply is a malformed Arrow stream", e);
+    }
+  }
+
+  private Message message() throws IOException {
+    ByteBuffer prefix = ByteBuffer.allocate(8).order(ByteOrder.LITTLE_ENDIAN);
+    reply.readFully(prefix);
+    int size = prefix.getInt(4);
+    if (size == 0) throw new IOException("the rows ended without the node's count of them");
+    expect(prefix.getInt(0) == -1 && size > 0 && size <= MAX_HEADER_BYTES);
+    ByteBuffer header = ByteBuffer.allocate(size);
+    reply.readFully(header);
+    Message message = Message.getRootAsMessage(header.flip());
+    long length = message.bodyLength();
+    expect(length >= 0 && length <= MAX_BODY_BYTES);
+    if (length > body.length) body = new byte[(int) Math.min(length * 9 / 8, MAX_BODY_BYTES)];
+    for (long done = 0; done < length; done += READ_BYTES) {
+      reply.readFully(ByteBuffer.wrap(body, (int) done, (int) Math.min(READ_BYTES, length - done)));
+    }
+    return message;
+  }
+
+  private boolean isEnd(Message message) throws IOException {
+    for (int i = 0; i < message.customMetadataLength(); i++) {
+      KeyValue entry = message.customMetadata(i);
+      byte[] value = entry.value().getBytes(StandardCharsets.UTF_8);
+      if (entry.key().equals("hh.part")) part = Integer.parseInt(entry.value());
+      if (entry.key().equals("hh.error")) throw HipposException.from(Json.read(value));
+      if (entry.key().equals("hh.end")) {
+        long sent = Json.read(value).path("rows").asLong(-1);
+        if (sent == received) return true;
+        // Not an IOException: after a gap, no other node can tell where to resume.
+        throw new IllegalStateException("a node sent " + sent + " rows, but " + received + " came");
+      }
+    }
+    return false;
+  }
+
+  /** Checks every buffer's size, because the vectors read without bounds checks. */
+  private void locate(RecordBatch batch, long bodyBytes) throws IOException {
+    expect(batch.compression() == null && batch.nodesLength() == columns.length);
+    expect(batch.length() >= 0 && batch.length() <= Integer.MAX_VALUE);
+    rows = (int) batch.length();
+    int next = 0;
+    for (int i = 0; i < columns.length && rows > 0; i++) {
+      FieldNode node = batch.nodes(i);
+      boolean isText = ArrowVector.isText(types.get(i));
+      expect(node.length() == rows && next + (isText ? 3 : 2) <= batch.buffersLength());
+      Buffer bitmap = batch.buffers(next++);
+      int validity = node.nullCount() == 0 ? -1 : start(bitmap, rows, bodyBytes);
+      long bits = (rows + (isText ? 1L : 0L)) * ArrowVector.bits(types.get(i));
+      int values = start(batch.buffers(next++), bits, bodyBytes);
+      int text = isText ? start(batch.buffers(next++), 0, bodyBytes) : 0;
+      columns[i] = new Column(body, validity, values, text);
+    }
+  }
+
+  private static int start(Buffer buffer, long bits, long bodyBytes) throws IOException {
+    expect(buffer.offset() >= 0 && buffer.length() >= (bits + 7) / 8);
+    expect(buffer.length() <= bodyBytes - buffer.offset());
+    return (int) buffer.offset();
+  }
+
+  private static void expect(boolean condition) throws IOException {
+    if (!condition) throw new IOException("the reply is not the Arrow stream that was asked for");
+  }
+
+  @Override
+  public void close() {
+    reply.close();
+  }
+}

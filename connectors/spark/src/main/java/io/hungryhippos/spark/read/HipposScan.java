@@ -1,0 +1,196 @@
+package io.hungryhippos.spark.read;
+
+import io.hungryhippos.spark.client.TableInfo;
+import io.hungryhippos.spark.client.TableInfo.Key;
+import io.hungryhippos.spark.read.Planner.Bucket;
+import io.hungryhippos.spark.sharding.BucketFunctions;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalLong;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.connector.expressions.Expression;
+import org.apache.spark.sql.connector.read.Batch;
+import org.apache.spark.sql.connector.read.InputPartition;
+import org.apache.spark.sql.connector.read.PartitionReaderFactory;
+import org.apache.spark.sql.connector.read.Statistics;
+import org.apache.spark.sql.connector.read.SupportsReportPartitioning;
+import org.apache.spark.sql.connector.read.SupportsReportStatistics;
+import org.apache.spark.sql.connector.read.partitioning.KeyGroupedPartitioning;
+import org.apache.spark.sql.connector.read.partitioning.Partitioning;
+import org.apache.spark.sql.connector.read.partitioning.UnknownPartitioning;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.StructType;
+
+/** A query of one version of a table, and how it is cut into tasks. Immutable. */
+public final class HipposScan
+    implements Batch, SupportsReportPartitioning, SupportsReportStatistics {
+  private static final int ROW_OVERHEAD_BYTES = 8;
+
+  /**
+   * No bucket of `key` is divided between requests. With a `count`, partition `i` holds the rows
+   * whose `bucket(count, key)` is `i`; with 0, partitions are packed by size.
+   */
+  private record Layout(Key key, int count, boolean named, boolean settled) {}
+
+  private record Size(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
+
+  private final Planner planner;
+  private final Query query;
+  private final Layout layout;
+
+  HipposScan(Planner planner, Query query, Key dimension) {
+    this(
+        planner,
+        query,
+        new Layout(dimension, dimension == null ? 0 : dimension.buckets(), dimension != null, false));
+  }
+
+  private HipposScan(Planner planner, Query query, Layout layout) {
+    this.planner = planner;
+    this.query = query;
+    this.layout = layout;
+  }
+
+  /** How many tasks Spark can run at once. */
+  public static int cores() {
+    var set = SQLConf.get().getConf(SQLConf.LEAF_NODE_DEFAULT_PARALLELISM());
+    return set.isDefined()
+        ? (Integer) set.get()
+        : SparkSession.active().sparkContext().defaultParallelism();
+  }
+
+  public TableInfo table() {
+    return planner.table;
+  }
+
+  public Query query() {
+    return query;
+  }
+
+  /** The key that the `dimension` option names, or null. */
+  public Key dimension() {
+    return layout.named ? layout.key : null;
+  }
+
+  /** The keys that this scan may be partitioned by. */
+  public List<Key> possibleKeys() {
+    if (layout.key != null) return List.of(layout.key);
+    return query.isPlain() ? table().keys() : List.of();
+  }
+
+  /** Whether the optimiser has had its say. */
+  public boolean isSettled() {
+    return layout.settled;
+  }
+
+  public HipposScan with(Query other) {
+    return new HipposScan(planner, other, layout);
+  }
+
+  public HipposScan inWholeBucketsOf(Key key) {
+    return new HipposScan(planner, query, new Layout(key, layout.count, layout.named, false));
+  }
+
+  public HipposScan partitionedBy(Key key, int count) {
+    return new HipposScan(planner, query, new Layout(key, count, layout.named, true));
+  }
+
+  public HipposScan settled() {
+    return partitionedBy(layout.key, layout.count);
+  }
+
+  /** The rows of the parts that the filter does not rule out. */
+  public long rows() {
+    if (query.where().isEmpty()) return table().rows();
+    return planner.buckets(null).stream().mapToLong(Bucket::rows).sum();
+  }
+
+  /** At most this many rows are in any one task. */
+  public long mostRowsInATask() {
+    return partitions().stream().mapToLong(Partition::rows).max().orElse(0);
+  }
+
+  /** Scaled as Spark scales a Parquet file's size, so that its broadcast threshold means the same. */
+  @Override
+  public Statistics estimateStatistics() {
+    long rows = rows();
+    if (query.grouped() && query.columns().isEmpty()) rows = Math.min(rows, cores());
+    double rowBytes = (double) table().bytes() / Math.max(1, table().rows());
+    double share = width(readSchema()) / width(table().schema());
+    long bytes = (long) Math.ceil(rows * rowBytes * share);
+    return new Size(OptionalLong.of(Math.max(1, bytes)), OptionalLong.of(rows));
+  }
+
+  private static double width(StructType schema) {
+    return ROW_OVERHEAD_BYTES + schema.defaultSize();
+  }
+
+  /** What Spark goes by without the session extension, which states the partitioning itself. */
+  @Override
+  public Partitioning outputPartitioning() {
+    if (layout.count == 0 || layout.settled) return new UnknownPartitioning(layout.count);
+    Expression[] keys = {BucketFunctions.transform(layout.key)};
+    return new KeyGroupedPartitioning(keys, layout.count);
+  }
+
+  private List<Partition> partitions() {
+    List<Bucket> buckets = planner.buckets(layout.key);
+    if (layout.count > 0) return Partition.byKey(buckets, layout.key.buckets(), layout.count);
+    SQLConf conf = SQLConf.get();
+    long bytes = buckets.stream().mapToLong(Bucket::bytes).sum();
+    int cores = cores();
+    long busy = Math.min(cores, bytes / Math.max(1, conf.filesOpenCostInBytes() / 4));
+    long small = (long) Math.ceil((double) bytes / Math.max(1, conf.filesMaxPartitionBytes()));
+    // Whole waves of tasks, so that the last one does not leave cores idle.
+    long count = small > cores ? (small + cores - 1) / cores * cores : Math.max(busy, small);
+    long parts = buckets.stream().mapToLong(bucket -> bucket.parts().size()).sum();
+    return Partition.bySize(buckets, (int) Math.max(1, Math.min(count, parts)), layout.key != null);
+  }
+
+  @Override
+  public InputPartition[] planInputPartitions() {
+    return partitions().toArray(InputPartition[]::new);
+  }
+
+  @Override
+  public PartitionReaderFactory createReaderFactory() {
+    boolean split = layout.count > 0 && layout.count > layout.key.buckets();
+    return new PartitionScan.Factory(
+        planner.cluster, query, split ? new Split(query, layout.key, layout.count) : null);
+  }
+
+  @Override
+  public StructType readSchema() {
+    return query.schema();
+  }
+
+  @Override
+  public Batch toBatch() {
+    return this;
+  }
+
+  @Override
+  public ColumnarSupportMode columnarSupportMode() {
+    return ColumnarSupportMode.SUPPORTED;
+  }
+
+  @Override
+  public String description() {
+    return query.describe()
+        + (layout.key == null ? "" : ", dimension: " + layout.key.column())
+        + (layout.count == 0 ? "" : ", buckets: " + layout.count);
+  }
+
+  /** Spark runs equal scans once. */
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof HipposScan scan
+        && query.equals(scan.query)
+        && layout.equals(scan.layout);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(query, layout.count);
+  }
+}

@@ -1,0 +1,140 @@
+package io.hungryhippos.spark.read;
+
+import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.Failover;
+import io.hungryhippos.spark.client.HipposException;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.connector.read.InputPartition;
+import org.apache.spark.sql.connector.read.PartitionReader;
+import org.apache.spark.sql.connector.read.PartitionReaderFactory;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
+
+/** Reads one task's requests in turn. If a node fails, another resumes after the last whole batch. */
+final class PartitionScan implements PartitionReader<ColumnarBatch> {
+
+  /** `split` is null unless tasks share stored buckets. */
+  record Factory(Cluster cluster, Query query, Split split) implements PartitionReaderFactory {
+    @Override
+    public boolean supportColumnarReads(InputPartition partition) {
+      return true;
+    }
+
+    @Override
+    public PartitionReader<ColumnarBatch> createColumnarReader(InputPartition partition) {
+      return new PartitionScan(this, (Partition) partition);
+    }
+
+    @Override
+    public PartitionReader<InternalRow> createReader(InputPartition partition) {
+      throw new UnsupportedOperationException("scans are columnar");
+    }
+  }
+
+  private final Factory scan;
+  private final int bucket;
+  private final Iterator<Partition.Request> requests;
+  private final List<DataType> types;
+  private final ArrowVector[] vectors;
+  private final ColumnarBatch batch;
+  private long rowsWanted;
+  private int[] kept = new int[0];
+
+  private List<String> parts; // Of the current request; null between requests.
+  private Failover failover;
+  private BatchStream stream;
+  private int firstPartOfStream;
+  private int part;
+  private long rowsOfPart;
+
+  private PartitionScan(Factory scan, Partition partition) {
+    this.scan = scan;
+    bucket = partition.number();
+    requests = partition.requests().iterator();
+    types = scan.query.replyTypes();
+    vectors =
+        scan.query.outputs().stream()
+            .map(output -> new ArrowVector(output, types.get(output.source())))
+            .toArray(ArrowVector[]::new);
+    batch = new ColumnarBatch(vectors);
+    // A node's limit would count the rows that a split drops.
+    rowsWanted = scan.split == null ? scan.query.limit() : Query.NO_LIMIT;
+  }
+
+  @Override
+  public boolean next() {
+    while (parts != null || startRequest()) {
+      try {
+        if (!receive()) {
+          close();
+          parts = null;
+        } else if (stream.rows() > 0 && present()) {
+          return true;
+        }
+      } catch (IOException | HipposException e) {
+        close();
+        failover.moveOn(e);
+      }
+    }
+    return false;
+  }
+
+  private boolean startRequest() {
+    if (!requests.hasNext() || rowsWanted <= 0) return false;
+    Partition.Request request = requests.next();
+    parts = request.parts();
+    failover = new Failover(request.urls());
+    part = 0;
+    rowsOfPart = 0;
+    return true;
+  }
+
+  private boolean receive() throws IOException {
+    if (stream == null) {
+      if (rowsWanted <= 0) return false;
+      var request = scan.query.request(parts.subList(part, parts.size()), rowsOfPart, rowsWanted);
+      stream = new BatchStream(scan.cluster.stream(failover.url(), scan.query.path(), request), types);
+      firstPartOfStream = part;
+    }
+    if (!stream.next()) return false;
+    if (stream.rows() == 0) return true;
+    failover.madeProgress();
+    if (firstPartOfStream + stream.part() != part) rowsOfPart = 0;
+    part = firstPartOfStream + stream.part();
+    rowsOfPart += stream.rows();
+    if (rowsWanted != Query.NO_LIMIT) rowsWanted -= stream.rows();
+    return true;
+  }
+
+  /** False if none of the batch's rows are this task's. */
+  private boolean present() {
+    show(stream.rows(), null);
+    if (scan.split != null) {
+      if (kept.length < stream.rows()) kept = new int[stream.rows()];
+      show(scan.split.select(batch, bucket, kept), kept);
+    }
+    return batch.numRows() > 0;
+  }
+
+  private void show(int rows, int[] selected) {
+    for (int i = 0; i < vectors.length; i++) {
+      vectors[i].show(stream.column(scan.query.outputs().get(i).source()), rows, selected);
+    }
+    batch.setNumRows(rows);
+  }
+
+  @Override
+  public ColumnarBatch get() {
+    return batch;
+  }
+
+  /** Spark calls this however the task ends. The node stops when the socket closes. */
+  @Override
+  public void close() {
+    if (stream != null) stream.close();
+    stream = null;
+  }
+}

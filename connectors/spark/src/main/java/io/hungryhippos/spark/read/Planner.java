@@ -1,0 +1,85 @@
+package io.hungryhippos.spark.read;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.HipposException;
+import io.hungryhippos.spark.client.Json;
+import io.hungryhippos.spark.client.TableInfo;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Asks a node which parts a filter leaves, once for each key. */
+final class Planner {
+  record Part(String id, long rows, long bytes) {}
+
+  /** The parts of one bucket, or one part of a table with no keys. `urls` are best first. */
+  record Bucket(int number, List<Part> parts, List<String> urls) {
+    long rows() {
+      return parts.stream().mapToLong(Part::rows).sum();
+    }
+
+    long bytes() {
+      return parts.stream().mapToLong(Part::bytes).sum();
+    }
+  }
+
+  final Cluster cluster;
+  final TableInfo table;
+  private final String where;
+  private final Map<String, List<Bucket>> plans = new HashMap<>();
+
+  Planner(Cluster cluster, TableInfo table, String where) {
+    this.cluster = cluster;
+    this.table = table;
+    this.where = where;
+  }
+
+  /** Without a key, the node picks one. */
+  synchronized List<Bucket> buckets(TableInfo.Key key) {
+    String by = key == null ? null : key.column();
+    if (!plans.containsKey(by)) {
+      JsonNode plan = ask(by);
+      List<Bucket> buckets = Json.list(plan.required("partitions"), each -> bucket(each, plan));
+      plans.put(by, buckets);
+      plans.putIfAbsent(plan.path("by").textValue(), buckets);
+    }
+    return plans.get(by);
+  }
+
+  private JsonNode ask(String by) {
+    Map<String, Object> request = new HashMap<>();
+    request.put("version", table.version());
+    request.put("columns", List.of());
+    request.put("partition_bytes", 1); // So that each bucket comes by itself.
+    if (by != null) request.put("by", by);
+    if (!where.isEmpty()) request.put("where", where);
+    JsonNode plan = cluster.post(table.path() + "/plan", request);
+    if (!plan.required("table_id").asText().equals(table.id())) {
+      throw new HipposException(
+          "conflict", table.name() + " was dropped and made anew; read the table again");
+    }
+    return plan;
+  }
+
+  private static Bucket bucket(JsonNode partition, JsonNode plan) {
+    if (partition.required("buckets").size() > 1) {
+      throw new HipposException("internal", "a node's plan mixes buckets: " + partition);
+    }
+    List<Part> parts = new ArrayList<>();
+    for (JsonNode id : partition.required("parts")) {
+      long rows = partition.required("part_rows").required(parts.size()).asLong();
+      long bytes = partition.required("part_bytes").required(parts.size()).asLong();
+      parts.add(new Part(id.asText(), rows, bytes));
+    }
+    Set<String> urls = new LinkedHashSet<>();
+    for (JsonNode node : partition.required("nodes")) {
+      urls.add(plan.required("urls").required(node.asText()).asText());
+    }
+    plan.required("urls").forEach(url -> urls.add(url.asText()));
+    return new Bucket(partition.get("buckets").path(0).asInt(), parts, List.copyOf(urls));
+  }
+}
