@@ -205,6 +205,14 @@ def test_ctrl_c_stops_the_nodes_reads(own_cluster, wide, code):
         wait_until(lambda: not blocked_streams(urls), "the nodes have stopped")
 
 
+@pytest.mark.parametrize("use", ["scan.to_reader().read_next_batch", "duckdb.sql(query).fetchall"])
+def test_python_exits_cleanly_in_mid_scan(own_cluster, wide, use):
+    code = "import duckdb, hippos; scan = hippos.connect().table('wide').scan()\n"
+    code += f"query = 'from scan limit 1'; read = {use}; read()"
+    with own_cluster.start("-c", code, program=sys.executable) as child:
+        assert (child.communicate(timeout=TIMEOUT_S)[1], child.returncode) == (b"", 0)
+
+
 def test_ctrl_c_while_duckdb_computes(own_cluster):
     def ready(child):
         def ticks():

@@ -1,5 +1,8 @@
 """The HTTP API's error codes as exceptions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """Any failure that this package reports. The message names the cause."""
@@ -61,3 +64,14 @@ _BY_CODE: dict[str, type[Error]] = {
 
 def from_reply(error: dict[str, str]) -> Error:
     return _BY_CODE.get(error["code"], Error)(error["message"])
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into a RuntimeError, which a caller's `except Exception` would hide."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
+            raise error.__cause__ from None
+        raise

@@ -58,10 +58,13 @@ class Nodes:
         try:
             yield scope
         finally:
-            with self._lock:
-                scope._cancelled = True
-                for connection in scope._in_use:
-                    connection.cut()
+            scope.cancel()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for connection in self._in_use:
+                connection.cut()
 
     def is_suspect(self, url: str) -> bool:
         return url in self._failed_at and time.monotonic() - self._failed_at[url] < SUSPICION_S

@@ -4,14 +4,15 @@ import json
 import queue
 import threading
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPResponse, IncompleteRead
 
 import pyarrow as pa
 
 from hippos import errors
-from hippos.nodes import Failover, Json, Nodes, Unreachable
+from hippos.exit_guard import start_reader, stopped_at_exit
+from hippos.nodes import Cancelled, Failover, Json, Nodes, Unreachable
 from hippos.plan import MAX_CONCURRENT_PARTITIONS, Partition, Plan, ReadStats
 
 Batches = Generator[pa.RecordBatch, None, None]
@@ -138,10 +139,10 @@ def read_concurrently(nodes: Nodes, plan: Plan, stats: ReadStats) -> Batches:
                 continue
         return False
 
-    def read(nodes: Nodes) -> None:
+    def read() -> None:
         try:
             for partition in waiting:
-                with closing(read_partition(nodes, plan, partition, stats)) as batches:
+                with closing(read_partition(scope, plan, partition, stats)) as batches:
                     if not all(map(hand_on, batches)):
                         return
         except Exception as error:
@@ -149,12 +150,20 @@ def read_concurrently(nodes: Nodes, plan: Plan, stats: ReadStats) -> Batches:
         else:
             hand_on(None)
 
-    with nodes.cancellable() as scope:
+    def stop() -> None:
+        abandoned.set()
+        scope.cancel()
+        with suppress(queue.Full):
+            arrived.put_nowait(None)  # Wakes the consumer.
+
+    with nodes.cancellable() as scope, stopped_at_exit(stop):
         try:
             for _ in range(count):
-                threading.Thread(target=read, args=[scope], name="hippos-scan", daemon=True).start()
+                start_reader(read)
             while count:
                 item = arrived.get()
+                if abandoned.is_set():
+                    raise Cancelled("Python is exiting")
                 if isinstance(item, Exception):
                     raise item
                 if item is None:

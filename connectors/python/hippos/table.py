@@ -168,7 +168,9 @@ class Scan:
     def to_reader(self) -> pa.RecordBatchReader:
         import pyarrow as pa
 
-        return pa.RecordBatchReader.from_batches(self.schema, iter(self))
+        from hippos.exit_guard import for_foreign_threads
+
+        return pa.RecordBatchReader.from_batches(self.schema, for_foreign_threads(iter(self)))
 
     def to_arrow(self) -> pa.Table:
         import pyarrow as pa

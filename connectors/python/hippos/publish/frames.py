@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from hippos.errors import Invalid
+from hippos.errors import Invalid, plain_interrupts
 from hippos.table import Scan, Table
 
 BATCH_ROWS = 1 << 16
@@ -73,7 +73,8 @@ def _from_duckdb(relation: Any) -> pa.RecordBatchReader:
         # In Arrow, the first wraps round and the others are DuckDB's private bytes.
         if kind.id in ("uhugeint", "bit", "bignum"):
             raise _no_such_type(name, kind)
-    return relation.to_arrow_reader(BATCH_ROWS)
+    with plain_interrupts():
+        return relation.to_arrow_reader(BATCH_ROWS)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

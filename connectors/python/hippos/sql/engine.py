@@ -17,7 +17,7 @@ from pathlib import Path
 
 import duckdb
 
-from hippos.errors import Forbidden, Invalid, NotFound
+from hippos.errors import Forbidden, Invalid, NotFound, plain_interrupts
 from hippos.nodes import Nodes
 from hippos.plan import MAX_CONCURRENT_PARTITIONS, Column, ReadStats, table_path
 from hippos.sql.needs import Source, find_needs
@@ -31,17 +31,6 @@ from hippos.sql.syntax import (
     text_literal,
 )
 from hippos.sql.views import Loader, in_parallel
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """DuckDB turns Ctrl-C into a RuntimeError, which a caller's `except Exception` would hide."""
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
-            raise error.__cause__ from None
-        raise
 
 
 class Engine:
@@ -70,12 +59,12 @@ class Engine:
     def run(self, query: str, stats: ReadStats) -> duckdb.DuckDBPyRelation:
         # The relation of a SELECT would run again at each use, on bytes verified long before.
         # That of a CALL holds the rows.
-        with _interruptible(), self._views_for(query, stats) as text:
+        with plain_interrupts(), self._views_for(query, stats) as text:
             return self._connection.sql(f"CALL query({text_literal(text)})")
 
     @contextmanager
     def stream(self, query: str, stats: ReadStats) -> Iterator[duckdb.DuckDBPyRelation]:
-        with _interruptible(), self._views_for(query, stats) as text:
+        with plain_interrupts(), self._views_for(query, stats) as text:
             yield self._connection.sql(text)
 
     @contextmanager
