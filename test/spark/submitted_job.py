@@ -1,4 +1,4 @@
-"""A job for spark-submit that runs the SQL which a test sends to it."""
+"""A job for spark-submit that runs the SQL, or applies the settings, that a test sends to it."""
 
 import sys
 from multiprocessing.connection import Client
@@ -20,6 +20,9 @@ def main():
         spark.udf.register("fail_once", fail_once, "long")
         for statement in iter(test.recv, None):
             try:
+                if isinstance(statement, dict):
+                    test.send([spark.conf.set(*setting) for setting in statement.items()])
+                    continue
                 test.send([tuple(row) for row in spark.sql(statement).collect()])
             except Exception as error:
                 test.send(RuntimeError(str(error)))

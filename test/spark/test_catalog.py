@@ -107,9 +107,9 @@ def test_format_takes_another_address(spark, cluster, table):
         return spark.read.format("hh").option("url", cluster.nodes()["node2"]["url"])
 
     assert reader().option("token", cluster.token).load(table).count() == 7
-    with pytest.raises(Exception, match="the token is missing"):
+    with pytest.raises(Exception, match="the token is missing or malformed"):
         reader().load(table)
-    with pytest.raises(Exception, match="token"):
+    with pytest.raises(Exception, match="the token is missing or wrong"):
         reader().option("token", "wrong").load(table)
 
 

@@ -20,20 +20,28 @@ def test_without_a_cluster(cluster, tmp_path):
     assert "hh up" in result.stderr
 
 
-def test_a_second_call_gives_the_running_session(spark):
+def test_a_second_call_gives_the_running_session(spark, cluster, monkeypatch):
+    monkeypatch.setenv("HH_HOME", str(cluster.home))
     assert hippos.spark_session() is spark
 
 
 def test_a_session_hides_the_token(spark, cluster, table):
     process = Path(f"/proc/{spark._jvm.ProcessHandle.current().pid()}")
     assert cluster.token not in (process / "cmdline").read_text()
-    spark.range(3).write.format("hh").save(table)
+    for mode in ("error", "append", "overwrite"):
+        spark.range(3).write.format("hh").save(table, mode=mode, token=cluster.token)
     read = spark.read.format("hh").option("token", cluster.token).load(table)
+    read.collect()
+    spark._jsc.sc().listenerBus().waitUntilEmpty()
+    store = spark._jsparkSession.sharedState().statusStore()
+    latest = store.executionsList().takeRight(6)
+    in_ui = [latest.apply(index) for index in range(latest.size())]
     shown = [
+        *(each.physicalPlanDescription() + each.modifiedConfigs().toString() for each in in_ui),
         read._jdf.queryExecution().toString(),
         spark.sql("set").collect(),
         spark.sql(f"describe extended hh.default.{table}").collect(),
         spark.sql(f"explain extended insert into hh.default.{table} values (1)").collect(),
     ]
-    assert "spark.sql.catalog.hh.token" in str(shown)
+    assert "spark.sql.catalog.hh.token" in str(shown) and "AppendData" in str(shown)
     assert cluster.token not in str(shown)

@@ -108,9 +108,9 @@ def test_a_table_keeps_its_columns_and_layout(spark, cluster, table):
     rows.write.format("hh").save(table, shard_by="a")
     with pytest.raises(Exception, match="drop the table first"):
         rows.drop("b").writeTo(f"hh.default.{table}").replace()
-    with pytest.raises(Exception, match="shard"):
+    with pytest.raises(Exception, match="is sharded by"):
         rows.write.format("hh").save(table, mode="append", shard_by="b")
-    with pytest.raises(Exception, match="shard"):
+    with pytest.raises(Exception, match="is sharded by"):
         rows.writeTo(f"hh.default.{table}").partitionedBy("b").replace()
     assert cluster.json("describe", table)["version"] == 1
 

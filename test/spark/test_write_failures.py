@@ -41,14 +41,14 @@ def job(cluster, tmp_path_factory):
         try:
             with Connection(listener.accept()[0].detach()) as connection:
 
-                def sql(statement):
+                def ask(statement):
                     connection.send(statement)
                     assert connection.poll(120), f"see {log.name}"
                     if isinstance(answer := connection.recv(), Exception):
                         raise answer
                     return answer
 
-                yield SimpleNamespace(sql=sql, folder=folder, pid=process.pid)
+                yield SimpleNamespace(sql=ask, set=ask, folder=folder, pid=process.pid)
                 connection.send(None)
                 process.wait(60)
         finally:
@@ -62,9 +62,10 @@ def front(job, cluster, table):
     """The catalog named `table` reaches node1 through this, and then node2 directly."""
     nodes = cluster.nodes()
     with front_of(nodes["node1"]["url"]) as front:
-        job.sql(f"set spark.sql.catalog.{table} = io.hungryhippos.spark.HipposCatalog")
-        job.sql(f"set spark.sql.catalog.{table}.url = {front.url},{nodes['node2']['url']}")
-        job.sql(f"set spark.sql.catalog.{table}.token = ${{spark.sql.catalog.hh.token}}")
+        catalog = f"spark.sql.catalog.{table}"
+        job.set({catalog: "io.hungryhippos.spark.HipposCatalog"})
+        job.set({f"{catalog}.url": f"{front.url},{nodes['node2']['url']}"})
+        job.set({f"{catalog}.token": cluster.token})
         yield front
         assert not front.before and not front.after, "a fault did not happen"
 
