@@ -11,6 +11,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/env/env.hpp"
+#include "runtime/http/error_body.hpp"
 
 namespace hh::cli {
 namespace {
@@ -52,7 +53,13 @@ PublishResult publish_until_interrupted(PublishOptions options, ProgressBar& pro
 
 void run_publish(const PublishFlags& flags) {
   ProgressBar progress;
-  const auto result = publish_until_interrupted(flags.options, progress);
+  PublishResult result;
+  try {
+    result = publish_until_interrupted(flags.options, progress);
+  } catch (const Error& error) {
+    if (flags.json) print_result(http::error_body(error) + "\n");
+    throw;
+  }
   progress.erase();
   if (flags.json) {
     return print_json({{"table", result.table},

@@ -209,7 +209,7 @@ def test_names_stay_text_and_the_token_stays_off_the_command_line(
 
 def test_mistakes(cluster, db, table, rows, rows_csv):
     for data, options, error, message in [
-        ("no such.csv", {}, hippos.Error, "^there is no file 'no such.csv'"),
+        ("no such.csv", {}, hippos.Invalid, "^there is no file 'no such.csv'"),
         (rows_csv, {"delimiter": "ab"}, hippos.Invalid, "^--delimiter takes"),
         (rows_csv, {"delimeter": ","}, TypeError, "delimeter"),
         (rows, {"delimiter": ","}, hippos.Invalid, "only files"),

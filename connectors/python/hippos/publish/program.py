@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hippos.errors import Error, Invalid
+from hippos.errors import Error, Invalid, from_reply
 from hippos.nodes import Nodes
 from hippos.publish.request import FileOptions, Published, Request, as_list
 
@@ -105,8 +105,6 @@ def _run(command: list[str], environment: dict[str, str]) -> tuple[int, str, str
 def publish_files(
     nodes: Nodes, request: Request, paths: list[str], options: FileOptions
 ) -> Published:
-    # hh's exit status does not tell a wrong token or an absent cluster from other failures.
-    nodes.call("GET", "/v1/cluster")
     address = nodes.address
     cluster = {
         "HH_URL": ",".join(nodes.in_order()),
@@ -120,6 +118,8 @@ def publish_files(
         reply = json.loads(out)
         notes = [line.removeprefix("note: ") for line in err.splitlines()]
         return Published.from_json(reply, reply["already_published"], notes)
+    if out.startswith('{"error"'):
+        raise from_reply(json.loads(out)["error"])
     message = ("\n" + err).rpartition("\nhh: ")[2].strip()
     if status == WRONG_USAGE:
         raise Invalid(message.partition("\nSee `")[0])
