@@ -29,7 +29,9 @@ def _fetch(session: SparkSession, query: str, _: int) -> Rows:
     return [tuple(row) for row in session.sql(query).collect()]
 
 
-def _race(name: str, queries: dict[str, tuple[SparkSession, str]], runs: int) -> Samples:
+def _race(
+    name: str, queries: dict[str, tuple[SparkSession, str]], runs: int, warm_ups: int = 1
+) -> Samples:
     """Every answer must equal the first."""
     answers: list[Rows] = []
 
@@ -38,13 +40,14 @@ def _race(name: str, queries: dict[str, tuple[SparkSession, str]], runs: int) ->
         check_rows(name, answers[0], rows)
 
     contenders = [Contender(who, partial(_fetch, *query), check) for who, query in queries.items()]
-    return in_milliseconds(race(contenders, runs))
+    return in_milliseconds(race(contenders, runs, warm_ups))
 
 
 def _grouping(sessions: dict[str, SparkSession], key: str, runs: int) -> Result:
     name = f"Spark, GROUP BY {key}"
     query = GROUPING.format(key=key)
-    times = _race(name, {who: (session, query) for who, session in sessions.items()}, runs)
+    queries = {who: (session, query) for who, session in sessions.items()}
+    times = _race(name, queries, runs, warm_ups=3)  # These come first, in a cold JVM.
     target = at_least(3, f"{name}, speed against Parquet", ratio(times, PARQUET, OURS))
     return Result(name, "ms", times, [target], baseline=OURS)
 

@@ -32,7 +32,8 @@ public final class HipposFormat implements SupportsCatalogOptions, DataSourceReg
   public Identifier extractIdentifier(CaseInsensitiveStringMap options) {
     String name = options.get("path");
     if (name == null) {
-      throw new IllegalArgumentException("name one table, as in load(\"sales\") or save(\"sales\")");
+      throw new IllegalArgumentException(
+          "name one table, as in load(\"sales\") or save(\"sales\")");
     }
     String[] parts = name.split("\\.", -1);
     if (parts.length > 2) {
@@ -54,7 +55,8 @@ public final class HipposFormat implements SupportsCatalogOptions, DataSourceReg
         String catalog = USUAL_CATALOG + "_" + number;
         if (wanted.equals(settings(session, catalog))) return catalog;
         if (session.contains(CATALOGS + catalog)) continue;
-        wanted.forEach((key, value) -> session.setConfString(CATALOGS + catalog + "." + key, value));
+        wanted.forEach(
+            (key, value) -> session.setConfString(CATALOGS + catalog + "." + key, value));
         session.setConfString(CATALOGS + catalog, HipposCatalog.class.getName());
         return catalog;
       }

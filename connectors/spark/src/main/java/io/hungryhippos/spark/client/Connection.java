@@ -53,7 +53,8 @@ final class Connection implements Closeable {
   void write(byte[] bytes) throws IOException {
     // The JDK copies all that it is offered before each write, so it is offered little.
     for (int done = 0; done < bytes.length; ) {
-      int count = channel.write(ByteBuffer.wrap(bytes, done, Math.min(bytes.length - done, 1 << 18)));
+      int offered = Math.min(bytes.length - done, 1 << 18);
+      int count = channel.write(ByteBuffer.wrap(bytes, done, offered));
       if (count == 0) await(SelectionKey.OP_WRITE);
       done += count;
     }

@@ -75,7 +75,7 @@ public record BucketFunction(DataType type, TableInfo.Key pinned)
   public Reducer<Integer, Integer> reducer(
       int count, ReducibleFunction<?, ?> other, int otherCount) {
     boolean sameHash =
-        other instanceof BucketFunction function && function.canonicalName().equals(canonicalName());
+        other instanceof BucketFunction that && that.canonicalName().equals(canonicalName());
     return sameHash && count > otherCount && count % otherCount == 0 ? new Merge(otherCount) : null;
   }
 

@@ -41,7 +41,8 @@ public final class BucketFunctions {
   private record Unbound(String name, TableInfo.Key pinned) implements UnboundFunction {
     @Override
     public BoundFunction bind(StructType input) {
-      boolean counted = input.size() == 2 && input.apply(0).dataType().equals(DataTypes.IntegerType);
+      boolean counted =
+          input.size() == 2 && input.apply(0).dataType().equals(DataTypes.IntegerType);
       if (!counted && (pinned == null || input.size() != 1)) {
         throw new UnsupportedOperationException("it takes an INT and a value");
       }

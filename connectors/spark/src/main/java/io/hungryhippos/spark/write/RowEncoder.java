@@ -34,7 +34,7 @@ final class RowEncoder implements AutoCloseable {
     StructField[] fields = schema.fields();
     strings = columnsOf(fields, StringType.class);
     binaries = columnsOf(fields, BinaryType.class);
-    // A value or offset takes at most 8 bytes, or 16 for a decimal, and one more covers its null bit.
+    // A value or offset takes at most 8 bytes, or 16 for a decimal, and 1 covers its null bit.
     fixedBytes = 9 * fields.length + 8 * columnsOf(fields, DecimalType.class).length;
   }
 

@@ -40,7 +40,7 @@ final class TaskWriter implements DataWriter<InternalRow> {
     long size = encoder.sizeOf(row);
     if (size > MAX_ROW_MIB << 20) {
       throw new IllegalArgumentException(
-          "a row has " + size + " bytes, and Spark can write at most " + MAX_ROW_MIB + " MiB a row");
+          "a row has " + size + " bytes; Spark can write at most " + MAX_ROW_MIB + " MiB a row");
     }
     if (encoder.bytes() + size > REQUEST_BYTES) flush();
     encoder.add(row, size);
