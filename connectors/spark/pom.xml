@@ -9,6 +9,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <jar.name>hungry-hippos-spark</jar.name>
     <spark.version>4.1.4</spark.version>
   </properties>
 
@@ -22,7 +23,7 @@
   </dependencies>
 
   <build>
-    <finalName>hungry-hippos-spark</finalName>
+    <finalName>${jar.name}</finalName>
     <plugins>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
