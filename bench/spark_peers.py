@@ -67,7 +67,8 @@ def _iceberg_jar() -> Path:
 def open_spark(workspace: Workspace) -> Iterator[SparkSession]:
     places = {
         "spark.jars": _iceberg_jar().as_uri(),
-        "spark.local.dir": str(workspace.folder / "shuffle"),
+        # The JVM keeps its first such folder, so this must outlast a workspace.
+        "spark.local.dir": str(tpch.CACHE / "spark-shuffle"),
         "spark.sql.warehouse.dir": str(workspace.folder / "warehouse"),
     }
     with hippos.spark_session(**SETTINGS, **places) as spark:
