@@ -37,7 +37,8 @@ class MemoryClaim {
   void set(std::size_t bytes) {
     const std::size_t limit =
         Grouping{}.memory_bytes * std::max(min_groupings_at_once, api_.node().env.cores);
-    if ((api_.grouping_bytes += bytes - std::exchange(bytes_, bytes)) > limit) {
+    const std::size_t total = api_.grouping_bytes += bytes - std::exchange(bytes_, bytes);
+    if (total > limit) {
       fail(Code::busy, "groupings on {} already use {}", api_.node().self.name, format_size(limit));
     }
   }

@@ -1,5 +1,7 @@
 #include "apps/node/part_reads.hpp"
 
+#include <arrow/record_batch.h>
+
 namespace hh {
 
 PinnedParts pin_parts(const Api& api, const RequestFields& fields) {

@@ -1,4 +1,5 @@
 // Writes over HTTP. Each route sends this node's actors what a publisher would send by the wire.
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/base64.h>
 

@@ -162,6 +162,7 @@ Future<Committed> Transaction::commit(Committer& committer, std::vector<AttemptI
 Future<> Transaction::close() {
   co_await node_.catalog.revoke_lease(id_);
   std::vector<Member> nodes;
+  nodes.reserve(involved_.size());
   for (const auto& [id, member] : involved_) nodes.push_back(member);
   // A node that misses this finds out from ZooKeeper.
   const auto closes = all_of(call_all<wire::CloseTransaction>(
