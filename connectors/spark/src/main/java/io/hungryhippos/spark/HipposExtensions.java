@@ -1,5 +1,6 @@
 package io.hungryhippos.spark;
 
+import io.hungryhippos.spark.optimizer.KeepLogicalLinks;
 import io.hungryhippos.spark.optimizer.PlanScans;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
@@ -17,6 +18,7 @@ public final class HipposExtensions implements SparkSessionExtensionsProvider {
               PlanScans.addTo(session.experimental());
               return BoxedUnit.UNIT;
             });
+    extensions.injectQueryPostPlannerStrategyRule(session -> new KeepLogicalLinks());
     return BoxedUnit.UNIT;
   }
 }

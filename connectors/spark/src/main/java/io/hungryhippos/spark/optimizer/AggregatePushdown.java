@@ -166,7 +166,8 @@ final class AggregatePushdown {
   private Expression count(Expression argument) {
     boolean rows = argument instanceof Literal constant && constant.value() != null;
     if (!rows && column(argument) == null) return null;
-    var call = new Query.Aggregate("count", rows ? null : column(argument).name(), DataTypes.LongType);
+    String name = rows ? null : column(argument).name();
+    var call = new Query.Aggregate("count", name, DataTypes.LongType);
     Expression count = ask(call, DataTypes.LongType, false);
     if (completeBy != null) return count;
     Expression total = new Sum(count).toAggregateExpression();
@@ -176,7 +177,8 @@ final class AggregatePushdown {
   private Expression extreme(AggregateFunction function, Expression argument) {
     Query.Column column = column(argument);
     if (column == null) return null;
-    var call = new Query.Aggregate(function instanceof Min ? "min" : "max", column.name(), column.type());
+    String name = function instanceof Min ? "min" : "max";
+    var call = new Query.Aggregate(name, column.name(), column.type());
     Expression value = ask(call, column.type(), false);
     if (completeBy != null) return value;
     return (function instanceof Min ? new Min(value) : new Max(value)).toAggregateExpression();

@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Subquery;
 import org.apache.spark.sql.catalyst.rules.Rule;
 
-/** The optimiser's last step: decides what the nodes aggregate, and how each scan is partitioned. */
+/** The optimiser's last step: what the nodes aggregate, and how each scan is partitioned. */
 public final class PlanScans extends Rule<LogicalPlan> {
   private static final PlanScans RULE = new PlanScans();
 

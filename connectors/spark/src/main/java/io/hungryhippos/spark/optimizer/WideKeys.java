@@ -35,9 +35,9 @@ final class WideKeys {
     var keys = new WideKeys(join);
     Expression condition = Plans.replace(join.condition().get(), keys::uncast);
     if (condition.fastEquals(join.condition().get())) return node;
-    var wide =
-        new Join(
-            keys.sides.get(0), keys.sides.get(1), join.joinType(), Option.apply(condition), join.hint());
+    LogicalPlan left = keys.sides.get(0);
+    LogicalPlan right = keys.sides.get(1);
+    var wide = new Join(left, right, join.joinType(), Option.apply(condition), join.hint());
     return new Project(Plans.seq(Plans.list(join.output())), wide);
   }
 

@@ -19,7 +19,7 @@ import org.apache.spark.sql.types.DataType;
 
 /**
  * One reply's Arrow IPC stream. Arrow's own reader hides the batches' metadata, which says where
- * the stream ends, and its allocator needs JVM flags; so the messages are read here, into one array.
+ * the stream ends, and its allocator needs JVM flags; so the messages are read here.
  */
 final class BatchStream implements AutoCloseable {
   private static final int MAX_HEADER_BYTES = 16 << 20;

@@ -30,7 +30,11 @@ public final class HipposScan
    * No bucket of `key` is divided between requests. With a `count`, partition `i` holds the rows
    * whose `bucket(count, key)` is `i`; with 0, partitions are packed by size.
    */
-  private record Layout(Key key, int count, boolean named, boolean settled) {}
+  private record Layout(Key key, int count, boolean named, boolean settled) {
+    static Layout named(Key key) {
+      return new Layout(key, key == null ? 0 : key.buckets(), key != null, false);
+    }
+  }
 
   private record Size(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
 
@@ -39,10 +43,7 @@ public final class HipposScan
   private final Layout layout;
 
   HipposScan(Planner planner, Query query, Key dimension) {
-    this(
-        planner,
-        query,
-        new Layout(dimension, dimension == null ? 0 : dimension.buckets(), dimension != null, false));
+    this(planner, query, Layout.named(dimension));
   }
 
   private HipposScan(Planner planner, Query query, Layout layout) {
@@ -110,7 +111,7 @@ public final class HipposScan
     return partitions().stream().mapToLong(Partition::rows).max().orElse(0);
   }
 
-  /** Scaled as Spark scales a Parquet file's size, so that its broadcast threshold means the same. */
+  /** Scaled as Spark scales a Parquet file's size, so its broadcast threshold means the same. */
   @Override
   public Statistics estimateStatistics() {
     long rows = rows();

@@ -13,7 +13,7 @@ import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
-/** Reads one task's requests in turn. If a node fails, another resumes after the last whole batch. */
+/** Reads one task's requests in turn. If a node fails, another resumes after the last batch. */
 final class PartitionScan implements PartitionReader<ColumnarBatch> {
 
   /** `split` is null unless tasks share stored buckets. */
@@ -96,7 +96,8 @@ final class PartitionScan implements PartitionReader<ColumnarBatch> {
     if (stream == null) {
       if (rowsWanted <= 0) return false;
       var request = scan.query.request(parts.subList(part, parts.size()), rowsOfPart, rowsWanted);
-      stream = new BatchStream(scan.cluster.stream(failover.url(), scan.query.path(), request), types);
+      var reply = scan.cluster.stream(failover.url(), scan.query.path(), request);
+      stream = new BatchStream(reply, types);
       firstPartOfStream = part;
     }
     if (!stream.next()) return false;

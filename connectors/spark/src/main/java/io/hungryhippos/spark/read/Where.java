@@ -207,9 +207,8 @@ final class Where {
     }
     require(type.equals(DataTypes.TimestampType) || type.equals(DataTypes.TimestampNTZType));
     long micros = (Long) value;
-    LocalDateTime time =
-        LocalDateTime.ofEpochSecond(
-            Math.floorDiv(micros, 1_000_000), Math.floorMod(micros, 1_000_000) * 1000, ZoneOffset.UTC);
+    int nanos = Math.floorMod(micros, 1_000_000) * 1000;
+    var time = LocalDateTime.ofEpochSecond(Math.floorDiv(micros, 1_000_000), nanos, ZoneOffset.UTC);
     require(time.getYear() >= 1 && time.getYear() <= 9999);
     return quote(TIME.format(time));
   }
