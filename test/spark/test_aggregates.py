@@ -1,5 +1,5 @@
 import pytest
-from twins import settings, shuffles
+from twins import NO_BROADCAST, settings, shuffles
 
 EVERYTHING = """count(*), count(f), count(nothing), sum(k), sum(nothing), avg(nothing), avg(id),
     sum(f), sum(zero), avg(f), max(f), min(f4), sum(small), avg(small), sum(medium), avg(medium),
@@ -48,3 +48,35 @@ def test_integer_overflow(twins, spark, rest):
 def test_what_could_differ_stays_in_spark(twins, call):
     plan = twins.check(f"select k, {call} from {{edges}} group by k", ansi(False))
     assert "PushedAggregates" not in plan and not shuffles(plan)
+
+
+@pytest.fixture(scope="module")
+def kinds(twins):
+    """Some values of `edges.k` twice, and some not at all."""
+    rows = "select nullif(i % 5, 4)::int as kind, 'n' || i % 3 as name, i as n from range(8) t(i)"
+    twins.add("kinds", rows, shard_by=["kind"], buckets=[4])
+
+
+@pytest.mark.parametrize(
+    ("groups", "rest"), [("name,", "group by name"), ("k,", "group by k"), ("", "where id < 0")]
+)
+def test_the_nodes_aggregate_before_a_join(twins, kinds, groups, rest):
+    query = f"""select {groups} count(*), count(f), sum(small), sum(medium) + 1, sum(huge),
+        sum(nothing), max(f), min(`s "q`), max(n) from {{kinds}} join {{edges}} on k = kind {rest}"""
+    plan = twins.check(query, ansi(False) | NO_BROADCAST)
+    assert "PushedGroupBy: [k]" in plan or "id < 0" in rest
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select sum(n), count(*) from {edges} join {kinds} on k = kind",
+        "select count(distinct id) from {edges} join {kinds} on k = kind",
+        "select count(*) from {edges} join {kinds} on k = kind and id > n",
+        "select g, count(*) from {edges} join {kinds} on k = kind group by g",
+        "select count(*), sum(small) from {kinds} left join {edges} on k = kind",
+        "select sum(huge) from {edges} join {kinds} on k = kind + 100",
+    ],
+)
+def test_a_join_that_needs_each_row_gets_them(twins, kinds, query):
+    assert "PushedGroupBy: [k]" not in twins.check(query, ansi(True))

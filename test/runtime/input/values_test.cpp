@@ -247,7 +247,7 @@ TEST_CASE("the short cuts give what the general parsers give") {
     if (!value.empty()) values.push_back(value);
   }
   std::string content;
-  for (const std::string& value : values) content += value + "\t " + value + "\n";
+  for (const std::string& value : values) content.append(value).append("\t ").append(value) += '\n';
   csv::Format format{.dialect = {'\t'}, .fields = 2};
   const csv::Grid grid(Bytes::copy_of(content), format);
   REQUIRE(grid.rows() == values.size());

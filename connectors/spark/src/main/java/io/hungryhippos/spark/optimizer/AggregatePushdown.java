@@ -209,7 +209,7 @@ final class AggregatePushdown {
         && from.precision() + Long.toString(scan.table().rows()).length() > to.precision();
   }
 
-  private static boolean isFloat(DataType type) {
+  static boolean isFloat(DataType type) {
     return type.equals(DataTypes.FloatType) || type.equals(DataTypes.DoubleType);
   }
 

@@ -31,6 +31,7 @@ public final class PlanScans extends Rule<LogicalPlan> {
   private static LogicalPlan settle(LogicalPlan query) {
     LogicalPlan plan = Plans.bottomUp(query, PlanScans::settleSubqueries);
     if (!plan.exists(PlanScans::isUnsettled)) return plan;
+    plan = Plans.bottomUp(plan, AggregateBeforeJoin::apply);
     plan = Plans.bottomUp(plan, AggregatePushdown::apply);
     plan = Plans.bottomUp(plan, WideKeys::apply);
     return KeyLayout.apply(plan, KeyChoice.best(plan));
