@@ -4,12 +4,14 @@ import statistics
 from collections.abc import Iterator
 from functools import partial
 
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from bench import tpch
 from bench.queries import Rows, check_rows
 from bench.results import OURS, Result, Samples, at_least, at_most, ratio
-from bench.spark_peers import NOTES, PARQUET, open_sessions
+from bench.spark_peers import ICEBERG, NOTES, PARQUET, open_sessions
 from bench.timing import Contender, in_milliseconds, race
 from bench.workspace import Settings, open_workspace
 
@@ -23,6 +25,7 @@ JOINS = {
     "part": ("l_partkey = p_partkey", "p_brand"),
 }
 HINTS = {"no hint": "", "hash": "/*+ SHUFFLE_HASH({}) */", "broadcast": "/*+ BROADCAST({}) */"}
+PARTITIONED_JOINS = "spark.sql.sources.v2.bucketing.enabled"
 
 
 def _fetch(session: SparkSession, query: str, _: int) -> Rows:
@@ -81,15 +84,28 @@ def by_key(settings: Settings) -> Iterator[Result]:
             yield _join(sessions, table, settings.runs or 3)
 
 
+def _race_22(name: str, query: str, sessions: dict[str, SparkSession], runs: int) -> Result:
+    queries = {who: (session, query) for who, session in sessions.items()}
+    notes = []
+    sessions[ICEBERG].conf.set(PARTITIONED_JOINS, True)
+    try:
+        times = _race(name, queries, runs)
+    except (PySparkException, Py4JError):
+        # Spark 4.1 fails on some such plans. Any other contender's failure comes again.
+        sessions[ICEBERG].conf.set(PARTITIONED_JOINS, False)
+        notes.append("Iceberg's storage-partitioned joins fail on this query, and are off.")
+        times = _race(name, queries, runs)
+    return Result(f"Spark, TPC-H {name}", "ms", times, [], notes, PARQUET)
+
+
 def all_22(settings: Settings) -> Iterator[Result]:
     medians: Samples = {}
     with open_workspace() as workspace, open_sessions(workspace, settings.scale) as sessions:
         for name, query in tpch.queries().items():
-            queries = {who: (session, query) for who, session in sessions.items()}
-            times = _race(name, queries, settings.runs or 2)
-            for who, runs in times.items():
+            result = _race_22(name, query, sessions, settings.runs or 2)
+            for who, runs in result.samples.items():
                 medians.setdefault(who, []).append(statistics.median(runs))
-            yield Result(f"Spark, TPC-H {name}", "ms", times, baseline=PARQUET)
+            yield result
     means = {who: [statistics.geometric_mean(each)] for who, each in medians.items()}
     name = "Spark, TPC-H, geometric mean"
     target = at_most(1, f"{name} against Parquet", ratio(means, OURS, PARQUET))
