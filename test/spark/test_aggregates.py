@@ -62,9 +62,11 @@ def kinds(twins):
 )
 def test_the_nodes_aggregate_before_a_join(twins, kinds, groups, rest):
     query = f"""select {groups} count(*), count(f), sum(small), sum(medium) + 1, sum(huge),
-        sum(nothing), max(f), min(`s "q`), max(n) from {{kinds}} join {{edges}} on k = kind {rest}"""
+        sum(nothing), max(f), min(`s "q`), max(n)
+        from {{kinds}} join {{edges}} on k = kind {rest}"""
     plan = twins.check(query, ansi(False) | NO_BROADCAST)
-    assert "PushedGroupBy: [k]" in plan or "id < 0" in rest
+    if groups:  # With no rows, adaptive execution leaves no scan in the plan.
+        assert "PushedGroupBy: [k]" in plan
 
 
 @pytest.mark.parametrize(
