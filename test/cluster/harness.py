@@ -1,6 +1,7 @@
 """Real clusters for tests, driven through the built `hh`, and checks made from their files."""
 
 import collections
+import glob
 import json
 import os
 import signal
@@ -90,6 +91,14 @@ class Cluster:
     def nodes(self):
         return {node["name"]: node for node in self.json("status")["nodes"]}
 
+    def files(self, pattern="node*/data/**/*.parquet"):
+        """Unlike Path.glob, this bears with folders that nodes remove meanwhile."""
+        found = glob.glob(pattern, root_dir=self.home, recursive=True)  # noqa: PTH207
+        return {self.home / name for name in found}
+
+    def stored_parts(self):
+        return {path.stem for path in self.files()}
+
     def settings(self, name):
         return tomllib.loads((self.home / name / "node.toml").read_text())
 
@@ -156,7 +165,7 @@ def assert_placed(cluster, table):
     description = cluster.json("describe", table)
     parts = cluster.json("parts", table)
     on_disk = collections.defaultdict(list)
-    for path in cluster.home.glob("node*/data/**/*.parquet"):
+    for path in cluster.files():
         on_disk[path.name].append(path)
     buckets = [collections.defaultdict(set) for _ in description["keys"]]
     counts = [[0] * key["buckets"] for key in description["keys"]]

@@ -84,10 +84,6 @@ def node_by_hand(cluster, name, *flags):
         cluster.run("up")
 
 
-def part_files(cluster):
-    return set(cluster.home.glob("node*/data/**/*.parquet"))
-
-
 @pytest.mark.parametrize("lose", ["reply", "request"])
 def test_a_commit_lands_once_when_zookeeper_loses_it(own_cluster, table, rows_csv, lose):
     url = own_cluster.nodes()["node1"]["url"]
@@ -113,7 +109,7 @@ def test_slices_make_one_commit(cluster, table, rows_csv):
 def test_a_failed_publish_leaves_no_file(own_cluster, table, tmp_path):
     good = write_rows(tmp_path / "good.csv", 10)
     own_cluster.run("publish", table, good, "--shard-by", "a")
-    before = part_files(own_cluster)
+    before = own_cluster.stored_parts()
     bad = write_rows(tmp_path / "bad.csv", 20_000)
     with bad.open("a") as file:
         file.write("oops,1,x,2024-01-01,1,x\n")
@@ -121,7 +117,7 @@ def test_a_failed_publish_leaves_no_file(own_cluster, table, tmp_path):
     assert "20002" in own_cluster.run("publish", table, bad, *flags, status=1).stderr.replace(
         ",", ""
     )
-    assert part_files(own_cluster) == before
+    assert own_cluster.stored_parts() == before
 
 
 def test_a_killed_coordinators_files_are_removed(tmp_path):
@@ -136,12 +132,12 @@ def test_a_killed_coordinators_files_are_removed(tmp_path):
         cluster.env |= {"HH_URL": coordinator["url"], "HH_TOKEN": cluster.token}
         flags = ["--shard-by", "a,b", "--chunk-size", 10_000, "--slice-size", 50_000]
         with cluster.start("publish", "t", rows, *flags) as client:
-            wait_until(lambda: len(part_files(cluster)) > 200, "parts are being written")
+            wait_until(lambda: len(cluster.files()) > 200, "parts are being written")
             client.send_signal(signal.SIGSTOP)
             kill(coordinator["pid"])
         del cluster.env["HH_URL"], cluster.env["HH_TOKEN"]
         cluster.run("up")
-        wait_until(lambda: not part_files(cluster), "the leftovers are gone", 60)
+        wait_until(lambda: not cluster.files(), "the leftovers are gone", 60)
         assert cluster.tables() == {}
 
 
@@ -184,13 +180,13 @@ def test_a_node_refuses_a_zookeeper_that_has_lost_commits(tmp_path, rows_csv, ba
         pids = [node["pid"] for node in cluster.nodes().values()]
         cluster.run("down")
         assert not any(map(is_running, pids))
-        before = part_files(cluster)
+        before = cluster.files()
         shutil.rmtree(zookeeper)
         if backup:
             shutil.copytree(saved, zookeeper)
         refusal = cluster.run("up", status=1).stderr
         assert ("old backup" if backup else "has no cluster") in refusal
-        assert before and part_files(cluster) == before
+        assert before and cluster.files() == before
 
 
 def test_new_commits_do_not_make_a_restored_zookeeper_look_current(tmp_path, rows_csv):
@@ -204,7 +200,7 @@ def test_new_commits_do_not_make_a_restored_zookeeper_look_current(tmp_path, row
             cluster.run("node", "stop", name)
         cluster.run("publish", "t", rows_csv)
         cluster.run("down")
-        before = part_files(cluster)
+        before = cluster.files()
         shutil.rmtree(zookeeper)
         shutil.copytree(saved, zookeeper)
         cluster.run("up", status=1)
@@ -213,7 +209,7 @@ def test_new_commits_do_not_make_a_restored_zookeeper_look_current(tmp_path, row
         for name in ("u", "t"):
             cluster.run("publish", name, rows_csv)
         assert "old backup" in cluster.run("node", "start", "node1", status=1).stderr
-        assert part_files(cluster) > before
+        assert cluster.files() > before
 
 
 def test_a_copied_data_folder_cannot_take_a_nodes_place(cluster, tmp_path):

@@ -119,12 +119,11 @@ def test_a_kill_in_mid_publish_leaves_all_rows_or_none(
     path, seconds = big_publish
     own_cluster.run("publish", table, rows_csv, "--shard-by", "a,b", "--buckets", 4)
     nodes = own_cluster.nodes()
-    old_parts = set(own_cluster.home.glob("node*/data/**/*.parquet"))
+    old_parts = own_cluster.stored_parts()
     try:
         with own_cluster.start("publish", table, path, "--id", "load") as publish:
             if moment == "first part":
-                files = own_cluster.home.glob
-                wait_until(lambda: set(files("node*/data/**/*.parquet")) - old_parts, moment)
+                wait_until(lambda: own_cluster.stored_parts() - old_parts, moment)
             else:
                 time.sleep(seconds * moment)
             if victim == "client":

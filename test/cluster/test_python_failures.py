@@ -242,12 +242,12 @@ def stream():
     time.sleep(600)
 db.publish({table!r}, stream(), slice_size=1)
 """
-    before = set(own_cluster.home.glob("node*/data/**/*.parquet"))
+    before = own_cluster.stored_parts()
 
     def ready(child):
         transaction = child.stdout.readline().decode().split()
         assert is_open(db, *transaction)
-        assert set(own_cluster.home.glob("node*/data/**/*.parquet")) - before
+        assert own_cluster.stored_parts() - before
         return transaction
 
     with interrupted(own_cluster, code, ready) as transaction:
@@ -259,10 +259,10 @@ db.publish({table!r}, stream(), slice_size=1)
 def test_ctrl_c_stops_a_publish_of_files(own_cluster, db, table, tmp_path):
     path = write_rows(tmp_path / "rows.csv", 50_000)
     db.publish(table, write_rows(tmp_path / "first.csv", 10), shard_by="a", buckets=2)
-    before = set(own_cluster.home.glob("node*/data/**/*.parquet"))
+    before = own_cluster.stored_parts()
 
     def ready(child):
-        wait_until(lambda: set(own_cluster.home.glob("node*/data/**/*.parquet")) - before, "a part")
+        wait_until(lambda: own_cluster.stored_parts() - before, "a part")
         return int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
 
     code = f"db.publish({table!r}, {str(path)!r}, chunk_size=100, slice_size=10_000)"

@@ -31,10 +31,8 @@ def test_only_the_attempts_named_are_committed(cluster, api, table):
     outcome = api.post(f"{transaction}/commit", attempts=[twin, second])
     assert (outcome["rows"], outcome["created"]) == (1000, True)
     assert_ids(assert_placed(cluster, table), 1000)
-    folder = next(cluster.home.glob(f"node1/data/tables/*/parts/{transaction[-32:]}")).parent
-    assert len(list(cluster.home.glob(f"node*/data/tables/{folder.parent.name}/**/*.parquet"))) == (
-        2 * outcome["parts"]
-    )
+    files = cluster.files(f"node*/data/tables/*/parts/{transaction[-32:]}/*")
+    assert len(files) == 2 * outcome["parts"]
 
 
 def test_a_commit_refuses_a_slice_twice_or_unfinished(cluster, api, table):
@@ -104,10 +102,10 @@ def test_an_abort_removes_the_files(cluster, api, table):
     transaction = api.open(table, columns=COLUMNS, shard_by=["id"])
     api.attempt(transaction, rows(0, 100))
     pattern = f"node*/data/tables/*/parts/{transaction[-32:]}/*.parquet"
-    assert list(cluster.home.glob(pattern))
+    assert cluster.files(pattern)
     api.post(f"{transaction}/heartbeat")
     api.send("DELETE", transaction)
-    wait_until(lambda: not list(cluster.home.glob(pattern)), "the files are gone")
+    wait_until(lambda: not cluster.files(pattern), "the files are gone")
     with pytest.raises(RefusedError, match="has ended"):
         api.post(f"{transaction}/heartbeat")
 

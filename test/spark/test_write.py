@@ -120,11 +120,8 @@ def test_a_table_keeps_its_columns_and_layout(spark, cluster, table):
     ["insert into {}", "insert overwrite {}", "replace table {} as", "create table {}_2 as"],
 )
 def test_a_failed_job_leaves_nothing(spark, cluster, table, statement):
-    def files():
-        return set(cluster.home.glob("node*/data/**/*.parquet"))
-
     spark.range(10).write.format("hh").save(table)
-    tables, before = cluster.tables(), files()
+    tables, before = cluster.tables(), cluster.stored_parts()
     # With no shuffle, the first tasks finish their parts before the last one starts and fails.
     session = spark.newSession()
     session.conf.set("spark.sql.adaptive.enabled", False)
@@ -133,4 +130,4 @@ def test_a_failed_job_leaves_nothing(spark, cluster, table, statement):
         session.sql(f"{statement.format(f'hh.default.{table}')} {query}")
     assert cluster.tables() == tables
     assert cluster.json("describe", table)["version"] == 1
-    wait_until(lambda: files() <= before, "the failed job's parts are deleted")
+    wait_until(lambda: cluster.stored_parts() <= before, "the failed job's parts are deleted")
