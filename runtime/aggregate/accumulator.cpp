@@ -71,8 +71,6 @@ class Count final : public Accumulator {
 template <class Derived, class In, class Out>
 class Folding : public Accumulator {
  public:
-  explicit Folding(Aggregate aggregate) : aggregate_(std::move(aggregate)) {}
-
   void grow_to(std::size_t groups) override { slots_.resize(groups); }
   void add(const arrow::Array* array, Groups groups) override {
     const auto& values = static_cast<const typename In::Array&>(*array);
@@ -97,10 +95,11 @@ class Folding : public Accumulator {
   }
   void check_result(const typename Out::Stored& /*value*/) const {}
 
- protected:
+ private:
+  friend Derived;
+  explicit Folding(Aggregate aggregate) : aggregate_(std::move(aggregate)) {}
   const Aggregate& aggregate() const { return aggregate_; }
 
- private:
   struct Slot {
     typename Out::Stored value{};
     bool seen = false;
@@ -111,13 +110,13 @@ class Folding : public Accumulator {
 
 template <class In>
 struct FloatSum final : Folding<FloatSum<In>, In, Values<arrow::DoubleType>> {
-  using FloatSum::Folding::Folding;
+  explicit FloatSum(const Aggregate& sum) : FloatSum::Folding(sum) {}
   static void fold(double& sum, double value, bool /*first*/) { sum += value; }
 };
 
 template <class In>
 struct ExactSum final : Folding<ExactSum<In>, In, Decimals> {
-  using ExactSum::Folding::Folding;
+  explicit ExactSum(const Aggregate& sum) : ExactSum::Folding(sum) {}
 
   void fold(Int128& sum, Int128 value, bool /*first*/) const {
     if (__builtin_add_overflow(sum, value, &sum)) overflow();
@@ -135,7 +134,7 @@ struct ExactSum final : Folding<ExactSum<In>, In, Decimals> {
 template <class In>
 class Extreme final : public Folding<Extreme<In>, In, In> {
  public:
-  using Extreme::Folding::Folding;
+  explicit Extreme(const Aggregate& extreme) : Extreme::Folding(extreme) {}
 
   template <class View>
   void fold(typename In::Stored& best, View value, bool first) {

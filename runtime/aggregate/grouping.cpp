@@ -66,6 +66,7 @@ class GroupTable {
  public:
   explicit GroupTable(const Grouping& grouping) : grouping_(grouping), input_(grouping.input()) {
     std::vector<arrow::TypeHolder> types;
+    types.reserve(grouping.keys.columns.size());
     for (const Column& key : grouping.keys.columns) types.emplace_back(to_arrow(key.type));
     if (types.empty()) {
       order_ = {0};

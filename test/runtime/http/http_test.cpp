@@ -19,7 +19,7 @@ const std::string loopback = "127.0.0.1";
 void echo(const Request& request, Response& response) {
   std::string text = request.method;
   for (const auto& segment : request.path) text += "|" + segment;
-  for (const auto& [name, value] : request.query) text += "?" + name + "=" + value;
+  for (const auto& [name, value] : request.query) text += fmt::format("?{}={}", name, value);
   response.send(200, "text/plain", text + "|" + request.user + "|" + request.body);
 }
 

@@ -13,8 +13,8 @@ Selection select(const Schema& table, const std::vector<std::string>& names,
 }
 
 Array row_numbers(std::int64_t rows) {
-  std::vector<Value> numbers;
-  for (std::int64_t row = 0; row < rows; ++row) numbers.emplace_back(row);
+  std::vector<Value> numbers(rows);
+  for (std::int64_t row = 0; row < rows; ++row) numbers[row] = row;
   return array_of({Kind::int64}, numbers);
 }
 

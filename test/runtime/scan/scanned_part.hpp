@@ -46,6 +46,8 @@ inline Batch scan_part(PartFile& file, const Selection& selection) {
 inline Batch filter_rows(const Batch& rows, const Schema& schema, const Selection& selection) {
   std::vector<int> tested;
   std::vector<int> wanted;
+  tested.reserve(selection.where.columns().size());
+  wanted.reserve(selection.columns.columns.size());
   for (const ColumnId id : selection.where.columns()) tested.push_back(schema.index_of(id));
   for (const Column& column : selection.columns.columns)
     wanted.push_back(schema.index_of(column.id));

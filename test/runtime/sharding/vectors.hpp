@@ -16,7 +16,7 @@ inline nlohmann::json read_vectors(const std::string& name) {
 
 inline Value vector_value(Type type, const nlohmann::json& json) {
   if (json.is_null()) return {};
-  const auto text = json.get<std::string>();
+  auto text = json.get<std::string>();
   if (type.kind == Kind::string) return text;
   if (type.kind == Kind::float32) return double{std::stof(text)};
   if (type.kind == Kind::float64) return std::stod(text);

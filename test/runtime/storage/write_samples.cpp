@@ -9,8 +9,8 @@ namespace hh::sample {
 namespace {
 
 void write_sample(const std::string& stem, Shape shape, std::int64_t rows, Random& random) {
-  std::vector<Value> numbers;
-  for (std::int64_t row = 0; row < rows; ++row) numbers.emplace_back(row);
+  std::vector<Value> numbers(rows);
+  for (std::int64_t row = 0; row < rows; ++row) numbers[row] = row;
   std::vector<Type> types{{Kind::int64}};
   std::vector<Array> columns{array_of(types[0], numbers)};
   for (int nulls = 0; nulls < nulls_count; ++nulls) {
