@@ -5,8 +5,8 @@
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
 #include "runtime/async/semaphore.hpp"
-#include "runtime/base/checksum.hpp"
 #include "runtime/catalog/metadata_exchange.hpp"
+#include "runtime/gossip/facts.hpp"
 
 namespace hh {
 namespace {
@@ -15,7 +15,8 @@ constexpr Duration gossip_interval{1000};
 
 class GossiperState {
  public:
-  explicit GossiperState(const Node& node) : node_(node), store_(node.env, node.folder) {}
+  explicit GossiperState(const Node& node)
+      : node_(node), store_(node.env, node.folder), facts_(node.env.random) {}
 
   Future<> run() {
     const auto listing =
@@ -72,15 +73,24 @@ class GossiperState {
   }
 
   Future<Packet> handle(Call<wire::Gossip> call) {
-    co_return call.reply([&](wire::Gossip::Reply::Builder out) {
-      if (text_of(call.get().getDigest()) == digest()) return;
-      auto heads = out.initHeads(newest_.size());
-      unsigned i = 0;
-      for (const auto& [table, commit] : newest_) {
-        encode(table, heads[i].initTable());
-        heads[i++].setVersion(raw(commit.version));
-      }
-    });
+    co_return call.reply([&](auto out) { facts_.answer(call.get().getNews(), out.initNews()); });
+  }
+
+  Future<Packet> handle(Call<wire::FetchRing> call) {
+    const ClusterView view = node_.membership.last_known();
+    co_return call.reply([&](auto out) { encode(*view.ring, out.initRing()); });
+  }
+
+  Future<ClusterNews> handle(ShareInventory request) {
+    co_await listed_.future();
+    if (request.mine)
+      facts_.state(Topic::INVENTORY, subject_of(node_.self.id), encode(*request.mine));
+    ClusterNews news;
+    for (const auto& [table, commit] : newest_) news.tables[table] = commit.version;
+    for (const Fact& fact : facts_.about(Topic::INVENTORY)) {
+      news.inventories[{fact.subject.high, fact.subject.low}] = decode_inventory(fact.value);
+    }
+    co_return news;
   }
 
  private:
@@ -92,12 +102,7 @@ class GossiperState {
   void note(const Commit& commit) {
     if (!last_ || commit.event > last_->event) last_ = commit;
     if (commit.version > newest_[commit.table].version) newest_[commit.table] = commit;
-  }
-
-  std::string digest() const {
-    std::string heads;
-    for (const auto& [table, commit] : newest_) heads += commit.transaction.hex();
-    return sha256_hex(heads);
+    facts_.learn({Topic::TABLE, subject_of(commit.table), raw(commit.version)});
   }
 
   Future<HistoryRef> load(TableId id, Version version) {
@@ -119,33 +124,43 @@ class GossiperState {
   }
 
   Future<> gossip() {
-    const std::set<TableId> gaps = gaps_;
-    for (const TableId table : gaps) {
-      const auto filled = load(table, newest_.at(table).version);
-      if (const auto error = co_await failure_of(filled); !error) gaps_.erase(table);
-    }
-    std::vector<Member> peers = node_.membership.last_known().live_members();
+    const ClusterView view = node_.membership.last_known();
+    facts_.learn({Topic::RING, {}, view.ring->revision});
+    std::vector<Member> peers = view.live_nodes();
     std::erase_if(peers, [&](const Member& member) { return member.id == node_.self.id; });
     if (peers.empty()) co_return;
     const Member& peer = peers[node_.env.random.next() % peers.size()];
-    const auto answer =
-        co_await node_.peers.call<wire::Gossip>(peer, [&](auto out) { out.setDigest(digest()); });
-    const auto heads = answer.get().getHeads();
-    for (const auto head : heads) {
-      const auto table = decode_id<TableId>(head.getTable());
-      const Version version{head.getVersion()};
-      if (newest_.contains(table) && newest_.at(table).version >= version) continue;
-      const auto loaded = load(table, version);
-      co_await failure_of(loaded);
+    co_await facts_.gossip_with(node_.peers, peer);
+
+    // The facts say what is new; the thing itself is fetched apart, so that a round stays small.
+    if (!std::exchange(catching_up_, true)) catch_up_on_tables().detach();
+    if (facts_.about(Topic::RING).at(0).version > node_.membership.last_known().ring->revision) {
+      const auto fetched = co_await node_.peers.call<wire::FetchRing>(peer, [](auto) {});
+      node_.membership.learn(decode(fetched.get().getRing()));
     }
+  }
+
+  Future<> catch_up_on_tables() {
+    const std::vector<Fact> tables = facts_.about(Topic::TABLE);
+    for (const Fact& fact : tables) {
+      const TableId table{fact.subject.high, fact.subject.low};
+      const bool current =
+          newest_.contains(table) && raw(newest_.at(table).version) >= fact.version;
+      if (current && !gaps_.contains(table)) continue;
+      const auto loaded = load(table, Version{fact.version});
+      if (const auto error = co_await failure_of(loaded); !error) gaps_.erase(table);
+    }
+    catching_up_ = false;
   }
 
   const Node& node_;
   const MetadataStore store_;
+  Facts facts_;
   Promise<> listed_;
   std::map<TableId, Commit> newest_;  // On this node's disk.
   std::optional<Commit> last_;
   std::set<TableId> gaps_;
+  bool catching_up_ = false;
   std::map<TableId, std::shared_ptr<Table>> tables_;
 };
 

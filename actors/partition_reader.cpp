@@ -1,7 +1,6 @@
 // Reads blocks and verified ranges of parts, from this node's copy or another's.
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/publish/copy_store.hpp"
 #include "runtime/read/part_access.hpp"
 
 namespace hh {
@@ -12,7 +11,7 @@ constexpr std::uint64_t verify_step_bytes = 256 * kib;  // It stays in the proce
 
 class ReaderState {
  public:
-  explicit ReaderState(const Node& node) : node_(node), access_(node) {}
+  explicit ReaderState(const Node& node) : node_(node), access_(node, 128 * mib, true) {}
 
   Future<ReadBlock::Reply> handle(ReadBlock request) {
     const Part& part = *request.part;
@@ -28,7 +27,7 @@ class ReaderState {
                         if (!reply.pruned)
                           reply.block = read_block(part, index, request.block, selection, source);
                       }};
-    reply.bytes_between_nodes = co_await access_.run(*request.table.snapshot, part, job);
+    reply.bytes_between_nodes = co_await access_.run(request.table.snapshot, part, job);
     co_return reply;
   }
 
@@ -39,6 +38,7 @@ class ReaderState {
     const auto verify = [&](const PartIndex& index, PartSource& source, bool local) {
       reply = {.ranges = index.ranges(request.columns)};
       const bool by_path = local && request.path_will_do;
+      if (by_path) node_.notes->lend(part.id, node_.env.clock.now());
       for (const ByteRange& range : reply.ranges) {
         for (std::uint64_t offset = range.offset; offset < range.end();) {
           const std::uint64_t step = (offset / verify_step_bytes + 1) * verify_step_bytes;
@@ -55,7 +55,7 @@ class ReaderState {
     };
     const PartJob job{[&](const PartIndex& index) { return index.ranges(request.columns); },
                       verify};
-    reply.bytes_between_nodes = co_await access_.run(*request.table.snapshot, part, job);
+    reply.bytes_between_nodes = co_await access_.run(request.table.snapshot, part, job);
     if (!reply.bytes.empty()) reply.memory = std::move(memory);
     co_return reply;
   }
@@ -71,16 +71,6 @@ class ReaderState {
       reply.attachment.push_back(node_.env.disk.open(path)->read({in.getOffset(), in.getSize()}));
     });
     co_return reply;
-  }
-
-  Future<Packet> handle(Call<wire::ListCopies> call) {
-    co_return co_await run_on(node_.env.reading, [&] {
-      const NodeHoldings held = list_holdings(node_, decode_id<TableId>(call.get().getTable()));
-      return call.reply([&](wire::ListCopies::Reply::Builder out) {
-        out.setFolder(held.folder);
-        encode_copies(held.copies, out.initCopies(held.copies.size()));
-      });
-    });
   }
 
  private:

@@ -8,7 +8,10 @@
 #include "runtime/catalog/node.hpp"
 #include "runtime/publish/attempt.hpp"
 #include "runtime/publish/publication.hpp"
+#include "runtime/publish/reshard.hpp"
 #include "runtime/read/census.hpp"
+#include "runtime/repair/inventory.hpp"
+#include "runtime/repair/settings.hpp"
 #include "runtime/scan/block_reader.hpp"
 
 namespace hh {
@@ -30,6 +33,12 @@ struct LoadHistory {
 struct NewestCommit {
   using Reply = std::optional<Commit>;
   TableId table;
+};
+
+// Gossips this node's inventory, if it is given, and tells what has been heard.
+struct ShareInventory {
+  using Reply = ClusterNews;
+  std::optional<Inventory> mine;
 };
 
 // An open attempt's layout and writers.
@@ -101,6 +110,18 @@ struct DropTable {
   TableName name;
 };
 
+struct ReshardTable {
+  using Reply = Commit;
+  Transaction::Target target;
+  Cancellation cancelled;
+};
+
+// Answers once the node has begun to leave.
+struct RemoveNode {
+  using Reply = void;
+  std::string name;
+};
+
 // The ring and the live nodes, as ZooKeeper has them now.
 struct ViewCluster {
   using Reply = ClusterView;
@@ -133,18 +154,19 @@ struct ActorCrashed {
 
 using DriverActor = Actor<Publish>;
 using Publisher = Actor<Publish>;
-using Segregator = Actor<Call<wire::Chunk>>;
+using Segregator = Actor<Call<wire::Chunk>, Call<wire::Resegregate>>;
 using PartWriter = Actor<FindAttempt, Call<wire::OpenAttempt>, Call<wire::Rows>,
                          Call<wire::FlushAttempt>, Call<wire::StoreCopy>, Call<wire::SealAttempt>,
                          Call<wire::DiscardAttempt>, Call<wire::CloseTransaction>>;
-using MetadataGossiper = Actor<LoadHistory, NewestCommit, Call<wire::StoreMetadata>,
-                               Call<wire::FetchMetadata>, Call<wire::Gossip>, Call<wire::Ping>>;
-using PartitionReader =
-    Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>, Call<wire::ListCopies>>;
-using Supervisor = Actor<Join, Announce, OpenTable, ListTables, DropTable, ViewCluster, TakeCensus,
-                         KeepOpen, ConnectionClosed, ActorCrashed, Call<wire::Describe>,
-                         Call<wire::Begin>, Call<wire::BeginAttempt>, Call<wire::FinishAttempt>,
-                         Call<wire::Commit>, Call<wire::Abort>>;
+using MetadataGossiper =
+    Actor<LoadHistory, NewestCommit, ShareInventory, Call<wire::StoreMetadata>,
+          Call<wire::FetchMetadata>, Call<wire::Gossip>, Call<wire::FetchRing>, Call<wire::Ping>>;
+using PartitionReader = Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>>;
+using Repairer = Actor<Call<wire::ListCopies>, Call<wire::ConfirmCopies>, Call<wire::CheckCopies>>;
+using Supervisor = Actor<Join, Announce, OpenTable, ListTables, DropTable, ReshardTable, RemoveNode,
+                         ViewCluster, TakeCensus, KeepOpen, ConnectionClosed, ActorCrashed,
+                         Call<wire::Describe>, Call<wire::Begin>, Call<wire::BeginAttempt>,
+                         Call<wire::FinishAttempt>, Call<wire::Commit>, Call<wire::Abort>>;
 
 // A node's actors. The supervisor starts the others.
 struct NodeActors {
@@ -152,6 +174,7 @@ struct NodeActors {
   std::unique_ptr<PartWriter> writer;
   std::unique_ptr<Segregator> segregator;
   std::unique_ptr<PartitionReader> reader;
+  std::unique_ptr<Repairer> repairer;
   std::unique_ptr<Supervisor> supervisor;
 };
 
@@ -164,18 +187,20 @@ struct Client {
   std::string project;
 };
 
-// Ends a node that cannot safely go on.
+// Ends a node that cannot safely go on or, with `cancelled`, that has been removed.
 using GiveUp = std::function<void(const Error&)>;
 
 // Each makes an actor that has yet to be started. The arguments must outlive it.
 std::unique_ptr<DriverActor> make_driver_actor(const Client& client);
 std::unique_ptr<Publisher> make_publisher(const Client& client);
 std::unique_ptr<Segregator> make_segregator(ActorSystem& system, const Node& node,
-                                            PartWriter& writer);
+                                            PartWriter& writer, PartitionReader& reader);
 std::unique_ptr<PartWriter> make_part_writer(ActorSystem& system, const Node& node,
                                              std::size_t write_buffer_bytes);
 std::unique_ptr<MetadataGossiper> make_metadata_gossiper(ActorSystem& system, const Node& node);
 std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node);
+std::unique_ptr<Repairer> make_repairer(ActorSystem& system, const Node& node,
+                                        MetadataGossiper& gossiper, const RepairSettings& settings);
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
                                             Coordination& zookeeper, const NodeActors& actors,
                                             const GiveUp& give_up);

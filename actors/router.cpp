@@ -47,6 +47,7 @@ Router::Router(NodeId self, NodeSecrets secrets, const NodeActors& actors)
   route_to(*actors.writer);
   route_to(*actors.gossiper);
   route_to(*actors.reader);
+  route_to(*actors.repairer);
 }
 
 void Router::authenticate(wire::Hello::Reader hello) {

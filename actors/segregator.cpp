@@ -10,8 +10,8 @@ namespace {
 
 class SegregatorState {
  public:
-  SegregatorState(const Node& node, PartWriter& writer)
-      : node_(node), writer_(writer), chunks_(2 * node.env.cores + 2) {}
+  SegregatorState(const Node& node, PartWriter& writer, PartitionReader& reader)
+      : node_(node), writer_(writer), reader_(reader), chunks_(2 * node.env.cores + 2) {}
 
   Future<Packet> handle(Call<wire::Chunk> call) {
     const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(call.get().getAttempt())});
@@ -33,6 +33,32 @@ class SegregatorState {
     co_return reply;
   }
 
+  Future<Packet> handle(Call<wire::Resegregate> call) {
+    const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(call.get().getAttempt())});
+    const AttemptRef attempt = co_await found;
+    const Version version{call.get().getVersion()};
+    const HistoryRef history = co_await node_.histories.load(attempt->table, version);
+    const TableVersion table{history, history->snapshot(version)};
+    const Part* part = table.snapshot->find(decode_id<PartId>(call.get().getPart()));
+    if (part == nullptr) fail(Code::not_found, "version {} has no such part", raw(version));
+    const Schema& schema = attempt->layout->schema;
+    const auto everything = std::make_shared<Selection>(Selection{schema, {}, schema});
+
+    for (std::uint32_t block = 0; block < part->blocks; ++block) {
+      const auto permit = co_await chunks_.acquire();
+      const auto reading = reader_.ask(ReadBlock{table, part, block, everything});
+      const auto read = co_await reading;
+      if (!read.block.rows) continue;
+      std::vector<Future<Answer<wire::Rows>>> sent;
+      co_await run_on(node_.env.compute, [&] {
+        const auto result = segregate(read.block.rows, *attempt->layout, attempt->writer_of_bucket);
+        for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows));
+      });
+      co_await all_of(sent);
+    }
+    co_return call.reply();
+  }
+
  private:
   Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows) const {
     const auto fill = [&](wire::Rows::Builder out) {
@@ -49,15 +75,17 @@ class SegregatorState {
 
   const Node& node_;
   PartWriter& writer_;
+  PartitionReader& reader_;
   Semaphore chunks_;  // Bounds the parsed rows that wait for writers.
 };
 
 }  // namespace
 
 std::unique_ptr<Segregator> make_segregator(ActorSystem& system, const Node& node,
-                                            PartWriter& writer) {
-  return CafActor<SegregatorState, Segregator>::make(
-      system, [&node, &writer] { return std::make_shared<SegregatorState>(node, writer); });
+                                            PartWriter& writer, PartitionReader& reader) {
+  return CafActor<SegregatorState, Segregator>::make(system, [&node, &writer, &reader] {
+    return std::make_shared<SegregatorState>(node, writer, reader);
+  });
 }
 
 }  // namespace hh

@@ -6,6 +6,7 @@
 #include "actors/protocols.hpp"
 #include "runtime/catalog/joining.hpp"
 #include "runtime/publish/coordinator.hpp"
+#include "runtime/repair/leaving.hpp"
 
 namespace hh {
 namespace {
@@ -29,7 +30,8 @@ class SupervisorState {
       coordinator_.abort_silent();
       const auto kept = keep_membership();
       const auto error = co_await failure_of(kept);
-      if (error && error->code() == Code::conflict) co_return give_up_(*error);
+      if (error && error->code() == Code::conflict && !removed_) co_return give_up_(*error);
+      if (removed_) co_return give_up_({Code::cancelled, "this node has left the cluster"});
       const std::string trouble = error ? error->what() : "";
       if (trouble != last_trouble_) spdlog::warn("{}", error ? trouble : "ZooKeeper is back");
       last_trouble_ = trouble;
@@ -39,13 +41,15 @@ class SupervisorState {
   Future<ClusterId> handle(Join request) {
     if (!std::exchange(started_, true)) supervise("metadata gossiper", *actors_.gossiper);
     cluster_ = request.known_cluster;
-    co_await check_zookeeper();
     co_await check_not_running(node_);
+    co_await check_zookeeper();
+    co_await note_if_removed();
     co_await node_.membership.join(node_.self);
     co_await node_.membership.refresh();
     supervise("part writer", *actors_.writer);
     supervise("segregator", *actors_.segregator);
     supervise("partition reader", *actors_.reader);
+    supervise("repairer", *actors_.repairer);
     joined_ = true;
     co_return cluster_;
   }
@@ -74,6 +78,10 @@ class SupervisorState {
   Future<ClusterView> handle(ViewCluster /*request*/) { return node_.membership.refresh(); }
   Future<Census> handle(TakeCensus request) { return take_census(node_, request.table); }
   Future<Commit> handle(DropTable request) { return coordinator_.drop(std::move(request.name)); }
+  Future<Commit> handle(ReshardTable request) {
+    return coordinator_.reshard(std::move(request.target), std::move(request.cancelled));
+  }
+  Future<> handle(RemoveNode request) { return begin_leaving(node_, std::move(request.name)); }
   Future<> handle(KeepOpen request) {
     coordinator_.keep_open(request.transaction, this_process);
     co_return;
@@ -105,6 +113,14 @@ class SupervisorState {
     cluster_ = co_await check_cluster(node_.env, node_.folder, node_.catalog, identity, newest);
   }
 
+  // The file tells whatever starts nodes, such as `hh up`, to start this one no more.
+  Future<> note_if_removed() {
+    if (!node_.membership.last_known().ring->was_removed(node_.self.id)) co_return;
+    removed_ = true;
+    co_await run_on(node_.env.writing,
+                    [&] { write_whole(node_.env, node_.folder, node_.folder.removed(), {}); });
+  }
+
   Future<> keep_membership() {
     const auto turn = co_await announcing_.acquire();
     if (const std::int64_t session = zookeeper_.session(); session != announced_session_) {
@@ -113,6 +129,7 @@ class SupervisorState {
       announced_session_ = session;
     }
     const ClusterView view = co_await node_.membership.refresh();
+    co_await note_if_removed();
     if (const Member* listed = view.ring->find(node_.self.id);
         listed == nullptr || *listed != node_.self) {
       fail(Code::conflict,
@@ -129,6 +146,7 @@ class SupervisorState {
 
   bool started_ = false;
   bool joined_ = false;
+  bool removed_ = false;
   ClusterId cluster_;
   Semaphore announcing_{1};
   std::optional<std::int64_t> announced_session_;

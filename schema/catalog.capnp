@@ -41,6 +41,7 @@ struct Commit {
     append @1;
     drop @2;
     overwrite @3;
+    reshard @4;
   }
 }
 
@@ -48,6 +49,7 @@ struct Head {
   # A table's record in ZooKeeper. The last commit is current. An earlier one stays until a later
   # committer has synced it on the nodes, so a coordinator that dies leaves no gap.
   commits @0 :List(Commit);
+  heldBy @1 :Table.Id;  # While this transaction has its lease, other commits wait for it.
 }
 
 struct NameEntry {
@@ -57,6 +59,7 @@ struct NameEntry {
 struct Lease {
   table @0 :Table.Id;
   coordinator @1 :Table.Id;
+  epoch @2 :UInt64;  # Its parts are placed by this ring or a later one.
 }
 
 struct Cluster {
@@ -77,6 +80,9 @@ struct Ring {
   epoch @0 :UInt64;
   members @1 :List(Member);
   owners @2 :List(List(UInt16));  # [n][b]: the index of the member that owns bucket b of 2^n.
+  leavers @3 :List(Member);  # They own nothing, but may still hold parts.
+  removed @4 :List(Table.Id);  # The latest that have left, so that a restart does not add one again.
+  revision @5 :UInt64;  # Rises with every change.
 }
 
 struct Identity {

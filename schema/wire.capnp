@@ -132,7 +132,7 @@ struct Abort {
   struct Reply {}
 }
 
-# From a publisher to a segregator.
+# To a segregator.
 
 struct Chunk {
   # Attachment: whole records. Answered once the part writers have taken the rows.
@@ -145,6 +145,17 @@ struct Chunk {
     report @0 :Data;  # A ChunkReport message.
     records @1 :UInt64;
   }
+}
+
+struct Resegregate {
+  # Sends a stored part's rows to an attempt's writers.
+  const sender :Role = node;
+  const lane :Lane = chunks;
+  const deadlineSeconds :UInt32 = 3600;
+  attempt @0 :Table.Id;
+  version @1 :UInt64;
+  part @2 :Table.Id;
+  struct Reply {}
 }
 
 # To a part writer.
@@ -265,17 +276,52 @@ struct FetchMetadata {
   }
 }
 
+struct News {
+  # One message of a gossip round; runtime/gossip/facts.hpp explains it.
+  summaries @0 :List(Range);
+  facts @1 :List(Fact);
+  listed @2 :List(Range);  # `facts` has all that the sender knows in these; it wants the rest.
+
+  struct Range {
+    start @0 :UInt64;
+    bits @1 :UInt8;  # How many leading bits its positions share.
+    digest @2 :UInt64;
+  }
+  struct Fact {
+    topic @0 :Topic;
+    subject @1 :Table.Id;
+    version @2 :UInt64;
+    value @3 :Data;
+  }
+  enum Topic {
+    ring @0;       # The version is its revision.
+    table @1;      # The version is the table's.
+    inventory @2;  # A node's. The value is an Inventory message.
+  }
+}
+
+struct Inventory {
+  epoch @0 :UInt64;  # Of the ring that it was judged by.
+  bytes @1 :UInt64;
+  lackingParts @2 :UInt64;
+}
+
 struct Gossip {
   const sender :Role = node;
   const lane :Lane = control;
   const deadlineSeconds :UInt32 = 5;
-  digest @0 :Text;  # Of the sender's newest version of every table.
+  news @0 :News;
   struct Reply {
-    heads @0 :List(TableVersion);  # Empty if the digests are equal.
+    news @0 :News;
   }
-  struct TableVersion {
-    table @0 :Table.Id;
-    version @1 :UInt64;
+}
+
+struct FetchRing {
+  const sender :Role = node;
+  const lane :Lane = control;
+  const deadlineSeconds :UInt32 = 5;
+  struct Reply {
+    ring @0 :Catalog.Ring;
   }
 }
 
@@ -292,18 +338,6 @@ struct Ping {
 
 # To a partition reader.
 
-struct ListCopies {
-  # The part files that are really on the node's disk.
-  const sender :Role = node;
-  const lane :Lane = files;
-  const deadlineSeconds :UInt32 = 60;
-  table @0 :Table.Id;  # Zero for all tables.
-  struct Reply {
-    folder @0 :Text;   # The data folder's absolute path.
-    copies @1 :List(Copy);
-  }
-}
-
 struct FetchRange {
   # The reply's attachment is the bytes as they are on disk. The reader verifies them.
   const sender :Role = node;
@@ -315,4 +349,50 @@ struct FetchRange {
   offset @3 :UInt64;
   size @4 :UInt64;
   struct Reply {}
+}
+
+# To a repairer.
+
+struct ListCopies {
+  # The part files that are really on the node's disk, and not known to be damaged.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 60;
+  table @0 :Table.Id;  # Zero for all tables.
+  struct Reply {
+    folder @0 :Text;   # The data folder's absolute path.
+    copies @1 :List(Copy);
+    fetchedBytes @2 :UInt64;  # By repair, since the node started.
+  }
+}
+
+struct ConfirmCopies {
+  # Which of the parts that one commit added does the node hold, and mean to keep in this epoch? A
+  # reply also means that it has the table's metadata up to that commit.
+  const sender :Role = node;
+  const lane :Lane = rows;
+  const deadlineSeconds :UInt32 = 600;
+  epoch @0 :UInt64;
+  table @1 :Table.Id;
+  version @2 :UInt64;
+  parts @3 :List(Table.Id);
+  verify @4 :Bool;  # Checks every byte, and syncs. Only this is proof.
+  struct Reply {
+    parts @0 :List(Table.Id);
+  }
+}
+
+struct CheckCopies {
+  const sender :Role = node;
+  const lane :Lane = chunks;
+  const deadlineSeconds :UInt32 = 604800;
+  union {
+    verify @0 :Void;  # Reads every copy and all metadata.
+    repair @1 :Void;  # Does all that can be done now, with no grace for nodes that are down.
+  }
+  struct Reply {
+    copies @0 :UInt64;
+    bytes @1 :UInt64;
+    faults @2 :List(Text);  # The first hundred.
+  }
 }

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <thread>
 
 #include "apps/hh/commands.hpp"
@@ -6,9 +7,11 @@
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/local_home.hpp"
 #include "runtime/http/error_body.hpp"
+#include "runtime/http/percent.hpp"
 
 namespace hh::cli {
 namespace {
@@ -19,6 +22,8 @@ struct ClusterFlags {
   std::optional<std::size_t> nodes;
   std::optional<std::chrono::seconds> wait;
   std::string node;
+  std::optional<double> weight;
+  bool repair = false;
   bool json = false;
 };
 
@@ -70,6 +75,53 @@ void run_node_stop(const ClusterFlags& flags) {
                 stopped > 0 ? "stopped " + flags.node : flags.node + " was not running");
 }
 
+void report_move(const ClusterFlags& flags, const std::string& name, std::string_view verb,
+                 const nlohmann::json& status) {
+  const auto& repair = status.at("repair");
+  report_change(
+      flags, {{"name", name}, {"repair", repair}},
+      fmt::format(
+          "{} {}. {} will move; the least possible is {}. `hh status --wait SECS` waits for that",
+          name, verb, format_size(repair.at("bytes_left")),
+          format_size(repair.at("least_bytes_left"))));
+}
+
+void run_node_add(const ClusterFlags& flags) {
+  if (!environment_variable("HH_URL").empty()) {
+    fail(Code::invalid,
+         "HH_URL is set, and this adds only to the local cluster; to grow another, start "
+         "hh-actor-node with its settings");
+  }
+  const auto name = existing_cluster().add_node(flags.weight);
+  report_move(flags, name, "has joined",
+              ClusterClient(ClusterAddress::from_environment()).get("/v1/status"));
+}
+
+void run_node_remove(const ClusterFlags& flags) {
+  ClusterClient cluster(ClusterAddress::from_environment());
+  report_move(flags, flags.node, "is leaving",
+              cluster.remove("/v1/nodes/" + http::percent_encode(flags.node)));
+}
+
+void run_fsck(const ClusterFlags& flags) {
+  ClusterClient cluster(ClusterAddress::from_environment(), {.silence = std::chrono::days(7)});
+  const auto report = cluster.post("/v1/fsck", {{"repair", flags.repair}});
+  flags.json ? print_json(report) : print_result(fsck_report(report));
+  if (report.at("healthy").get<bool>()) return;
+  fail(Code::corrupt, "{}",
+       flags.repair
+           ? "not everything could be repaired; start any nodes that are down, and run it again"
+           : "the cluster is not whole; `hh fsck --repair` repairs it now");
+}
+
+double parse_weight(FlagValue value) {
+  double weight = 0;
+  const char* last = value.text.data() + value.text.size();
+  const bool whole = std::from_chars(value.text.data(), last, weight).ptr == last;
+  if (!whole || !(weight >= 0.001 && weight <= 1000)) value.refuse("a number from 0.001 to 1000");
+  return weight;
+}
+
 void add_local_pids(nlohmann::json& status, const ClusterAddress& address) {
   fs::path home;
   LocalLayout layout;
@@ -119,18 +171,27 @@ void add_cluster_commands(CLI::App& app) {
     return *command.callback([flags, action] { action(*flags); });
   };
 
-  add_value_flag(add(app, "up", "Start the local cluster, or whatever part of it is down", run_up),
-                 "--nodes", "N", "How many nodes a new cluster has (default: 4)",
-                 [flags](FlagValue value) { flags->nodes = value.number(1, 64); });
+  add_value_flag(
+      add(app, "up", "Start the local cluster, or whatever part of it is down", run_up), "--nodes",
+      "N", "How many nodes a new cluster has (default: 4)",
+      [flags](FlagValue value) { flags->nodes = value.number(1, LocalCluster::max_nodes); });
   add(app, "down", "Stop the local cluster; the data stays", run_down);
   add_value_flag(add(app, "status", "Show the nodes and the cluster's health", run_status),
                  "--wait", "SECS", "Wait until the cluster is healthy, else exit with 1",
                  [flags](FlagValue value) { flags->wait.emplace(value.number(0, 86'400)); });
+  add(app, "fsck", "Verify every copy's checksums, and the number and places of copies", run_fsck)
+      .add_flag("--repair", flags->repair, "Also mend what is wrong, now");
 
-  auto& node = *app.add_subcommand("node", "Stop or start one node of the local cluster");
+  auto& node = *app.add_subcommand("node", "Add, remove, stop or start one node");
   node.require_subcommand(1);
-  for (auto* command : {&add(node, "stop", "Stop a node; its data stays", run_node_stop),
-                        &add(node, "start", "Start a node and wait for it", run_node_start)}) {
+  add_value_flag(
+      add(node, "add", "Add a node to the local cluster; parts then move to it", run_node_add),
+      "--weight", "W", "Its share of the data, relative to other nodes' (default: 1)",
+      [flags](FlagValue value) { flags->weight = parse_weight(value); });
+  for (auto* command :
+       {&add(node, "remove", "Move a node's parts to the others, and then end it", run_node_remove),
+        &add(node, "stop", "Stop a node; its data stays", run_node_stop),
+        &add(node, "start", "Start a node and wait for it", run_node_start)}) {
     add_value_flag(*command, "NAME", "", "As `hh status` lists it", [flags](FlagValue value) {
       flags->node = value.text;
     })->required();

@@ -5,8 +5,9 @@
 
 namespace hh::cli {
 
-void add_cluster_commands(CLI::App& app);  // up, down, status, node
+void add_cluster_commands(CLI::App& app);  // up, down, status, fsck, node
 void add_publish_command(CLI::App& app);
+void add_reshard_command(CLI::App& app);
 void add_scan_command(CLI::App& app);
 void add_table_commands(CLI::App& app);  // ls, describe, parts, drop
 

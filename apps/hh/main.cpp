@@ -56,6 +56,7 @@ int run(int argc, char** argv) {
   app.add_subcommand("sql", "Run a DuckDB query over tables");
   app.add_subcommand("spark-conf", "Print the settings that connect Spark");
   add_table_commands(app);
+  add_reshard_command(app);
   app.footer(environment_help);
 
   try {

@@ -10,6 +10,7 @@
 #include "hippos/driver.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/client/cluster_client.hpp"
 #include "runtime/env/env.hpp"
 #include "runtime/http/error_body.hpp"
 
@@ -84,6 +85,23 @@ void run_publish(const PublishFlags& flags) {
                            progress.seconds()));
 }
 
+void run_reshard(const PublishFlags& flags) {
+  const PublishOptions& wanted = flags.options;
+  nlohmann::json request{
+      {"shard_by", wanted.shard_by}, {"buckets", wanted.buckets}, {"sharding", wanted.sharding}};
+  if (wanted.replicas) request["replicas"] = *wanted.replicas;
+  for (const auto& [key, source] : wanted.shard_like) request["shard_like"][key] = source;
+  ClusterClient cluster(ClusterAddress::from_environment(), {.silence = std::chrono::days(7)});
+  const auto result = cluster.post(cluster.table_path(wanted.table) + "/reshard", request);
+  for (const auto& note : result.at("notes")) print_note("note: " + note.get<std::string>());
+  if (flags.json) return print_json(result);
+  const auto table = printable(result.at("table").get<std::string>());
+  print_result(result.at("changed").get<bool>()
+                   ? fmt::format("resharded {}: version {}\n", table,
+                                 result.at("version").get<std::uint64_t>())
+                   : fmt::format("{} has that layout already\n", table));
+}
+
 template <class Item>
 void extend(std::vector<Item>& list, const std::vector<Item>& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -94,7 +112,7 @@ std::uint32_t positive(FlagValue value) {
 }
 
 void add_layout_flags(CLI::App& command, PublishOptions& options) {
-  command.option_defaults()->group("Layout of a new table");
+  command.option_defaults()->group("Layout");
   add_value_flag(command, "--shard-by", "a,b", "Up to four keys; each has a replica sharded by it",
                  [&](FlagValue value) { options.shard_by = value.names(); });
   add_value_flag(command, "--buckets", "N[,N]", "A power of two, for all keys or for each",
@@ -165,6 +183,16 @@ void add_input_flags(CLI::App& command, InputOptions& input) {
 }
 
 }  // namespace
+
+void add_reshard_command(CLI::App& app) {
+  const auto flags = std::make_shared<PublishFlags>();
+  auto& command =
+      *app.add_subcommand("reshard", "Change a table's keys, buckets or replicas, online");
+  add_table_argument(command, flags->options.table);
+  add_json_flag(command, flags->json);
+  add_layout_flags(command, flags->options);
+  command.callback([flags] { run_reshard(*flags); });
+}
 
 void add_publish_command(CLI::App& app) {
   const auto flags = std::make_shared<PublishFlags>();

@@ -42,6 +42,14 @@ struct HttpRoute {
 constexpr std::array http_routes{
     HttpRoute{"GET /v1/cluster", [](const Exchange& x) { x.reply(get_cluster(x.api)); }},
     HttpRoute{"GET /v1/status", [](const Exchange& x) { x.reply(get_status(x.api)); }},
+    HttpRoute{"POST /v1/fsck",
+              [](const Exchange& x) { x.reply(check_cluster(x.api, x.fields())); }},
+    HttpRoute{"DELETE /v1/nodes/*",
+              [](const Exchange& x) { x.reply(remove_node(x.api, x.request.path.at(2))); }},
+    HttpRoute{"POST /v1/tables/*/reshard",
+              [](const Exchange& x) {
+                x.reply(reshard_table(x.api, x.table(), x.fields(), x.response));
+              }},
     HttpRoute{"GET /v1/tables", [](const Exchange& x) { x.reply(list_tables(x.api)); }},
     HttpRoute{"GET /v1/tables/*",
               [](const Exchange& x) { x.reply(describe_table(x.api, x.table(), x.version())); }},

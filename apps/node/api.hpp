@@ -21,6 +21,7 @@ class Api {
 
   void open(ClusterId cluster);
   void close() { open_ = false; }
+  void check_open() const;  // Throws `unavailable`.
   void serve(const http::Request& request, http::Response& response);
 
   const Node& node() const { return node_; }
@@ -48,17 +49,19 @@ class Api {
   std::atomic<std::size_t> grouping_bytes = 0;
 
  private:
-  void check_open() const;
-
   const Node& node_;
   const NodeActors& actors_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;
 };
 
+class RequestFields;
+
 // Each route's file has its group.
 Json get_cluster(const Api& api);
 Json get_status(const Api& api);
+Json remove_node(const Api& api, const std::string& name);
+Json check_cluster(const Api& api, const RequestFields& fields);
 
 Json list_tables(const Api& api);
 Json describe_table(const Api& api, const TableName& name, std::optional<Version> version);
@@ -67,11 +70,19 @@ Json drop_table(const Api& api, const TableName& name);
 Json describe_columns(const Schema& schema);
 Json describe_sharding(const Layout& layout, const Key& key);
 
-class RequestFields;
 Json plan_table(const Api& api, const TableName& name, const RequestFields& fields);
 void stream_rows(Api& api, const RequestFields& fields, http::Response& response);
 void stream_ranges(Api& api, const RequestFields& fields, http::Response& response);
 void stream_groups(Api& api, const RequestFields& fields, http::Response& response);
+
+Json reshard_table(Api& api, const TableName& name, const RequestFields& fields,
+                   const http::Response& response);
+
+LayoutRequest layout_request(const Api& api, const TableName& name, const RequestFields& fields);
+// choose_layout() for a sample of only the columns in `request.shard_by`. It may be null.
+LayoutChoice choose_by_keys(const Schema& schema, const LayoutRequest& request, const Ring& ring,
+                            const Batch& sample);
+Schema key_columns(const Schema& schema, const LayoutRequest& request);
 
 Json open_transaction(const Api& api, const TableName& name, const RequestFields& fields);
 Json begin_attempt(const Api& api, TransactionId transaction, const RequestFields& fields);

@@ -1,22 +1,25 @@
 #include <algorithm>
 
 #include "apps/node/api.hpp"
+#include "apps/node/request_fields.hpp"
 
 namespace hh {
 namespace {
 
 // node2 before node10.
 std::vector<Member> members_by_name(const Ring& ring) {
-  std::vector<Member> members = ring.members;
+  std::vector<Member> members = ring.everyone();
   std::ranges::sort(members, [](const Member& a, const Member& b) {
     return ::strverscmp(a.name.c_str(), b.name.c_str()) < 0;
   });
   return members;
 }
 
-Json describe_node(const Member& member, bool up) {
+Json describe_node(const Ring& ring, const Member& member, bool up) {
   return {{"name", member.name},
-          {"state", up ? "up" : "down"},
+          {"state", ring.is_leaving(member.id) ? "leaving"
+                    : up                       ? "up"
+                                               : "down"},
           {"url", member.url},
           {"weight", member.weight}};
 }
@@ -27,7 +30,7 @@ Json get_cluster(const Api& api) {
   const ClusterView view = api.ask(ViewCluster{});
   Json nodes = Json::array();
   for (const Member& member : members_by_name(*view.ring)) {
-    nodes.push_back(describe_node(member, view.live.contains(member.id)));
+    nodes.push_back(describe_node(*view.ring, member, view.live.contains(member.id)));
     nodes.back()["address"] = member.address;
   }
   return {{"id", api.cluster().hex()},
@@ -45,30 +48,86 @@ Json get_status(const Api& api) {
   for (const Commit& table : tables) {
     try {
       const HistoryRef history = api.wait(api.node().histories.load(table.table, table.version));
-      count_faults(census, *history->snapshot(table.version), faults);
+      count_faults(census, *history, table.version, faults);
     } catch (const Error& error) {
       if (error.code() != Code::unavailable) throw;
       unreadable.push_back(table.name.full());
     }
   }
 
+  ClusterNews news = api.wait(api.actors().gossiper->ask(ShareInventory{}));
+  std::uint64_t fetched_bytes = 0;
   Json nodes = Json::array();
   for (const Member& member : members_by_name(*census.view.ring)) {
     const auto held = census.nodes.find(member.id);
     std::uint64_t bytes = 0;
     if (held != census.nodes.end()) {
       for (const auto& [part, size] : held->second.copies) bytes += size;
+      fetched_bytes += held->second.fetched_bytes;
+    } else {
+      bytes = news.inventories[member.id].bytes;
     }
-    nodes.push_back(describe_node(member, held != census.nodes.end()));
+    nodes.push_back(describe_node(*census.view.ring, member, held != census.nodes.end()));
     nodes.back()["bytes"] = bytes;
   }
   const bool healthy = census.nodes.size() == nodes.size() && faults.under_replicated == 0 &&
-                       faults.misplaced == 0 && unreadable.empty();
+                       faults.misplaced == 0 && unreadable.empty() &&
+                       census.view.ring->leavers.empty();
   return {{"healthy", healthy},
           {"under_replicated", faults.under_replicated},
           {"misplaced", faults.misplaced},
           {"unreadable_tables", unreadable},
+          {"repair",
+           {{"bytes_left", faults.movement.bytes()},
+            {"least_bytes_left", faults.movement.least_bytes()},
+            {"bytes_moved", fetched_bytes}}},
           {"nodes", nodes}};
+}
+
+Json remove_node(const Api& api, const std::string& name) {
+  api.ask(RemoveNode{name});
+  return get_status(api);
+}
+
+Json check_cluster(const Api& api, const RequestFields& fields) {
+  const std::vector<Member> nodes = api.ask(ViewCluster{}).live_nodes();
+  std::uint64_t copies = 0;
+  std::uint64_t bytes = 0;
+  Json faults = Json::array();
+  const auto on_every_node = [&](bool repair) {
+    const auto request = Message<wire::CheckCopies>::build(
+        [&](auto out) { repair ? out.setRepair() : out.setVerify(); });
+    std::vector<Future<Answer<wire::CheckCopies>>> answers;
+    answers.reserve(nodes.size());
+    for (const Member& node : nodes) answers.push_back(api.node().peers.call(node, request));
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      try {
+        const auto answer = api.wait(answers[i], Method::of<wire::CheckCopies>().deadline);
+        copies += answer.get().getCopies();
+        bytes += answer.get().getBytes();
+        for (const auto fault : answer.get().getFaults()) {
+          faults.push_back({{"node", nodes[i].name}, {"message", text_of(fault)}});
+        }
+      } catch (const Error& error) {
+        faults.push_back({{"node", nodes[i].name}, {"message", error.what()}});
+      }
+    }
+  };
+  on_every_node(false);
+  const Json found = faults;
+  if (fields.flag("repair")) {
+    // Twice, as a surplus copy can go only after other nodes have fetched theirs. Then see.
+    on_every_node(true);
+    on_every_node(true);
+    faults.clear();
+    copies = bytes = 0;
+    on_every_node(false);
+  }
+  Json report = get_status(api);
+  report["healthy"] = report["healthy"].get<bool>() && faults.empty();
+  report.update(
+      {{"copies_checked", copies}, {"bytes_checked", bytes}, {"found", found}, {"faults", faults}});
+  return report;
 }
 
 }  // namespace hh

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "runtime/base/text.hpp"
+#include "runtime/catalog/envelope.hpp"
 #include "runtime/wire/credentials.hpp"
 
 namespace hh {
@@ -65,17 +66,19 @@ http::Endpoint advertised(const std::string& advertise, const std::string& liste
 
 // All that was acknowledged is on disk, so stopping at once loses nothing.
 [[noreturn]] void give_up(const Error& reason) {
-  spdlog::critical("{}", reason.what());
-  std::_Exit(1);
+  const bool failed = reason.code() != Code::cancelled;
+  spdlog::log(failed ? spdlog::level::critical : spdlog::level::info, "{}", reason.what());
+  std::_Exit(failed ? 1 : 0);
 }
 
 NodeActors make_actors(ActorSystem& system, const Node& node, Coordination& zookeeper,
-                       const NodeActors& all, std::size_t write_buffer) {
+                       const NodeActors& all, const NodeSettings& settings) {
   NodeActors actors;
   actors.gossiper = make_metadata_gossiper(system, node);
-  actors.writer = make_part_writer(system, node, write_buffer);
-  actors.segregator = make_segregator(system, node, *actors.writer);
+  actors.writer = make_part_writer(system, node, settings.write_buffer);
   actors.reader = make_partition_reader(system, node);
+  actors.segregator = make_segregator(system, node, *actors.writer, *actors.reader);
+  actors.repairer = make_repairer(system, node, *actors.gossiper, settings.repair);
   actors.supervisor = make_supervisor(system, node, zookeeper, all, give_up);
   return actors;
 }
@@ -123,8 +126,7 @@ NodeProcess::NodeProcess(const NodeSettings& settings)
           membership_,
           transport_,
           *this},
-      actors_(make_actors(system_, node_, *zookeeper_, actors_, settings.write_buffer)),
-      router_(identity_.node, secrets_, actors_) {}
+      actors_(make_actors(system_, node_, *zookeeper_, actors_, settings)) {}
 
 NodeProcess::~NodeProcess() {
   // First whatever brings work in, then the actors, and only then what they use.
@@ -133,6 +135,7 @@ NodeProcess::~NodeProcess() {
   http_.stop();
   env_.stop();
   actors_.supervisor->stop();
+  actors_.repairer->stop();
   actors_.segregator->stop();
   actors_.writer->stop();
   actors_.reader->stop();
@@ -149,19 +152,37 @@ Future<std::optional<Commit>> NodeProcess::newest_here(TableId table) {
   return actors_.gossiper->ask(NewestCommit{table});
 }
 
-bool NodeProcess::join(const std::function<bool()>& pause) {
-  actors_.supervisor->start([] { give_up({Code::internal, "the supervisor crashed"}); });
-  const Instant deadline = env_.get().clock.now() + zookeeper_patience;
-  ClusterId cluster;
-  while (!cluster) {
-    try {
-      cluster = actors_.supervisor->ask(Join{identity_.cluster}).wait(2 * zookeeper_patience);
-    } catch (const Error& error) {
-      if (error.code() != Code::unavailable || env_.get().clock.now() > deadline) throw;
-      if (pause()) return false;
-    }
+// So a node whose disk was wiped or replaced gets its buckets back, and fills up again.
+void NodeProcess::take_place_of_namesake() {
+  const auto record = zookeeper_->get("/ring").wait(zookeeper_patience);
+  if (!record) return;
+  for (const Member& member : decode(unseal<schema::Ring>(record->data).get()).everyone()) {
+    if (member.name == node_.self.name) node_.self.id = member.id;
   }
-  transport_.serve(std::move(frame_listener_), identity_.node, router_);
+}
+
+bool NodeProcess::join(const std::function<bool()>& pause) {
+  const Instant deadline = env_.get().clock.now() + zookeeper_patience;
+  const auto persist = [&](const Job& step) {
+    while (true) {
+      try {
+        step();
+        return true;
+      } catch (const Error& error) {
+        if (error.code() != Code::unavailable || env_.get().clock.now() > deadline) throw;
+        if (pause()) return false;
+      }
+    }
+  };
+  if (!identity_.cluster && !persist([&] { take_place_of_namesake(); })) return false;
+  actors_.supervisor->start([] { give_up({Code::internal, "the supervisor crashed"}); });
+  ClusterId cluster;
+  const Job join = [&] {
+    cluster = actors_.supervisor->ask(Join{identity_.cluster}).wait(2 * zookeeper_patience);
+  };
+  if (!persist(join)) return false;
+  transport_.serve(std::move(frame_listener_), node_.self.id,
+                   router_.emplace(node_.self.id, secrets_, actors_));
   api_.open(cluster);
   actors_.supervisor->ask(Announce{}).wait(zookeeper_patience);
   spdlog::info("{} of cluster {} serves {} and frames at {}", node_.self.name, cluster.hex(),

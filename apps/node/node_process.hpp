@@ -23,6 +23,7 @@ class NodeProcess final : private Histories {
  private:
   Future<HistoryRef> load(TableId table, Version version) override;
   Future<std::optional<Commit>> newest_here(TableId table) override;
+  void take_place_of_namesake();
 
   const NodeSecrets secrets_;
   const DataFolder folder_;
@@ -36,9 +37,9 @@ class NodeProcess final : private Histories {
   Membership membership_;
   ActorSystem system_;
   Transport transport_;
-  const Node node_;
+  Node node_;  // It does not change once an actor runs.
   NodeActors actors_;
-  Router router_;
+  std::optional<Router> router_;
 };
 
 }  // namespace hh

@@ -49,6 +49,15 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(64 * kib, 1024 * gib).description(""));
   app.add_option("--threads", s.threads, "Cores to use; 0 is all")->check(CLI::Range(0, 4096));
+  app.add_option("--repair-grace-s", s.repair.grace_s,
+                 "How long a node may be down before its copies are made again elsewhere");
+  app.add_option("--repair-rate", s.repair.bytes_per_second,
+                 "The most that it fetches a second when parts move, such as 64MiB")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(kib, 1024 * gib).description(""));
+  app.add_option("--scrub-interval-s", s.repair.scrub_interval_s,
+                 "How long it takes to verify all of its files once")
+      ->check(CLI::Range(1, 366 * 24 * 3600));
 
   try {
     app.parse(argc, argv);

@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "runtime/base/bytes.hpp"
+#include "runtime/repair/settings.hpp"
 
 namespace hh {
 
@@ -24,6 +24,7 @@ struct NodeSettings {
   double weight = 1;
   std::size_t write_buffer = 256 * mib;
   std::size_t threads = 0;
+  RepairSettings repair;
 };
 
 // The settings; or, after printing help or what is wrong, the exit status.

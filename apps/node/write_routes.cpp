@@ -39,6 +39,43 @@ std::uint32_t small_count(std::uint64_t count, std::string_view field) {
   return static_cast<std::uint32_t>(count);
 }
 
+LayoutChoice new_layout(const TableName& name, const RequestFields& fields,
+                        const LayoutRequest& request, const Ring& ring) {
+  Layout plain;
+  for (const RequestFields& column : fields.objects("columns")) {
+    plain.last_column_id = ColumnId{raw(plain.last_column_id) + 1};
+    plain.schema.columns.push_back({plain.last_column_id, column.text("name").value_or(""),
+                                    parse_type(column.text("type").value_or(""))});
+  }
+  if (plain.schema.columns.empty()) {
+    fail(Code::not_found, "there is no table {}; give its columns to create it",
+         in_quotes(name.full()));
+  }
+  plain.validate();
+  const auto sample = request.shard_by.empty() ? std::nullopt : fields.text("sample");
+  if (!sample && request.sharding == ShardingMethod::frequency) {
+    fail(Code::invalid, "sharding by frequency needs keys and a sample");
+  }
+  Batch rows;
+  if (sample)
+    rows = read_arrow_rows(Bytes::copy_of(arrow::util::base64_decode(*sample)),
+                           key_columns(plain.schema, request));
+  return choose_by_keys(plain.schema, request, ring, rows);
+}
+
+Json describe_outcome(wire::Outcome::Reader outcome) {
+  return {{"table", TableName{text_of(outcome.getProject()), text_of(outcome.getName())}.full()},
+          {"version", outcome.getVersion()},
+          {"rows", outcome.getRows()},
+          {"parts", outcome.getParts()},
+          {"bytes", outcome.getBytes()},
+          {"created", outcome.getCreated()},
+          {"repeated", outcome.getRepeated()},
+          {"digest", text_of(outcome.getInputDigest())}};
+}
+
+}  // namespace
+
 LayoutRequest layout_request(const Api& api, const TableName& name, const RequestFields& fields) {
   LayoutRequest request{.shard_by = fields.texts("shard_by").value_or(std::vector<std::string>{}),
                         .sharding = parse_method(fields.text("sharding").value_or(""))};
@@ -62,54 +99,23 @@ LayoutRequest layout_request(const Api& api, const TableName& name, const Reques
   return request;
 }
 
-// choose_layout() wants every column, and looks only at the keys.
-Batch read_sample(const std::string& base64, const Schema& schema, const LayoutRequest& request) {
+Schema key_columns(const Schema& schema, const LayoutRequest& request) {
   Schema keys;
   for (const std::string& key : request.shard_by) keys.columns.push_back(schema.column(key));
-  const Batch sample = read_arrow_rows(Bytes::copy_of(arrow::util::base64_decode(base64)), keys);
-  arrow::ArrayVector columns;
-  arrow::FieldVector fields;
-  for (const Column& column : schema.columns) {
-    const int key = static_cast<int>(keys.find(column.name).value_or(0));
-    columns.push_back(sample->column(key));
-    fields.push_back(sample->schema()->field(key));
-  }
-  return arrow::RecordBatch::Make(arrow::schema(fields), sample->num_rows(), columns);
+  return keys;
 }
 
-LayoutChoice new_layout(const TableName& name, const RequestFields& fields,
-                        const LayoutRequest& request, const Ring& ring) {
-  Layout plain;
-  for (const RequestFields& column : fields.objects("columns")) {
-    plain.last_column_id = ColumnId{raw(plain.last_column_id) + 1};
-    plain.schema.columns.push_back({plain.last_column_id, column.text("name").value_or(""),
-                                    parse_type(column.text("type").value_or(""))});
-  }
-  if (plain.schema.columns.empty()) {
-    fail(Code::not_found, "there is no table {}; give its columns to create it",
-         in_quotes(name.full()));
-  }
-  plain.validate();
-  const auto sample = request.shard_by.empty() ? std::nullopt : fields.text("sample");
-  if (!sample && request.sharding == ShardingMethod::frequency) {
-    fail(Code::invalid, "sharding by frequency needs keys and a sample");
-  }
-  return choose_layout(plain.schema, request, ring,
-                       sample ? read_sample(*sample, plain.schema, request) : nullptr);
+LayoutChoice choose_by_keys(const Schema& schema, const LayoutRequest& request, const Ring& ring,
+                            const Batch& sample) {
+  if (!sample) return choose_layout(schema, request, ring, nullptr);
+  // It wants every column, but looks only at the keys.
+  const Schema keys = key_columns(schema, request);
+  std::vector<int> sources;
+  sources.reserve(schema.columns.size());
+  for (const Column& column : schema.columns)
+    sources.push_back(static_cast<int>(keys.find(column.name).value_or(0)));
+  return choose_layout(schema, request, ring, unwrap(sample->SelectColumns(sources)));
 }
-
-Json describe_outcome(wire::Outcome::Reader outcome) {
-  return {{"table", TableName{text_of(outcome.getProject()), text_of(outcome.getName())}.full()},
-          {"version", outcome.getVersion()},
-          {"rows", outcome.getRows()},
-          {"parts", outcome.getParts()},
-          {"bytes", outcome.getBytes()},
-          {"created", outcome.getCreated()},
-          {"repeated", outcome.getRepeated()},
-          {"digest", text_of(outcome.getInputDigest())}};
-}
-
-}  // namespace
 
 Json open_transaction(const Api& api, const TableName& name, const RequestFields& fields) {
   const std::string mode = fields.text("mode").value_or("append");

@@ -25,6 +25,13 @@ Bytes seal_cluster(ClusterId id, std::uint64_t last_event) {
   });
 }
 
+Bytes seal_head(const Head& head) {
+  return seal<schema::Head>([&](schema::Head::Builder out) {
+    encode_all(head.commits, out.initCommits(head.commits.size()));
+    encode(head.held_by, out.initHeldBy());
+  });
+}
+
 }  // namespace
 
 Future<std::optional<Record>> Catalog::get_latest(const std::string& path) const {
@@ -60,7 +67,9 @@ Future<> Catalog::create_cluster(ClusterId id) const {
 Future<std::optional<Head>> Catalog::read_head(TableId table) const {
   const auto record = co_await zookeeper_.get(head_path(table));
   if (!record) co_return std::nullopt;
-  Head head{decode_all(unseal<schema::Head>(record->data).get().getCommits())};
+  const auto message = unseal<schema::Head>(record->data);
+  Head head{decode_all(message.get().getCommits()),
+            decode_id<TransactionId>(message.get().getHeldBy())};
   if (head.commits.empty()) fail(Code::corrupt, "table {} has an empty head", table.hex());
   co_return head;
 }
@@ -91,7 +100,7 @@ Future<Head> Catalog::require(TableName name) const {
   co_return std::move(*head);
 }
 
-Future<std::vector<Commit>> Catalog::tables() const {
+Future<std::vector<Commit>> Catalog::tables(bool with_dropped) const {
   co_await zookeeper_.sync();
   const auto ids = co_await zookeeper_.children("/tables");
   std::vector<Future<std::optional<Head>>> reads;
@@ -100,7 +109,8 @@ Future<std::vector<Commit>> Catalog::tables() const {
   std::vector<Commit> tables;
   for (const auto& read : reads) {
     const auto head = co_await read;
-    if (head && head->current().change != Change::DROP) tables.push_back(head->current());
+    if (head && (with_dropped || head->current().change != Change::DROP))
+      tables.push_back(head->current());
   }
   std::ranges::sort(tables, {}, [](const Commit& table) { return fold_case(table.name.full()); });
   co_return tables;
@@ -115,10 +125,12 @@ Future<bool> Catalog::has_commit(Commit commit) const {
       record->last_event >= commit.event + events_kept;
 }
 
-Future<> Catalog::open_lease(TransactionId transaction, TableId table, NodeId coordinator) const {
+Future<> Catalog::open_lease(TransactionId transaction, TableId table, NodeId coordinator,
+                             std::uint64_t epoch) const {
   const Bytes lease = seal<schema::Lease>([&](schema::Lease::Builder out) {
     encode(table, out.initTable());
     encode(coordinator, out.initCoordinator());
+    out.setEpoch(epoch);
   });
   const std::vector<Write> writes{{Write::Kind::create_ephemeral, lease_path(transaction), lease}};
   if (const Applied made = co_await zookeeper_.apply(writes); made != Applied::yes) {
@@ -131,6 +143,23 @@ Future<bool> Catalog::has_lease(TransactionId transaction) const {
   co_return lease.has_value();
 }
 
+Future<bool> Catalog::has_lease_before(std::uint64_t epoch) const {
+  co_await zookeeper_.sync();
+  const auto names = co_await zookeeper_.children("/leases");
+  for (const std::string& name : names) {
+    const auto lease = co_await zookeeper_.get(lease_path(TransactionId::parse(name)));
+    if (lease && unseal<schema::Lease>(lease->data).get().getEpoch() < epoch) co_return true;
+  }
+  co_return false;
+}
+
+Future<Applied> Catalog::hold(const ClusterRecord& cluster, const Head& head) const {
+  // Rewriting the cluster record makes a commit that is on its way look again.
+  return zookeeper_.apply({{Write::Kind::set, "/cluster",
+                            seal_cluster(cluster.id, cluster.last_event), cluster.revision},
+                           {Write::Kind::set, head_path(head.current().table), seal_head(head)}});
+}
+
 Future<> Catalog::revoke_lease(TransactionId transaction) const {
   const std::vector<Write> writes{{Write::Kind::remove, lease_path(transaction)}};
   co_await zookeeper_.apply(writes);
@@ -140,14 +169,11 @@ Future<Applied> Catalog::advance(const ClusterRecord& cluster, const Head& head,
                                  bool reuses_name) const {
   const Commit& commit = head.current();
   const bool creates = commit.change == Change::CREATE;
-  const Bytes sealed_head = seal<schema::Head>([&](schema::Head::Builder out) {
-    encode_all(head.commits, out.initCommits(head.commits.size()));
-  });
   // ZooKeeper reports the first write that fails, so the order here decides the result.
   std::vector<Write> writes{
       {Write::Kind::remove, lease_path(commit.transaction)},
       {Write::Kind::set, "/cluster", seal_cluster(cluster.id, commit.event), cluster.revision},
-      {creates ? Write::Kind::create : Write::Kind::set, head_path(commit.table), sealed_head},
+      {creates ? Write::Kind::create : Write::Kind::set, head_path(commit.table), seal_head(head)},
       {Write::Kind::create, event_path(commit.event), seal(commit)}};
   if (creates) {
     writes.push_back({reuses_name ? Write::Kind::set : Write::Kind::create, name_path(commit.name),

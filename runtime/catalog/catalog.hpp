@@ -17,6 +17,7 @@ struct ClusterRecord {
 
 struct Head {
   std::vector<Commit> commits;  // Those not yet known to be synced on nodes; never empty.
+  TransactionId held_by;        // While it has its lease, other commits wait for it.
 
   const Commit& current() const { return commits.back(); }
 };
@@ -33,11 +34,13 @@ class Catalog {
   Future<std::optional<Head>> last_named(TableName name) const;  // Also if it was dropped.
   Future<Head> require(TableName name) const;                    // Throws `not_found`.
   Future<std::optional<Head>> head(TableId table) const;         // Also of a dropped table.
-  Future<std::vector<Commit>> tables() const;
+  Future<std::vector<Commit>> tables(bool with_dropped = false) const;
   // Whether it is in the event log; or, if it is older than the log, not ahead of its table.
   Future<bool> has_commit(Commit commit) const;
 
-  Future<> open_lease(TransactionId transaction, TableId table, NodeId coordinator) const;
+  Future<> open_lease(TransactionId transaction, TableId table, NodeId coordinator,
+                      std::uint64_t epoch = 0) const;
+  Future<bool> has_lease_before(std::uint64_t epoch) const;
   Future<bool> has_lease(TransactionId transaction) const;
   Future<> revoke_lease(TransactionId transaction) const;
 
@@ -45,6 +48,9 @@ class Catalog {
   // `raced` if any table has changed since `cluster` was read; `missing` if the lease is gone.
   Future<Applied> advance(const ClusterRecord& cluster, const Head& head,
                           bool reuses_name = false) const;
+
+  // Stores the head's `held_by`. `raced` as for advance().
+  Future<Applied> hold(const ClusterRecord& cluster, const Head& head) const;
 
  private:
   Future<std::optional<Record>> get_latest(const std::string& path) const;

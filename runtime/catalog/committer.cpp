@@ -22,6 +22,8 @@ void check_same_table(const Proposal& proposal, const std::optional<Head>& head)
     fail(Code::conflict, "table {} was dropped meanwhile", name);
   } else if (head->current().layout_version != proposal.layout_version) {
     fail(Code::conflict, "the schema or sharding of table {} changed meanwhile", name);
+  } else if (proposal.follows && head->current().version != *proposal.follows) {
+    fail(Code::conflict, "table {} changed meanwhile", name);
   }
 }
 
@@ -65,15 +67,12 @@ Future<Committed> Committer::commit(Proposal proposal) {
   co_await share_metadata(node_, proposal.nodes, table, shared, proposal.replicas);
 
   std::optional<Committed> committed;
-  {
-    const auto turn = co_await one_at_a_time_.acquire();
-    const Instant deadline = node_.env.clock.now() + racing_timeout;
-    for (std::uint64_t races = 1; !committed; ++races) {
-      if (node_.env.clock.now() > deadline) fail(Code::busy, "other commits kept coming first");
-      committed = co_await try_to_advance(round);
-      const Duration pause(node_.env.random.next() % std::min<std::uint64_t>(2 * races, 50));
-      if (!committed) co_await node_.env.clock.sleep(pause);
-    }
+  const Instant deadline = node_.env.clock.now() + racing_timeout;
+  for (std::uint64_t races = 1; !committed; ++races) {
+    if (node_.env.clock.now() > deadline) fail(Code::busy, "other commits kept coming first");
+    committed = co_await try_to_advance(round);
+    const Duration pause(node_.env.random.next() % std::min<std::uint64_t>(2 * races, 50));
+    if (!committed) co_await node_.env.clock.sleep(pause);
   }
 
   const Commit& commit = committed->entry.commit;
@@ -91,6 +90,7 @@ Future<Committed> Committer::commit(Proposal proposal) {
 }
 
 Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
+  const auto turn = co_await one_at_a_time_.acquire();
   const Proposal& proposal = round.proposal;
   // Every commit changes the cluster record, so all that is read after it holds if advance() does.
   const auto cluster = co_await node_.catalog.cluster();
@@ -118,6 +118,10 @@ Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
   check_same_table(proposal, before);
 
   Head after = before.value_or(Head{});
+  if (const bool held = co_await held_by_another(after, proposal.manifest.transaction); held) {
+    co_return std::nullopt;
+  }
+  after.held_by = {};
   std::erase_if(after.commits, [&](const Commit& c) { return c.version <= round.synced_version; });
   if (after.commits.size() >= max_head_commits) {
     const Metadata records{{}, seal_all(after.commits)};
@@ -140,6 +144,31 @@ Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
   }
   if (applied == Applied::raced) co_return std::nullopt;
   co_return Committed{{after.current(), round.manifest}, false};
+}
+
+Future<bool> Committer::held_by_another(const Head& head, TransactionId self) {
+  if (!head.held_by || head.held_by == self) co_return false;
+  co_return co_await node_.catalog.has_lease(head.held_by);
+}
+
+Future<Commit> Committer::hold(TableId table, TransactionId transaction) {
+  const auto turn = co_await one_at_a_time_.acquire();
+  const Instant deadline = node_.env.clock.now() + racing_timeout;
+  while (node_.env.clock.now() < deadline) {
+    const auto cluster = co_await node_.catalog.cluster();
+    auto head = co_await node_.catalog.head(table);
+    if (!cluster || !head)
+      fail(Code::unavailable, "ZooKeeper no longer has this cluster's records");
+    if (const bool held = co_await held_by_another(*head, transaction); held) {
+      fail(Code::conflict, "table {} is being resharded by someone else",
+           in_quotes(head->current().name.full()));
+    }
+    head->held_by = transaction;
+    if (const Applied made = co_await node_.catalog.hold(*cluster, *head); made == Applied::yes) {
+      co_return head->current();
+    }
+  }
+  fail(Code::busy, "other commits kept coming first");
 }
 
 Future<Entry> Committer::outcome_after_lost_reply(const Proposal& proposal) {

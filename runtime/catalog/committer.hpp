@@ -13,7 +13,8 @@ struct Proposal {
   Manifest manifest;
   Version layout_version{};  // Of the layout that the parts were written for.
   std::uint32_t replicas = 0;
-  std::vector<Member> nodes;  // Those that are up.
+  std::vector<Member> nodes;       // Those that are up.
+  std::optional<Version> follows;  // If set, no other version will do.
 };
 
 struct Committed {
@@ -30,11 +31,15 @@ class Committer {
   // written for. `unavailable`: the message says whether the commit happened, if that is known.
   Future<Committed> commit(Proposal proposal);
 
+  // Makes other commits to the table wait until the transaction ends. Gives the last before that.
+  Future<Commit> hold(TableId table, TransactionId transaction);
+
   // The durable commit with this publish id, if there is one.
   Future<std::optional<Entry>> earlier_publish(Head head, std::string publish_id);
 
  private:
   struct Round;
+  Future<bool> held_by_another(const Head& head, TransactionId self);
   Future<std::optional<Committed>> try_to_advance(Round& round);
   Future<Entry> outcome_after_lost_reply(const Proposal& proposal);
 

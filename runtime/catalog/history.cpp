@@ -75,6 +75,11 @@ Commit History::commit(Version version) const {
   return at(version).commit;
 }
 
+Entry History::entry(Version version) const {
+  const std::lock_guard lock(mutex_);
+  return at(version);
+}
+
 std::optional<Entry> History::find(TransactionId transaction) const {
   const std::lock_guard lock(mutex_);
   const auto found = by_transaction_.find(transaction);

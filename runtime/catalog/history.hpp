@@ -39,6 +39,7 @@ class History {
   std::shared_ptr<const Snapshot> snapshot(Version version) const;
   std::shared_ptr<const Layout> layout(Version version) const;
   Commit commit(Version version) const;
+  Entry entry(Version version) const;
 
   std::optional<Entry> find(TransactionId transaction) const;
   // The commit that used this publish id, unless the id has expired.

@@ -81,7 +81,8 @@ Future<> check_not_running(const Node& node) {
   const auto ping = node.peers.call<wire::Ping>(listed, [](auto) {});
   if (const auto error = co_await failure_of(ping); !error) {
     fail(Code::conflict,
-         "{} is already running at {}; a new node needs an empty data folder, not a copy",
+         "{} is already running at {}; a new node needs its own name and an empty data folder, not "
+         "a copy",
          listed.name, listed.address);
   }
 }

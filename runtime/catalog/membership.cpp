@@ -6,32 +6,42 @@
 namespace hh {
 namespace {
 
-// Each lost race means that another node has joined, so this is ample for any cluster.
+// Each lost race means that another node has joined or left, so this is ample for any cluster.
 constexpr int max_join_races = 10000;
 
 }  // namespace
 
+std::vector<Member> ClusterView::live_nodes() const {
+  std::vector<Member> nodes = ring->everyone();
+  std::erase_if(nodes, [&](const Member& node) { return !live.contains(node.id); });
+  return nodes;
+}
+
 std::vector<Member> ClusterView::live_members() const {
-  std::vector<Member> members;
-  for (const Member& member : ring->members) {
-    if (live.contains(member.id)) members.push_back(member);
-  }
+  std::vector<Member> members = live_nodes();
+  std::erase_if(members, [&](const Member& node) { return ring->is_leaving(node.id); });
   return members;
 }
 
 Future<> Membership::join(Member self) {
+  return change([self = std::move(self)](const Ring& ring) { return ring.with(self); });
+}
+
+Future<> Membership::change(std::function<Ring(const Ring&)> edit) {
+  co_await zookeeper_.sync();
   for (int race = 0; race < max_join_races; ++race) {
     const auto record = co_await zookeeper_.get("/ring");
     const Ring before = record ? decode(unseal<schema::Ring>(record->data).get()) : Ring{};
-    const Ring after = before.with(self);
+    Ring after = edit(before);
     if (after == before) co_return;
+    ++after.revision;
     const std::vector<Write> writes{
         {record ? Write::Kind::set : Write::Kind::create, "/ring",
          seal<schema::Ring>([&](schema::Ring::Builder out) { encode(after, out); }),
          record ? record->revision : Write::any_revision}};
     if (const Applied made = co_await zookeeper_.apply(writes); made == Applied::yes) co_return;
   }
-  fail(Code::busy, "the ring kept changing while this node tried to join");
+  fail(Code::busy, "the ring kept changing while this node tried to change it");
 }
 
 Future<> Membership::announce(NodeId self) {
@@ -45,6 +55,7 @@ Future<> Membership::announce(NodeId self) {
 }
 
 Future<ClusterView> Membership::refresh() {
+  const std::uint64_t known = last_known().ring->revision;
   const auto synced = zookeeper_.sync();
   const auto listed = zookeeper_.children("/live");
   const auto read = zookeeper_.get("/ring");
@@ -54,16 +65,24 @@ Future<ClusterView> Membership::refresh() {
   if (!record) fail(Code::unavailable, "ZooKeeper no longer has this cluster's records");
 
   const auto message = unseal<schema::Ring>(record->data);
-  const std::lock_guard lock(mutex_);
-  if (envelope_crc(record->data) != ring_crc_ || message.get().getEpoch() != view_.ring->epoch) {
-    view_.ring = std::make_shared<Ring>(decode(message.get()));
-    ring_crc_ = envelope_crc(record->data);
+  const std::uint64_t revision = message.get().getRevision();
+  if (revision < known) {
+    fail(Code::conflict,
+         "ZooKeeper's ring is older than this node's, so its data is from an old backup; nothing "
+         "was deleted");
   }
+  if (revision > known) learn(decode(message.get()));
+  const std::lock_guard lock(mutex_);
   view_.live.clear();
   for (const std::string& name : live) {
     if (const NodeId id = NodeId::parse(name); view_.ring->find(id)) view_.live.insert(id);
   }
   co_return view_;
+}
+
+void Membership::learn(Ring ring) {
+  const std::lock_guard lock(mutex_);
+  if (ring.revision > view_.ring->revision) view_.ring = std::make_shared<Ring>(std::move(ring));
 }
 
 ClusterView Membership::last_known() const {

@@ -14,7 +14,8 @@ struct ClusterView {
   std::shared_ptr<const Ring> ring = std::make_shared<Ring>();
   std::set<NodeId> live;
 
-  std::vector<Member> live_members() const;
+  std::vector<Member> live_members() const;  // Without the leavers.
+  std::vector<Member> live_nodes() const;    // With them.
 };
 
 // Any actor may use it.
@@ -22,17 +23,20 @@ class Membership {
  public:
   explicit Membership(Coordination& zookeeper) : zookeeper_(zookeeper) {}
 
-  Future<> join(Member self);      // Enters the ring, or updates its entry there.
+  Future<> join(Member self);  // Enters the ring, or updates its entry there.
+  // Stores `edit`'s result, and calls it again if the ring has changed meanwhile.
+  Future<> change(std::function<Ring(const Ring&)> edit);
   Future<> announce(NodeId self);  // Marks the node as live for the current session.
 
+  // The view never goes back to an earlier ring. Throws `conflict` if ZooKeeper has.
   Future<ClusterView> refresh();
+  void learn(Ring ring);           // From another node.
   ClusterView last_known() const;  // For work that must go on while ZooKeeper is away.
 
  private:
   Coordination& zookeeper_;
   mutable std::mutex mutex_;
   ClusterView view_;
-  std::uint32_t ring_crc_ = 0;
 };
 
 }  // namespace hh

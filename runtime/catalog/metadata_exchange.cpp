@@ -76,7 +76,7 @@ class CatchUp {
 
 std::vector<Member> other_members_live_first(const Node& node) {
   const ClusterView view = node.membership.last_known();
-  std::vector<Member> members = view.ring->members;
+  std::vector<Member> members = view.ring->everyone();
   std::erase_if(members, [&](const Member& member) { return member.id == node.self.id; });
   std::ranges::stable_partition(members, [&](const Member& m) { return view.live.contains(m.id); });
   return members;

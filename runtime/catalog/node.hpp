@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/catalog/catalog.hpp"
+#include "runtime/catalog/copy_notes.hpp"
 #include "runtime/catalog/data_folder.hpp"
 #include "runtime/catalog/history.hpp"
 #include "runtime/catalog/membership.hpp"
@@ -32,6 +33,7 @@ struct Node {
   Membership& membership;
   Peers& peers;
   Histories& histories;
+  std::shared_ptr<CopyNotes> notes = std::make_shared<CopyNotes>();
 };
 
 }  // namespace hh

@@ -70,7 +70,7 @@ void encode(const Commit& commit, schema::Commit::Builder out) {
 }
 
 Commit decode(schema::Commit::Reader in) {
-  if (in.getChange() > Change::OVERWRITE) {
+  if (in.getChange() > Change::RESHARD) {
     fail(Code::unsupported, "a newer version has changed this table; upgrade this program");
   }
   return {.table = decode_id<TableId>(in.getTable()),
@@ -103,6 +103,9 @@ Member decode(schema::Member::Reader in) {
 void encode(const Ring& ring, schema::Ring::Builder out) {
   out.setEpoch(ring.epoch);
   encode_all(ring.members, out.initMembers(ring.members.size()));
+  encode_all(ring.leavers, out.initLeavers(ring.leavers.size()));
+  encode_all(ring.removed, out.initRemoved(ring.removed.size()));
+  out.setRevision(ring.revision);
   auto counts = out.initOwners(ring.owners.size());
   for (unsigned n = 0; n < counts.size(); ++n) {
     auto owners = counts.init(n, ring.owners[n].size());
@@ -111,7 +114,11 @@ void encode(const Ring& ring, schema::Ring::Builder out) {
 }
 
 Ring decode(schema::Ring::Reader in) {
-  Ring ring{.epoch = in.getEpoch(), .members = decode_all(in.getMembers())};
+  Ring ring{.epoch = in.getEpoch(),
+            .members = decode_all(in.getMembers()),
+            .leavers = decode_all(in.getLeavers()),
+            .revision = in.getRevision()};
+  for (const auto id : in.getRemoved()) ring.removed.push_back(decode_id<NodeId>(id));
   for (const auto list : in.getOwners()) {
     auto& owners = ring.owners.emplace_back(list.size());
     for (unsigned b = 0; b < list.size(); ++b) owners[b] = list[b];

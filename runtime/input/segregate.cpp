@@ -107,9 +107,10 @@ std::uint64_t count_blank_lines(const csv::Grid& grid) {
   return lines;
 }
 
-Segregated segregate_arrow(const Bytes& stream, const Layout& layout,
-                           std::span<const std::uint16_t> writer_of_bucket) {
-  const Batch rows = read_arrow_rows(stream, layout.schema);
+}  // namespace
+
+Segregated segregate(const Batch& rows, const Layout& layout,
+                     std::span<const std::uint16_t> writer_of_bucket) {
   const std::vector<CellIndex> cells = hh::find_cells(
       layout, rows->num_rows(), [&](std::size_t i) { return rows->column(static_cast<int>(i)); });
   Segregated result{.report = csv::encode(csv::Findings{}), .records = cells.size()};
@@ -122,8 +123,6 @@ Segregated segregate_arrow(const Bytes& stream, const Layout& layout,
   return result;
 }
 
-}  // namespace
-
 Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, const Layout& layout,
                      std::span<const std::uint16_t> writer_of_bucket) {
   const std::size_t buckets = layout.keys.empty() ? 1 : layout.keys.front().sharding.buckets();
@@ -133,7 +132,8 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
   if (text.size() > max_chunk_bytes) {
     fail(Code::invalid, "a chunk has {} bytes and the limit is {}", text.size(), max_chunk_bytes);
   }
-  if (format.isArrow()) return segregate_arrow(text, layout, writer_of_bucket);
+  if (format.isArrow())
+    return segregate(read_arrow_rows(text, layout.schema), layout, writer_of_bucket);
   const csv::Format csv_format = csv::decode(format, layout.schema);
   const csv::Grid grid(text, csv_format);
 

@@ -22,4 +22,8 @@ struct Segregated {
 Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, const Layout& layout,
                      std::span<const std::uint16_t> writer_of_bucket);
 
+// The same for rows that are in the layout's schema already.
+Segregated segregate(const Batch& rows, const Layout& layout,
+                     std::span<const std::uint16_t> writer_of_bucket);
+
 }  // namespace hh

@@ -112,7 +112,7 @@ Future<Packet> Coordinator::handle(Call<wire::BeginAttempt> call) {
   if (!task) transaction->discard_attempts_of(call.get().getSlice());
   auto begun = co_await transaction->begin_attempt(call.get().getSlice());
   Participants& participants = begun.second;
-  if (task && transaction->layout().keys.empty()) {
+  if (task && transaction->target().layout->keys.empty()) {
     participants.nodes = {participants.nodes[node_.env.random.next() % participants.nodes.size()]};
   }
   co_return call.reply([&](wire::BeginAttempt::Reply::Builder out) {
@@ -184,13 +184,24 @@ Future<> Coordinator::abort_all_of(ConnectionId connection) {
 Future<Commit> Coordinator::drop(TableName name) {
   const Head head = co_await node_.catalog.require(name);
   const Transaction::Target target = co_await existing_table(head, Change::DROP);
-  const auto transaction = std::make_shared<Transaction>(node_, target);
+  const Work work = [this](Transaction& open) { return open.commit(committer_, {}, "", ""); };
+  co_return co_await run_alone(target, work);
+}
+
+Future<Commit> Coordinator::reshard(Transaction::Target target, Cancellation cancelled) {
+  return run_alone(std::move(target), [this, cancelled = std::move(cancelled)](Transaction& open) {
+    return hh::reshard(node_, open, committer_, cancelled);
+  });
+}
+
+Future<Commit> Coordinator::run_alone(Transaction::Target target, Work work) {
+  const auto transaction = std::make_shared<Transaction>(node_, std::move(target));
   const auto opened = transaction->open();
   if (const auto error = co_await failure_of(opened)) {
     keep_closing(transaction).detach();
     throw Error(*error);
   }
-  const auto commit = transaction->commit(committer_, {}, "", "");
+  const auto commit = work(*transaction);
   co_await failure_of(commit);
   co_await close(transaction);
   co_return commit.take().entry.commit;

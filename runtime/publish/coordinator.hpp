@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "runtime/publish/transaction.hpp"
+#include "runtime/publish/reshard.hpp"
 
 namespace hh {
 
@@ -25,6 +25,7 @@ class Coordinator {
   void abort_silent();
   Future<> abort_all_of(ConnectionId connection);
   Future<Commit> drop(TableName name);
+  Future<Commit> reshard(Transaction::Target target, Cancellation cancelled);
 
  private:
   struct Open {
@@ -36,6 +37,8 @@ class Coordinator {
   template <class Request>
   TransactionRef transaction_of(const Call<Request>& call);
   Future<Transaction::Target> existing_table(Head head, Change change);
+  using Work = std::function<Future<Committed>(Transaction&)>;
+  Future<Commit> run_alone(Transaction::Target target, Work work);  // With no client's part in it.
   Future<> close(TransactionRef transaction);
   Future<> keep_closing(TransactionRef transaction);
 

@@ -5,7 +5,6 @@
 #include "runtime/catalog/metadata_store.hpp"
 
 namespace hh {
-namespace {
 
 void remove_losing_parts(const Node& node, const Manifest& manifest) {
   std::set<PartId> committed;
@@ -17,8 +16,6 @@ void remove_losing_parts(const Node& node, const Manifest& manifest) {
     }
   }
 }
-
-}  // namespace
 
 Future<bool> settle(const Node& node, TableId table, TransactionId transaction) {
   if (const bool open = co_await node.catalog.has_lease(transaction); open) co_return false;
@@ -61,9 +58,10 @@ std::map<TransactionId, TableId> transactions_in_doubt(const Node& node) {
 
 Future<bool> zookeeper_is_current(const Node& node) {
   const ClusterView view = co_await node.membership.refresh();
-  if (view.live.size() < view.ring->members.size()) co_return false;
+  const std::vector<Member> members = view.ring->everyone();
+  if (view.live.size() < members.size()) co_return false;
   std::uint64_t newest_seen = 0;
-  for (const Member& member : view.ring->members) {
+  for (const Member& member : members) {
     const auto pong = co_await node.peers.call<wire::Ping>(member, [](auto) {});
     newest_seen = std::max(newest_seen, pong.get().getLastEvent());
   }

@@ -11,6 +11,9 @@ namespace hh {
 // whatever the table's history lacks by then is garbage, and is removed.
 Future<bool> settle(const Node& node, TableId table, TransactionId transaction);
 
+// Removes what a committed transaction's other attempts wrote. Blocks.
+void remove_losing_parts(const Node& node, const Manifest& manifest);
+
 // The transactions that have files here, but no commit record. Blocks.
 std::map<TransactionId, TableId> transactions_in_doubt(const Node& node);
 

@@ -57,7 +57,10 @@ Future<Participants> find_participants(const Node& node, std::uint32_t replicas)
 Transaction::Transaction(const Node& node, Target target)
     : node_(node), target_(std::move(target)), id_(node.env.random.id<TransactionId>()) {}
 
-Future<> Transaction::open() { return node_.catalog.open_lease(id_, target_.table, node_.self.id); }
+Future<> Transaction::open() {
+  return node_.catalog.open_lease(id_, target_.table, node_.self.id,
+                                  node_.membership.last_known().ring->epoch);
+}
 
 void Transaction::discard_attempt(AttemptId attempt) {
   finished_.erase(attempt);
@@ -142,7 +145,8 @@ std::vector<Part> Transaction::parts_of(const std::vector<AttemptId>& attempts) 
 }
 
 Future<Committed> Transaction::commit(Committer& committer, std::vector<AttemptId> attempts,
-                                      std::string publish_id, std::string input_digest) {
+                                      std::string publish_id, std::string input_digest,
+                                      std::optional<Version> follows) {
   Proposal proposal{.name = target_.name,
                     .change = target_.change,
                     .manifest = {.table = target_.table,
@@ -150,10 +154,12 @@ Future<Committed> Transaction::commit(Committer& committer, std::vector<AttemptI
                                  .publish_id = std::move(publish_id),
                                  .input_digest = std::move(input_digest)},
                     .layout_version = target_.layout_version,
-                    .replicas = target_.layout->replicas};
-  if (target_.change == Change::CREATE) proposal.manifest.layout = target_.layout;
+                    .replicas = target_.layout->replicas,
+                    .follows = follows};
+  const bool reshards = target_.change == Change::RESHARD;
+  if (reshards || target_.change == Change::CREATE) proposal.manifest.layout = target_.layout;
   proposal.manifest.added = parts_of(attempts);
-  proposal.manifest.removes_all = target_.change == Change::OVERWRITE;
+  proposal.manifest.removes_all = reshards || target_.change == Change::OVERWRITE;
   Participants participants = co_await find_participants(node_, proposal.replicas);
   proposal.nodes = std::move(participants.nodes);
   co_return co_await committer.commit(std::move(proposal));

@@ -30,7 +30,7 @@ class Transaction {
 
   Transaction(const Node& node, Target target);
   TransactionId id() const { return id_; }
-  const Layout& layout() const { return *target_.layout; }
+  const Target& target() const { return target_; }
 
   Future<> open();
   Future<std::pair<AttemptId, Participants>> begin_attempt(std::uint32_t slice);
@@ -38,7 +38,8 @@ class Transaction {
   void discard_attempts_of(std::uint32_t slice);  // Those that have not finished.
   Future<> finish_attempt(AttemptId attempt, std::uint64_t records);
   Future<Committed> commit(Committer& committer, std::vector<AttemptId> attempts,
-                           std::string publish_id, std::string input_digest);
+                           std::string publish_id, std::string input_digest,
+                           std::optional<Version> follows = {});
 
   // Gives up the lease, and tells the nodes to clean up. Fails only if the lease may still stand.
   Future<> close();

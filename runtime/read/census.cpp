@@ -34,7 +34,7 @@ NodeHoldings list_holdings(const Node& node, TableId table) {
 Future<Census> take_census(const Node& node, TableId table) {
   Census census;
   census.view = co_await node.membership.refresh();
-  const std::vector<Member> members = census.view.live_members();
+  const std::vector<Member> members = census.view.live_nodes();
   std::vector<Future<Answer<wire::ListCopies>>> lists;
   lists.reserve(members.size());
   for (const Member& member : members) {
@@ -45,6 +45,7 @@ Future<Census> take_census(const Node& node, TableId table) {
     if (const auto error = co_await failure_of(lists[i])) continue;
     const auto answer = lists[i].take();
     NodeHoldings& holdings = census.nodes[members[i].id];
+    holdings.fetched_bytes = answer.get().getFetchedBytes();
     holdings.folder = text_of(answer.get().getFolder());
     for (const auto copy : answer.get().getCopies()) {
       holdings.copies[decode_id<PartId>(copy.getPart())] = copy.getBytes();
@@ -53,18 +54,28 @@ Future<Census> take_census(const Node& node, TableId table) {
   co_return census;
 }
 
-void count_faults(const Census& census, const Snapshot& snapshot, CopyFaults& faults) {
-  for (const Part* part : snapshot.parts) {
-    const auto wanted = wanted_nodes(*census.view.ring, *snapshot.layout, part->cell, part->id);
-    std::uint32_t copies = 0;
-    bool misplaced = false;
-    for (const auto& [id, holdings] : census.nodes) {
-      if (!holdings.holds(*part)) continue;
-      ++copies;
-      misplaced |= std::ranges::find(wanted, id) == wanted.end();
+std::vector<NodeId> Census::holders(const Part& part) const {
+  std::vector<NodeId> found;
+  for (const auto& [id, holdings] : nodes) {
+    if (holdings.holds(part)) found.push_back(id);
+  }
+  return found;
+}
+
+void count_faults(const Census& census, const History& history, Version newest,
+                  CopyFaults& faults) {
+  for (Version version{1}; version <= newest; version = next(version)) {
+    const auto layout = history.layout(version);
+    const Entry entry = history.entry(version);
+    for (const Part& part : entry.manifest->added) {
+      auto wanted = wanted_nodes(*census.view.ring, *layout, part.cell, part.id);
+      const auto holders = census.holders(part);
+      const auto is_wanted = [&](NodeId id) { return std::ranges::count(wanted, id) > 0; };
+      faults.under_replicated += holders.size() < layout->replicas ? 1 : 0;
+      faults.misplaced += std::ranges::all_of(holders, is_wanted) ? 0 : 1;
+      std::erase_if(wanted, [&](NodeId id) { return !census.nodes.contains(id); });
+      faults.movement.add(part.bytes, holders, wanted);
     }
-    faults.under_replicated += copies < snapshot.layout->replicas ? 1 : 0;
-    faults.misplaced += misplaced ? 1 : 0;
   }
 }
 

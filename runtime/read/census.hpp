@@ -4,12 +4,14 @@
 #include <map>
 
 #include "runtime/catalog/node.hpp"
+#include "runtime/ring/movement.hpp"
 
 namespace hh {
 
 struct NodeHoldings {
   std::string folder;
   std::map<PartId, std::uint64_t> copies;  // With their sizes.
+  std::uint64_t fetched_bytes = 0;
 
   bool holds(const Part& part) const;
 };
@@ -17,15 +19,19 @@ struct NodeHoldings {
 struct Census {
   ClusterView view;
   std::map<NodeId, NodeHoldings> nodes;  // Those that answered.
+
+  std::vector<NodeId> holders(const Part& part) const;
 };
 
 struct CopyFaults {
   std::uint64_t under_replicated = 0;  // Parts with too few copies on nodes that are up.
   std::uint64_t misplaced = 0;         // Parts with a copy on a node that should not have one.
+  Movement movement;
 };
 
 NodeHoldings list_holdings(const Node& node, TableId table);  // Blocks. Zero: every table.
 Future<Census> take_census(const Node& node, TableId table);
-void count_faults(const Census& census, const Snapshot& snapshot, CopyFaults& faults);
+// Over the parts of every version up to `newest`.
+void count_faults(const Census& census, const History& history, Version newest, CopyFaults& faults);
 
 }  // namespace hh

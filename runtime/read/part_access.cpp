@@ -1,7 +1,6 @@
 #include "runtime/read/part_access.hpp"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -51,6 +50,17 @@ class FetchedCopy final : public PartSource {
 
 bool is_fault_of_copy(const Error& error) {
   return error.code() != Code::invalid && error.code() != Code::unsupported;
+}
+
+std::vector<Member> likely_holders(const ClusterView& view, const Layout& layout,
+                                   const Part& part) {
+  std::vector<Member> holders;
+  for (const NodeId id : ranked_nodes(*view.ring, layout, part.cell, part.id)) {
+    holders.push_back(view.ring->member(id));
+  }
+  holders.insert(holders.end(), view.ring->leavers.begin(), view.ring->leavers.end());
+  std::ranges::stable_partition(holders, [&](const Member& m) { return view.live.contains(m.id); });
+  return holders;
 }
 
 std::string describe_fault(const Member& holder, const Error& error) {
@@ -104,35 +114,49 @@ Future<> PartAccess::run_remotely(const Member& holder, TableId table, const Par
   co_await run_on(node_.env.reading, [&] { job.work(*index, copy, false); });
 }
 
-Future<std::uint64_t> PartAccess::run(const Snapshot& snapshot, const Part& part,
+Future<std::uint64_t> PartAccess::run(std::shared_ptr<const Snapshot> snapshot, const Part& part,
                                       const PartJob& job) {
-  const TableId table = snapshot.commit.table;
-  std::vector<std::string> faults;
+  const TableId table = snapshot->commit.table;
+  ClusterView view = node_.membership.last_known();
+  std::map<NodeId, Error> failures;
   try {
     co_await run_on(node_.env.reading, [&] { run_locally(table, part, job); });
     co_return 0;
   } catch (const Error& error) {
     if (!is_fault_of_copy(error)) throw;
-    if (error.code() != Code::not_found) spdlog::warn("part {}: {}", part.id.hex(), error.what());
-    faults.push_back(describe_fault(node_.self, error));
+    const auto wanted = wanted_nodes(*view.ring, *snapshot->layout, part.cell, part.id);
+    const bool expected =
+        error.code() != Code::not_found || std::ranges::count(wanted, node_.self.id) > 0;
+    if (reports_ && expected) node_.notes->suspect({snapshot, part});
+    failures.emplace(node_.self.id, error);
   }
 
-  const ClusterView view = node_.membership.last_known();
-  std::vector<NodeId> holders = ranked_nodes(*view.ring, *snapshot.layout, part.cell, part.id);
-  std::erase(holders, node_.self.id);
-  std::ranges::stable_partition(holders, [&](NodeId id) { return view.live.contains(id); });
+  // A part that is moving can reach a node just after it is asked, and leave the next just before.
   std::uint64_t fetched_bytes = 0;
-  for (const NodeId id : holders) {
-    const Member& holder = view.ring->member(id);
-    try {
-      co_await run_remotely(holder, table, part, job, fetched_bytes);
-      co_return fetched_bytes;
-    } catch (const Error& error) {
-      if (!is_fault_of_copy(error)) throw;
-      faults.push_back(describe_fault(holder, error));
+  for (const bool again : {false, true}) {
+    const std::vector<Member> holders = likely_holders(view, *snapshot->layout, part);
+    for (const Member& holder : holders) {
+      const auto earlier = failures.find(holder.id);
+      if (earlier != failures.end() && !(again && earlier->second.code() == Code::not_found))
+        continue;
+      try {
+        co_await run_remotely(holder, table, part, job, fetched_bytes);
+        co_return fetched_bytes;
+      } catch (const Error& error) {
+        if (!is_fault_of_copy(error)) throw;
+        failures.insert_or_assign(holder.id, error);
+      }
     }
+    if (again) break;
+    const auto refreshed = node_.membership.refresh();
+    if (const auto error = co_await failure_of(refreshed); !error) view = refreshed.take();
   }
 
+  std::vector<std::string> faults;
+  for (const auto& [id, error] : failures) {
+    if (const Member* holder = view.ring->find(id))
+      faults.push_back(describe_fault(*holder, error));
+  }
   std::vector<unsigned> cell;
   for (const Bucket bucket : part.cell) cell.push_back(raw(bucket));
   std::ranges::sort(faults);
@@ -140,7 +164,7 @@ Future<std::uint64_t> PartAccess::run(const Snapshot& snapshot, const Part& part
        "part {} of table {}, in cell ({}), is missing: no node can read it ({}). Start the nodes "
        "that "
        "`hh status` shows as down",
-       part.id.hex(), snapshot.commit.name.full(), fmt::join(cell, ","), fmt::join(faults, "; "));
+       part.id.hex(), snapshot->commit.name.full(), fmt::join(cell, ","), fmt::join(faults, "; "));
 }
 
 }  // namespace hh

@@ -15,16 +15,19 @@ struct PartJob {
   std::function<void(const PartIndex&, PartSource&, bool local)> work;
 };
 
-// Finds a good copy of a part: this node's, then the wanted holders', then anyone's. Belongs to the
-// partition reader actor.
+// Finds a good copy of a part: this node's, then the wanted holders', then anyone's. Belongs to one
+// actor.
 class PartAccess {
  public:
-  explicit PartAccess(const Node& node) : node_(node) {}
+  // If it `reports`, it tells repair of a copy here that is damaged or missing.
+  PartAccess(const Node& node, std::size_t cache_bytes, bool reports)
+      : node_(node), reports_(reports), indexes_(cache_bytes) {}
 
   // Gives the bytes that it fetched from other nodes.
   // Throws `unavailable`, naming the part and what each node said, if no copy will do. The
   // arguments must outlive the call.
-  Future<std::uint64_t> run(const Snapshot& snapshot, const Part& part, const PartJob& job);
+  Future<std::uint64_t> run(std::shared_ptr<const Snapshot> snapshot, const Part& part,
+                            const PartJob& job);
 
  private:
   void run_locally(TableId table, const Part& part, const PartJob& job);
@@ -32,7 +35,8 @@ class PartAccess {
                         std::uint64_t& fetched_bytes);
 
   const Node& node_;
-  IndexCache indexes_{128 * mib};
+  const bool reports_;
+  IndexCache indexes_;
 };
 
 }  // namespace hh

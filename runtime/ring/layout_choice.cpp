@@ -147,8 +147,8 @@ std::string float_key_note(const Column& column) {
 
 [[noreturn]] void refuse_change(std::string_view flag, std::string_view fact) {
   fail(Code::invalid,
-       "the table {}, and an append cannot change that; leave {} out, or publish to a new table",
-       fact, flag);
+       "the table {}, and an append cannot change that; leave {} out, or use `hh reshard`", fact,
+       flag);
 }
 
 }  // namespace
@@ -227,8 +227,8 @@ std::optional<std::string> reshard_advice(const Layout& layout, const Ring& ring
       "key {} has fewer buckets ({}) than the cluster has nodes ({}), so some nodes own none of "
       "it; {} would use them all",
       in_quotes(layout.schema.column(key->column).name), key->sharding.buckets(), nodes,
-      buckets >= nodes ? fmt::format("a table with --buckets {}", buckets)
-                       : "a table with fewer keys, and so more buckets for each,");
+      buckets >= nodes ? fmt::format("`hh reshard` with --buckets {}", buckets)
+                       : "`hh reshard` with fewer keys, and so more buckets for each,");
 }
 
 }  // namespace hh

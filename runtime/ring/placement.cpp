@@ -7,17 +7,10 @@
 #include <tuple>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/stir.hpp"
 
 namespace hh {
 namespace {
-
-// One step of SplitMix64.
-constexpr std::uint64_t stir(std::uint64_t x) {
-  x += 0x9e3779b97f4a7c15U;
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
-  return x ^ (x >> 31);
-}
 
 // log2(1 + i/256) with 32 binary places: each squaring yields one place.
 constexpr auto log2_steps = [] {

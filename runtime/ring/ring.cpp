@@ -15,9 +15,23 @@ bool is_weight(double weight) { return weight >= min_weight && weight <= max_wei
 
 }  // namespace
 
+std::vector<Member> Ring::everyone() const {
+  std::vector<Member> all = members;
+  all.insert(all.end(), leavers.begin(), leavers.end());
+  return all;
+}
+
+bool Ring::is_leaving(NodeId id) const { return std::ranges::count(leavers, id, &Member::id) > 0; }
+
+bool Ring::was_removed(NodeId id) const { return std::ranges::count(removed, id) > 0; }
+
 const Member* Ring::find(NodeId id) const {
-  const auto found = std::ranges::find(members, id, &Member::id);
-  return found == members.end() ? nullptr : &*found;
+  for (const auto* list : {&members, &leavers}) {
+    if (const auto found = std::ranges::find(*list, id, &Member::id); found != list->end()) {
+      return &*found;
+    }
+  }
+  return nullptr;
 }
 
 const Member& Ring::member(NodeId id) const {
@@ -40,14 +54,23 @@ Ring Ring::with(const Member& member) const {
     fail(Code::invalid, "a node's weight is from {} to {}, not {}", min_weight, max_weight,
          member.weight);
   }
-  const auto namesake = std::ranges::find(members, member.name, &Member::name);
-  if (namesake != members.end() && namesake->id != member.id) {
+  if (was_removed(member.id)) {
+    fail(Code::conflict, "{} was removed from the cluster; to add it again, empty its data folder",
+         member.name);
+  }
+  const std::vector<Member> all = everyone();
+  const auto namesake = std::ranges::find(all, member.name, &Member::name);
+  if (namesake != all.end() && namesake->id != member.id) {
     fail(Code::conflict,
          "the cluster has another node named {}; choose a new name, or start this node with that "
          "one's data folder",
          in_quotes(member.name));
   }
   Ring next = *this;
+  if (is_leaving(member.id)) {
+    *std::ranges::find(next.leavers, member.id, &Member::id) = member;
+    return next;
+  }
   const auto index = static_cast<std::size_t>(std::ranges::find(members, member.id, &Member::id) -
                                               members.begin());
   const double old_weight = index < members.size() ? members[index].weight : 0;
@@ -65,7 +88,7 @@ Ring Ring::with(const Member& member) const {
 
 Ring Ring::without(NodeId id) const {
   const Member* leaver = find(id);
-  if (leaver == nullptr) return *this;
+  if (leaver == nullptr || is_leaving(id)) return *this;
   const auto index = leaver - members.data();
   Ring next = *this;
   ++next.epoch;
@@ -83,14 +106,31 @@ Ring Ring::without(NodeId id) const {
   return next;
 }
 
+Ring Ring::with_leaver(NodeId id) const {
+  if (is_leaving(id)) return *this;
+  Ring next = without(id);
+  next.leavers.push_back(member(id));
+  return next;
+}
+
+Ring Ring::forgetting(NodeId leaver) const {
+  Ring next = *this;
+  if (std::erase_if(next.leavers, [&](const Member& m) { return m.id == leaver; }) == 0)
+    return next;
+  if (next.removed.size() == max_members) next.removed.erase(next.removed.begin());
+  next.removed.push_back(leaver);
+  return next;
+}
+
 void Ring::validate() const {
   const auto require = [&](bool holds, std::string_view fault) {
     if (!holds) fail(Code::corrupt, "the ring of epoch {} has {}", epoch, fault);
   };
   require(members.size() <= max_members, "too many members");
+  const std::vector<Member> all = everyone();
   std::set<NodeId> ids;
   std::set<std::string_view> names;
-  for (const Member& member : members) {
+  for (const Member& member : all) {
     require(ids.insert(member.id).second && names.insert(member.name).second, "a member twice");
     require(is_weight(member.weight), "a weight out of range");
   }

@@ -37,6 +37,7 @@ NodeActors stand_ins() {
   stand_in(actors.writer);
   stand_in(actors.segregator);
   stand_in(actors.reader);
+  stand_in(actors.repairer);
   stand_in(actors.supervisor);
   return actors;
 }
@@ -70,8 +71,8 @@ struct Counter {
 TEST_CASE("a user's connection cannot send a node's requests") {
   using namespace wire;
   check_reply<OpenAttempt, Rows, FlushAttempt, StoreCopy, SealAttempt, DiscardAttempt,
-              CloseTransaction, StoreMetadata, FetchMetadata, Gossip, Ping, ListCopies, FetchRange>(
-      Role::USER, Code::forbidden);
+              CloseTransaction, StoreMetadata, FetchMetadata, Gossip, Ping, ListCopies, FetchRange,
+              FetchRing, Resegregate, ConfirmCopies, CheckCopies>(Role::USER, Code::forbidden);
   check_reply<Describe, Begin, BeginAttempt, wire::Chunk, FinishAttempt, wire::Commit, Abort>(
       Role::USER, Code::internal);
   check_reply<StoreCopy, FetchRange>(Role::NODE, Code::internal);

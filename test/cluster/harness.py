@@ -135,8 +135,11 @@ def kill(pid, how=signal.SIGKILL):
 
 
 @contextmanager
-def running_cluster(home, nodes=4):
+def running_cluster(home, nodes=4, settings=""):
     cluster = Cluster(home)
+    for number in range(1, nodes + 1) if settings else ():
+        (home / f"node{number}").mkdir(parents=True)
+        (home / f"node{number}/node.toml").write_text(settings)
     try:
         cluster.run("up", "--nodes", nodes)
         yield cluster

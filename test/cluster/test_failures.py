@@ -1,4 +1,5 @@
 import json
+import os
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -142,15 +143,15 @@ def test_a_kill_in_mid_publish_leaves_all_rows_or_none(
 
 @contextmanager
 def flipped_bit(paths, offset):
-    def flip():
+    """Repair may replace a file meanwhile, so the bit is set back rather than flipped again."""
+    good = paths[0].read_bytes()[offset]
+    for value in (good ^ 1, good):
         for path in paths:
-            data = bytearray(path.read_bytes())
-            data[offset] ^= 1
-            path.write_bytes(data)
-
-    flip()
-    yield
-    flip()
+            with path.open("r+b") as file:
+                file.seek(offset, os.SEEK_END if offset < 0 else os.SEEK_SET)
+                file.write(bytes([value]))
+        if value != good:
+            yield
 
 
 @pytest.mark.parametrize("place", ["values", "footer"])

@@ -76,7 +76,18 @@ Daemon node_daemon(const fs::path& home, const std::string& name) {
 }
 
 LocalCluster::LocalCluster(const fs::path& home)
-    : home_(fs::canonical(home)), lock_(lock_home(home_)), layout_(LocalLayout::load(home_)) {}
+    : home_(fs::canonical(home)), lock_(lock_home(home_)), layout_(LocalLayout::load(home_)) {
+  forget_removed_nodes();
+}
+
+bool LocalCluster::forget_removed_nodes() {
+  const auto removed = [&](const LocalNode& node) {
+    return fs::exists(home_ / node.name / "data/removed");
+  };
+  if (std::erase_if(layout_.nodes, removed) == 0) return false;
+  layout_.save(home_);
+  return true;
+}
 
 std::size_t LocalCluster::up(std::optional<std::size_t> node_count) {
   if (layout_.nodes.empty()) {
@@ -89,9 +100,16 @@ std::size_t LocalCluster::up(std::optional<std::size_t> node_count) {
   }
   // Without cluster.json, nothing says where running processes listen.
   if (layout_.zookeeper_port == 0) down();
-  std::vector<std::size_t> all(layout_.nodes.size());
-  std::iota(all.begin(), all.end(), 0);
-  return start(all);
+  while (true) {
+    std::vector<std::size_t> all(layout_.nodes.size());
+    std::iota(all.begin(), all.end(), 0);
+    try {
+      return start(all);
+    } catch (const Error&) {
+      // A node that was removed while it was down learns of that only when it starts.
+      if (!forget_removed_nodes()) throw;
+    }
+  }
 }
 
 std::size_t LocalCluster::down() {
@@ -100,13 +118,31 @@ std::size_t LocalCluster::down() {
   return stopped;
 }
 
-std::size_t LocalCluster::start_node(const std::string& name) {
-  const auto index = index_of(name);
+void LocalCluster::require_running() const {
   if (!zookeeper().pid() || layout_.zookeeper_port == 0) {
     fail(Code::unavailable, "the cluster in {} is not running; start it with `hh up`",
          home_.string());
   }
+}
+
+std::size_t LocalCluster::start_node(const std::string& name) {
+  const auto index = index_of(name);
+  require_running();
   return start({index});
+}
+
+std::string LocalCluster::add_node(std::optional<double> weight) {
+  require_running();
+  if (layout_.nodes.size() >= max_nodes)
+    fail(Code::invalid, "a local cluster has at most {} nodes", max_nodes);
+  std::string name;
+  for (std::size_t number = 1; name.empty() || fs::exists(home_ / name); ++number)
+    name = fmt::format("node{}", number);
+  fs::create_directories(home_ / name);
+  if (weight) write_home_file(home_ / name / "node.toml", fmt::format("weight = {}\n", *weight));
+  layout_.nodes.push_back({name});
+  start({layout_.nodes.size() - 1});
+  return name;
 }
 
 std::size_t LocalCluster::stop_node(const std::string& name) {
@@ -195,7 +231,7 @@ bool LocalCluster::has_joined(const LocalNode& node, const std::vector<std::size
   }
   return std::ranges::all_of(with, [&](std::size_t index) {
     return std::ranges::any_of(cluster.at("nodes"), [&](const nlohmann::json& member) {
-      return member.at("name") == layout_.nodes[index].name && member.at("state") == "up";
+      return member.at("name") == layout_.nodes[index].name && member.at("state") != "down";
     });
   });
 }

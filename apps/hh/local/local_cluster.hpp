@@ -13,6 +13,7 @@ Daemon node_daemon(const std::filesystem::path& home, const std::string& name);
 class LocalCluster {
  public:
   static constexpr std::size_t default_nodes = 4;
+  static constexpr std::size_t max_nodes = 64;
 
   explicit LocalCluster(const std::filesystem::path& home);  // The folder must exist.
 
@@ -21,10 +22,13 @@ class LocalCluster {
   std::size_t down();
   std::size_t start_node(const std::string& name);
   std::size_t stop_node(const std::string& name);
+  std::string add_node(std::optional<double> weight);  // Gives its name, once it has joined.
 
   const LocalLayout& layout() const { return layout_; }
 
  private:
+  bool forget_removed_nodes();
+  void require_running() const;
   std::size_t index_of(const std::string& name) const;
   std::vector<Daemon> all_nodes() const;
   Daemon zookeeper() const;

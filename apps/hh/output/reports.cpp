@@ -73,7 +73,29 @@ std::string status_report(const json& status) {
     if (local) cells.push_back(field_text(node, "pid"));
     grid.add(std::move(cells));
   }
-  return grid.take_text() + health_line(status) + "\n";
+  auto text = grid.take_text() + health_line(status) + "\n";
+  if (const auto repair = status.find("repair");
+      repair != status.end() && repair->at("bytes_left") > 0) {
+    text +=
+        fmt::format("repair: {} left to move; {} moved since the nodes started\n",
+                    format_size(repair->at("bytes_left")), format_size(repair->at("bytes_moved")));
+  }
+  return text;
+}
+
+std::string fsck_report(const json& report) {
+  auto text = fmt::format("read {} of parts' copies\n", format_size(report.at("bytes_checked")));
+  const auto add = [&](std::string_view label, const json& fault) {
+    text += printable(fmt::format("{} on {}: {}", label, field_text(fault, "node"),
+                                  field_text(fault, "message"))) +
+            "\n";
+  };
+  const json& faults = report.at("faults");
+  for (const auto& fault : report.at("found")) {
+    if (std::find(faults.begin(), faults.end(), fault) == faults.end()) add("repaired", fault);
+  }
+  for (const auto& fault : faults) add("wrong", fault);
+  return text + health_line(report) + "\n";
 }
 
 std::string tables_report(const json& tables) {

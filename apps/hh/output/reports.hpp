@@ -7,6 +7,7 @@
 namespace hh::cli {
 
 std::string status_report(const nlohmann::json& status);
+std::string fsck_report(const nlohmann::json& report);
 std::string tables_report(const nlohmann::json& tables);
 std::string table_report(const nlohmann::json& table);
 std::string parts_report(const nlohmann::json& parts);

@@ -6,6 +6,8 @@
 #include <map>
 #include <random>
 
+#include "runtime/ring/layout_choice.hpp"
+#include "runtime/ring/movement.hpp"
 #include "test/runtime/ring/test_rings.hpp"
 
 namespace hh {
@@ -108,6 +110,46 @@ TEST_CASE("the ranking is the same on every machine and in every version") {
   CHECK(order(layout_with({}, 1), {}, {5, 6}) == "265314");
   REQUIRE(ring.owner(1, {}).name == "n5");
   CHECK(order(layout_with({1, 1}, 2), Cell(2), {}) == "526314");
+}
+
+TEST_CASE("a join or a leave moves at most 1.3x the least possible bytes, on 3-32 nodes") {
+  const Schema schema{{{ColumnId{1}, "a"}, {ColumnId{2}, "b"}, {ColumnId{3}, "c"}}};
+  double worst = 0;
+  for (std::size_t nodes = 3; nodes < 32; ++nodes) {
+    const Ring small = even_ring(nodes);
+    const Ring large = small.with(test_member(100));
+    const Ring shrunk = large.with_leaver(large.members[nodes / 2].id);
+    LayoutRequest request;
+    for (const Column& key : schema.columns) {
+      request.shard_by.push_back(key.name);
+      const Layout layout = choose_layout(schema, request, small, nullptr).layout;
+      for (const auto& [before, after] : {std::pair(&small, &large), std::pair(&large, &shrunk)}) {
+        Movement movement;
+        for (CellIndex index = 0; index < layout.cell_count(); ++index) {
+          const Cell cell = layout.cell_at(index);
+          movement.add(1, wanted_nodes(*before, layout, cell, {}),
+                       wanted_nodes(*after, layout, cell, {}));
+        }
+        if (movement.bytes() == 0) continue;
+        const double ratio =
+            static_cast<double>(movement.bytes()) / static_cast<double>(movement.least_bytes());
+        CHECK_MESSAGE(ratio <= 1.3, nodes, " nodes, keys: ", layout.keys.size(),
+                      ", join: ", before == &small, ", ", movement.bytes(), " of ",
+                      layout.cell_count());
+        worst = std::max(worst, ratio);
+      }
+    }
+  }
+  MESSAGE("at worst ", worst, "x");
+}
+
+TEST_CASE("a leaver is still found but is wanted for nothing, and cannot come back") {
+  const Member leaver = test_member(2);
+  const Ring ring = even_ring(3).with_leaver(leaver.id);
+  CHECK(ring.member(leaver.id) == leaver);
+  CHECK_FALSE(has(ranked_nodes(ring, layout_with({4}, 2), {Bucket{1}}, {}), leaver.id));
+  CHECK(ring.with(leaver) == ring);
+  CHECK_THROWS_WITH(ring.forgetting(leaver.id).with(leaver), doctest::Contains("was removed"));
 }
 
 TEST_CASE("a ring with too few nodes wants them all") {

@@ -1,0 +1,160 @@
+// Keeps this node's copies as the ring wants them: it fetches, verifies, replaces and drops.
+#include <spdlog/spdlog.h>
+
+#include "actors/caf_actor.hpp"
+#include "actors/protocols.hpp"
+#include "runtime/publish/copy_store.hpp"
+#include "runtime/repair/leaving.hpp"
+#include "runtime/repair/scrub.hpp"
+
+namespace hh {
+namespace {
+
+constexpr Duration idle_pause{1000};
+constexpr Duration leaver_interval = std::chrono::seconds(15);
+
+class RepairerState {
+ public:
+  RepairerState(const Node& node, MetadataGossiper& gossiper, const RepairSettings& settings)
+      : node_(node),
+        gossiper_(gossiper),
+        grace_(std::chrono::seconds(settings.grace_s)),
+        files_(node, settings.bytes_per_second),
+        keeper_(node, files_),
+        scrub_(node, files_, keeper_, std::chrono::seconds(settings.scrub_interval_s)) {}
+
+  Future<> run() {
+    const auto noted = restore_folder({});
+    co_await failure_of(noted);
+    for (bool progress = false;;) {
+      if (!progress) co_await node_.env.clock.sleep(idle_pause);
+      const auto turn = take_turn();
+      const auto error = co_await failure_of(turn);
+      if (error) spdlog::debug("repair: {}", error->what());
+      progress = !error && turn.take();
+    }
+  }
+
+  Future<Packet> handle(Call<wire::ListCopies> call) {
+    const auto table = decode_id<TableId>(call.get().getTable());
+    auto held = co_await run_on(node_.env.reading, [&] { return list_holdings(node_, table); });
+    std::erase_if(held.copies, [&](const auto& copy) { return keeper_.is_damaged(copy.first); });
+    // Whatever a census shows to be missing should not wait for the next survey.
+    if (!table) look_again_ = true;
+    co_return call.reply([&](wire::ListCopies::Reply::Builder out) {
+      out.setFolder(held.folder);
+      encode_copies(held.copies, out.initCopies(held.copies.size()));
+      out.setFetchedBytes(files_.fetched_bytes());
+    });
+  }
+
+  Future<Packet> handle(Call<wire::ConfirmCopies> call) {
+    const std::vector<PartId> parts = co_await keeper_.confirm(call.get());
+    co_return call.reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
+  }
+
+  Future<Packet> handle(Call<wire::CheckCopies> call) {
+    const auto turn = co_await turn_.acquire();
+    co_await node_.membership.refresh();
+    look_again_ = true;
+    const ClusterNews news = co_await hear_news();
+    ScrubReport report;
+    if (call.get().isVerify()) {
+      report = co_await scrub_.verify_all(news.tables);
+    } else {
+      for (bool progress = true; progress;)
+        progress = co_await keeper_.round(news.tables, Duration(0));
+    }
+    co_return call.reply([&](wire::CheckCopies::Reply::Builder out) {
+      out.setCopies(report.copies);
+      out.setBytes(report.bytes);
+      auto faults = out.initFaults(report.faults.size());
+      for (unsigned i = 0; i < faults.size(); ++i) faults.set(i, report.faults[i]);
+    });
+  }
+
+ private:
+  Future<bool> take_turn() {
+    const auto turn = co_await turn_.acquire();
+    const ClusterNews news = co_await hear_news();
+    const bool progress = co_await keeper_.round(news.tables, grace_);
+    co_await scrub_.advance(news.tables);
+    if (should_see_to_leavers(news)) co_await try_to_forget_leavers(node_);
+    co_return progress;
+  }
+
+  Future<ClusterNews> hear_news() {
+    const auto shared = gossiper_.ask(ShareInventory{keeper_.inventory()});
+    ClusterNews news = co_await shared;
+    if (std::exchange(look_again_, false)) {
+      keeper_.look_again();
+      // Gossip lacks a commit whose coordinator died before it told any node.
+      const auto heads = node_.catalog.tables();
+      if (const auto error = co_await failure_of(heads); !error) {
+        for (const Commit& head : heads.take()) news.tables[head.table] = head.version;
+      }
+    }
+    const auto restored = restore_folder(news.tables);
+    if (const auto error = co_await failure_of(restored)) spdlog::debug("{}", error->what());
+    co_return news;
+  }
+
+  // For a disk that was wiped under a running node. The first call learns what to put back.
+  Future<> restore_folder(Scrub::Tables tables) {
+    const bool wiped = co_await run_on(node_.env.writing, [&] {
+      const DataFolder& folder = node_.folder;
+      const auto found = read_whole(node_.env.disk, folder.identity());
+      if (found) identity_ = found;
+      if (found || !identity_) return false;
+      node_.env.disk.make_folders(folder.scratch());
+      write_whole(node_.env, folder, folder.identity(), *identity_);
+      node_.env.disk.sync_folder(folder.root);
+      return true;
+    });
+    if (!wiped) co_return;
+    spdlog::warn("the data folder has been emptied; filling it again");
+    keeper_.look_again();
+    ScrubReport report;
+    co_await scrub_.mend_metadata(tables, report);
+  }
+
+  // It takes a census, so one node does it, and seldom while gossip says that parts are moving.
+  bool should_see_to_leavers(const ClusterNews& news) {
+    const ClusterView view = node_.membership.last_known();
+    if (view.ring->leavers.empty()) return false;
+    const std::vector<Member> members = view.live_members();
+    if (members.empty() || members.front().id != node_.self.id) return false;
+    const bool settled = std::ranges::all_of(members, [&](const Member& member) {
+      const auto found = news.inventories.find(member.id);
+      return found != news.inventories.end() && found->second.epoch == view.ring->epoch &&
+             found->second.lacking_parts == 0;
+    });
+    const Instant now = node_.env.clock.now();
+    if (now - saw_to_leavers_ < (settled ? idle_pause : leaver_interval)) return false;
+    saw_to_leavers_ = now;
+    return true;
+  }
+
+  const Node& node_;
+  MetadataGossiper& gossiper_;
+  const Duration grace_;
+  CopyFiles files_;
+  Keeper keeper_;
+  Scrub scrub_;
+  Semaphore turn_{1};
+  bool look_again_ = true;
+  Instant saw_to_leavers_;
+  std::optional<Bytes> identity_;
+};
+
+}  // namespace
+
+std::unique_ptr<Repairer> make_repairer(ActorSystem& system, const Node& node,
+                                        MetadataGossiper& gossiper,
+                                        const RepairSettings& settings) {
+  return CafActor<RepairerState, Repairer>::make(system, [&node, &gossiper, settings] {
+    return std::make_shared<RepairerState>(node, gossiper, settings);
+  });
+}
+
+}  // namespace hh

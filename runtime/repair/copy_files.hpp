@@ -1,0 +1,40 @@
+// Checking, fetching and removing one copy of a part on this node.
+#pragma once
+
+#include "runtime/read/part_access.hpp"
+
+namespace hh {
+
+// The parts that one commit added.
+std::vector<StoredPart> parts_added(const History& history, Version version);
+
+// Belongs to the repairer actor. Arguments must outlive the calls.
+class CopyFiles {
+ public:
+  CopyFiles(const Node& node, std::uint64_t bytes_per_second)
+      : node_(node), bytes_per_second_(bytes_per_second), access_(node, 8 * mib, false) {}
+
+  bool exists(const StoredPart& copy) const;  // With the right size. Blocks.
+  // Reads every byte. Gives what is wrong, if anything: `not_found` if there is no file.
+  Future<std::optional<Error>> verify(const StoredPart& copy) const;
+  Future<> sync(const StoredPart& copy) const;
+  Future<> remove(const StoredPart& copy) const;
+
+  // Makes a durable copy, each range of it from any node that has that range right. A file that is
+  // here already stays until the new one is whole.
+  Future<> fetch(const StoredPart& copy);
+  std::uint64_t fetched_bytes() const { return fetched_bytes_; }
+
+ private:
+  std::string path_of(const StoredPart& copy) const;
+  Future<> fetch_into(const std::string& path, const StoredPart& copy);
+  Future<> pace(std::uint64_t bytes);
+
+  const Node& node_;
+  const std::uint64_t bytes_per_second_;
+  PartAccess access_;
+  Instant busy_until_;
+  std::uint64_t fetched_bytes_ = 0;
+};
+
+}  // namespace hh

@@ -1,0 +1,43 @@
+// Reading what no query reads, so that damage is found while other copies are still good.
+#pragma once
+
+#include "runtime/repair/keeper.hpp"
+
+namespace hh {
+
+struct ScrubReport {
+  std::uint64_t copies = 0;
+  std::uint64_t bytes = 0;
+  std::vector<std::string> faults;
+};
+
+// Belongs to the repairer actor, and runs between the keeper's rounds.
+class Scrub {
+ public:
+  using Tables = std::map<TableId, Version>;
+
+  Scrub(const Node& node, const CopyFiles& files, Keeper& keeper, Duration interval)
+      : node_(node), files_(files), keeper_(keeper), interval_(interval) {}
+
+  // Does the share of a pass over everything that has come due.
+  Future<> advance(const Tables& tables);
+  Future<ScrubReport> verify_all(const Tables& tables);
+  // Fetches again the manifests and commit records that are damaged or missing on disk.
+  Future<> mend_metadata(const Tables& tables, ScrubReport& report);
+
+ private:
+  Future<std::vector<StoredPart>> copies_here(TableId table, Version version);
+  void start_pass(const Tables& tables);
+
+  const Node& node_;
+  const CopyFiles& files_;
+  Keeper& keeper_;
+  const Duration interval_;
+
+  std::optional<Instant> pass_start_;
+  std::uint64_t pass_bytes_done_ = 0;
+  std::vector<std::pair<TableId, Version>> commits_left_;
+  std::vector<StoredPart> copies_left_;
+};
+
+}  // namespace hh

@@ -1,0 +1,1 @@
+suites += [['gossip', files('gossip_test.cpp'), gossip]]
