@@ -41,7 +41,8 @@ class SupervisorState {
   Future<ClusterId> handle(Join request) {
     if (!std::exchange(started_, true)) supervise("metadata gossiper", *actors_.gossiper);
     cluster_ = request.known_cluster;
-    co_await check_not_running(node_);
+    // First, or a refused newcomer's folder would keep the identity of its namesake.
+    if (const auto ring = co_await zookeeper_.get("/ring")) co_await check_not_running(node_);
     co_await check_zookeeper();
     co_await note_if_removed();
     co_await node_.membership.join(node_.self);

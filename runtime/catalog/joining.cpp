@@ -72,9 +72,7 @@ Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const 
 }
 
 Future<> check_not_running(const Node& node) {
-  const auto read = node.membership.refresh();
-  if (const auto no_ring_yet = co_await failure_of(read)) co_return;
-  const ClusterView view = read.take();
+  const ClusterView view = co_await node.membership.refresh();
   if (!view.live.contains(node.self.id)) co_return;
   const Member& listed = view.ring->member(node.self.id);
   if (listed.address == node.self.address) co_return;

@@ -152,3 +152,12 @@ def test_stop_start_down_and_up(pair, rows_csv):
     assert "hh up" in pair.run("ls", status=1).stderr
     pair.run("up")
     assert_ids(pair.scan("t"), 5000)
+
+
+def test_a_new_node_cannot_take_the_name_of_one_that_runs(cluster, tmp_path):
+    config, _ = write_config(cluster, tmp_path, name="node2")
+    before = cluster.nodes()["node2"]
+    result = subprocess.run([NODE, "--config", config], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1 and "its own name" in result.stderr
+    assert not (tmp_path / "data/identity").exists()
+    assert cluster.nodes()["node2"]["url"] == before["url"]
