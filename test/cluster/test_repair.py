@@ -1,12 +1,13 @@
 """Copies that are damaged, lost or in the wrong place are put right without help."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import assert_ids, assert_placed, running_cluster, wait_until, write_rows
+from harness import assert_ids, assert_placed, running_cluster, wait_until
 
 QUICK = "session-timeout-ms = 4000\nrepair-grace-s = 1\n"
 
@@ -88,9 +89,11 @@ def test_fsck_finds_each_kind_of_fault_and_repairs_it(own_cluster, table, rows_c
 
 
 def test_two_copies_damaged_in_different_places_mend_each_other(own_cluster, table, tmp_path):
-    rows = write_rows(tmp_path / "rows.csv", 700_000)
+    chance = random.Random(1)
+    rows = tmp_path / "rows.csv"  # One block, too random to shrink.
+    rows.write_text("a\n" + "".join(f"x{chance.randbytes(50).hex()}\n" for _ in range(40_000)))
     own_cluster.run("publish", table, rows, "--shard-by", "a", "--buckets", 1)
-    first, second = max(copies_of(own_cluster, table), key=lambda paths: paths[0].stat().st_size)
+    [(first, second)] = copies_of(own_cluster, table)
     good = first.read_bytes()
     assert len(good) > (2 << 20) + 200_000
     flip(first, 100)
