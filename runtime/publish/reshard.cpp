@@ -1,5 +1,6 @@
 #include "runtime/publish/reshard.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <span>
 

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "runtime/publish/leftovers.hpp"
 #include "runtime/ring/placement.hpp"
 

@@ -1,6 +1,6 @@
 #include "runtime/repair/leaving.hpp"
 
-#include <spdlog/spdlog.h>
+#include <algorithm>
 
 #include "runtime/base/text.hpp"
 #include "runtime/read/census.hpp"
