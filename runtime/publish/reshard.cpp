@@ -11,7 +11,7 @@ namespace hh {
 namespace {
 
 constexpr std::uint64_t slice_bytes = 4 * gib;
-constexpr int attempts_per_slice = 3;
+constexpr int tries_per_rewritten_slice = 3;
 constexpr int rounds_before_holding = 2;
 
 class Rewrite {
@@ -55,7 +55,7 @@ class Rewrite {
       try {
         co_return co_await attempt_slice(parts);
       } catch (const Error& error) {
-        if (error.code() != Code::unavailable || attempt == attempts_per_slice) throw;
+        if (error.code() != Code::unavailable || attempt == tries_per_rewritten_slice) throw;
       }
       transaction_.discard_attempts_of(attempts_.size());
     }
