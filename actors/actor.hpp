@@ -1,6 +1,7 @@
 // Typed actors, without CAF in sight. caf_actor.hpp implements them.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "runtime/async/future.hpp"
@@ -29,12 +30,17 @@ class Actor : public Inbox<Requests>... {
 
 class ActorSystem {
  public:
-  ActorSystem();
+  // `stepped` has no threads and no network, and runs only in step(): it is for simulations.
+  enum class Scheduling : std::uint8_t { threads, stepped };
+
+  explicit ActorSystem(Scheduling scheduling = Scheduling::threads);
   ActorSystem(const ActorSystem&) = delete;
   ActorSystem& operator=(const ActorSystem&) = delete;
   ~ActorSystem();  // Waits for every actor, so stop them first.
 
   void await_actors();
+  // Delivers one message, to the waiting actor that `choice` picks. False if none is waiting.
+  bool step(std::uint64_t choice);
 
   struct Caf;
   Caf& caf() const { return *caf_; }

@@ -2,7 +2,8 @@
 //
 // Every actor has one shape: a State class with `Future<R::Reply> handle(R)` for each request R,
 // and perhaps `Future<> run()` for work of its own. They are coroutines, and each time one
-// continues it is a message in the actor's mailbox, so State needs no lock.
+// continues it is a message in the actor's mailbox, so State needs no lock. A crash destroys them
+// instead, so a promise that others wait for must belong to a coroutine, not to State.
 #pragma once
 
 #include <caf/actor_system.hpp>
@@ -13,13 +14,16 @@
 #include <mutex>
 
 #include "actors/actor.hpp"
+#include "actors/thread_order.hpp"
 
 namespace hh {
 
 struct ActorSystem::Caf {
   struct Config : caf::actor_system_config {
-    Config();
+    explicit Config(Scheduling scheduling);
   };
+
+  explicit Caf(Scheduling scheduling) : config(scheduling) {}
 
   Config config;
   caf::actor_system system{config};
@@ -28,12 +32,14 @@ struct ActorSystem::Caf {
 // A job for the actor to run: a coroutine that can continue.
 struct Wake {
   Job job;
+  Sent sent;
 };
 
 template <class Request>
 struct Ask {
   Request request;
   Promise<typename Request::Reply> reply;
+  Sent sent;
 };
 
 }  // namespace hh
@@ -49,12 +55,17 @@ namespace hh {
 // Posts jobs to an actor's mailbox.
 class Mailbox final : public Executor {
  public:
-  explicit Mailbox(caf::actor_addr actor) : actor_(std::move(actor)) {}
+  Mailbox(caf::actor_addr actor, std::shared_ptr<void> state)
+      : actor_(std::move(actor)), state_(std::move(state)) {}
   void post(Job job) override;
 
  private:
   caf::actor_addr actor_;  // Weak, or an actor's coroutines would keep it alive.
+  // Every waiting coroutine holds its mailbox, so after a crash the state outlasts their jobs.
+  std::shared_ptr<void> state_;
 };
+
+caf::error log_crash(caf::scheduled_actor* actor, std::exception_ptr& exception);
 
 template <class State, class Protocol>
 class CafActor;
@@ -79,19 +90,30 @@ class CafActor<State, Actor<Requests...>> {
   static Future<typename Request::Reply> handle(std::shared_ptr<State> state, Request request) {
     co_return co_await state->handle(std::move(request));
   }
-  static Future<> run(std::shared_ptr<State> state) { co_await state->run(); }
+
+  // An actor whose own work has failed is no longer doing its job, so it crashes.
+  static Future<> run(std::shared_ptr<State> state) {
+    const auto work = state->run();
+    const auto error = co_await failure_of(work);
+    // That is how the work ends when the process stops its clock and workers.
+    if (!error || error->code() == Code::unavailable) co_return;
+    Executor::current()->post([error] { throw Error(*error); });
+  }
 
   static typename Handle::behavior_type behave(typename Handle::pointer self,
                                                const std::shared_ptr<State>& state) {
-    const auto mailbox = std::make_shared<Mailbox>(self->address());
+    self->set_exception_handler(log_crash);
+    const auto mailbox = std::make_shared<Mailbox>(self->address(), state);
     if constexpr (requires { state->run(); }) mailbox->post([state] { run(state).detach(); });
-    return {[mailbox](Wake& wake) {
+    return {[self, mailbox](Wake& wake) {
+              const Turn turn(self, wake.sent);
               const Executor::Scope scope(mailbox);
-              wake.job();
+              std::exchange(wake.job, nullptr)();
             },
-            [mailbox, state](Ask<Requests>& ask) {
+            [self, mailbox, state](Ask<Requests>& ask) {
+              const Turn turn(self, ask.sent);
               const Executor::Scope scope(mailbox);
-              handle(state, std::move(ask.request)).forward_to(ask.reply);
+              handle(state, std::move(ask.request)).forward_to(std::move(ask.reply));
             }...};
   }
 

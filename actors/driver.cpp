@@ -5,6 +5,7 @@
 #include "actors/transport/broker.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/table_scan.hpp"
+#include "runtime/wire/credentials.hpp"
 
 namespace hh {
 namespace {
@@ -28,14 +29,9 @@ class Publishing {
  public:
   explicit Publishing(const ClusterAddress& address)
       : cluster_(address),
-        transport_(system_, env_.get().clock,
-                   [token = address.token](const Member& peer) {
-                     return Message<wire::Hello>::build([&](wire::Hello::Builder out) {
-                       out.setRole(wire::Role::USER);
-                       out.setCredential(token);
-                       encode(peer.id, out.initTarget());
-                     });
-                   }),
+        transport_(
+            system_, env_.get().clock,
+            [token = address.token](const Member& peer) { return user_greeting(token, peer.id); }),
         client_{system_, env_.get(), transport_, [this] { return live_nodes(cluster_); },
                 address.project},
         actor_(make_driver_actor(client_)) {

@@ -19,11 +19,7 @@ class GossiperState {
       : node_(node), store_(node.env, node.folder), facts_(node.env.random) {}
 
   Future<> run() {
-    const auto listing =
-        run_on(node_.env.reading, [store = store_] { return store.newest_commits(); });
-    if (const auto error = co_await failure_of(listing)) co_return listed_.fail(*error);
-    for (const Commit& commit : listing.take()) note(commit);
-    listed_.set();
+    co_await list_commits();
     while (true) {
       co_await node_.env.clock.sleep(gossip_interval);
       const auto round = gossip();
@@ -34,7 +30,7 @@ class GossiperState {
   Future<HistoryRef> handle(LoadHistory request) { return load(request.table, request.version); }
 
   Future<std::optional<Commit>> handle(NewestCommit request) {
-    co_await listed_.future();
+    co_await listed();
     if (!request.table) co_return last_;
     const auto found = newest_.find(request.table);
     if (found == newest_.end()) co_return std::nullopt;
@@ -42,7 +38,7 @@ class GossiperState {
   }
 
   Future<Packet> handle(Call<wire::Ping> call) {
-    co_await listed_.future();
+    co_await listed();
     co_return call.reply([&](wire::Ping::Reply::Builder out) {
       out.setLastEvent(last_ ? last_->event : 0);
       out.setCores(node_.env.cores);
@@ -82,7 +78,7 @@ class GossiperState {
   }
 
   Future<ClusterNews> handle(ShareInventory request) {
-    co_await listed_.future();
+    co_await listed();
     if (request.mine)
       facts_.state(Topic::INVENTORY, subject_of(node_.self.id), encode(*request.mine));
     ClusterNews news;
@@ -99,8 +95,26 @@ class GossiperState {
     Semaphore loading{1};
   };
 
+  // While the disk fails, so do the requests that wait for this. The promise is the coroutine's
+  // own, so that a crash fails them too.
+  Future<> list_commits() {
+    for (Promise<> promise = std::exchange(first_listing_, {});;) {
+      const auto listing = run_on(node_.env.reading, [this] { return store_.newest_commits(); });
+      const auto error = co_await failure_of(listing);
+      if (!error) {
+        for (const Commit& commit : listing.take()) note(commit);
+        co_return promise.set();
+      }
+      std::exchange(promise, {}).fail(*error);
+      listed_ = promise.future();
+      co_await node_.env.clock.sleep(gossip_interval);
+    }
+  }
+  Future<> listed() const { return listed_; }
+
   void note(const Commit& commit) {
     if (!last_ || commit.event > last_->event) last_ = commit;
+    node_.counters->last_event = last_->event;
     if (commit.version > newest_[commit.table].version) newest_[commit.table] = commit;
     facts_.learn({Topic::TABLE, subject_of(commit.table), raw(commit.version)});
   }
@@ -131,6 +145,7 @@ class GossiperState {
     if (peers.empty()) co_return;
     const Member& peer = peers[node_.env.random.next() % peers.size()];
     co_await facts_.gossip_with(node_.peers, peer);
+    ++node_.counters->gossip_rounds;
 
     // The facts say what is new; the thing itself is fetched apart, so that a round stays small.
     if (!std::exchange(catching_up_, true)) catch_up_on_tables().detach();
@@ -156,7 +171,8 @@ class GossiperState {
   const Node& node_;
   const MetadataStore store_;
   Facts facts_;
-  Promise<> listed_;
+  Promise<> first_listing_;
+  Future<> listed_ = first_listing_.future();
   std::map<TableId, Commit> newest_;  // On this node's disk.
   std::optional<Commit> last_;
   std::set<TableId> gaps_;

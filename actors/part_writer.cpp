@@ -36,6 +36,7 @@ class PartWriterState {
       }
       const auto transactions = unsettled_;
       for (const auto& [transaction, table] : transactions) co_await try_to_settle(transaction);
+      node_.counters->open_attempts = attempts_.size();
       if (attempts_.empty() && std::exchange(has_written_, false)) {
         co_await run_on(node_.env.writing, release_freed_memory);
       }

@@ -203,6 +203,6 @@ std::unique_ptr<Repairer> make_repairer(ActorSystem& system, const Node& node,
                                         MetadataGossiper& gossiper, const RepairSettings& settings);
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
                                             Coordination& zookeeper, const NodeActors& actors,
-                                            const GiveUp& give_up);
+                                            Duration client_timeout, const GiveUp& give_up);
 
 }  // namespace hh

@@ -3,6 +3,7 @@
 
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
+#include "runtime/catalog/joining.hpp"
 #include "runtime/publish/copy_store.hpp"
 #include "runtime/repair/leaving.hpp"
 #include "runtime/repair/scrub.hpp"
@@ -24,8 +25,6 @@ class RepairerState {
         scrub_(node, files_, keeper_, std::chrono::seconds(settings.scrub_interval_s)) {}
 
   Future<> run() {
-    const auto noted = restore_folder({});
-    co_await failure_of(noted);
     for (bool progress = false;;) {
       if (!progress) co_await node_.env.clock.sleep(idle_pause);
       const auto turn = take_turn();
@@ -44,7 +43,7 @@ class RepairerState {
     co_return call.reply([&](wire::ListCopies::Reply::Builder out) {
       out.setFolder(held.folder);
       encode_copies(held.copies, out.initCopies(held.copies.size()));
-      out.setFetchedBytes(files_.fetched_bytes());
+      out.setFetchedBytes(node_.counters->repaired_bytes);
     });
   }
 
@@ -84,7 +83,10 @@ class RepairerState {
   }
 
   Future<ClusterNews> hear_news() {
-    const auto shared = gossiper_.ask(ShareInventory{keeper_.inventory()});
+    const Inventory inventory = keeper_.inventory();
+    node_.counters->stored_bytes = inventory.bytes;
+    node_.counters->lacking_parts = inventory.lacking_parts;
+    const auto shared = gossiper_.ask(ShareInventory{inventory});
     ClusterNews news = co_await shared;
     if (std::exchange(look_again_, false)) {
       keeper_.look_again();
@@ -99,19 +101,20 @@ class RepairerState {
     co_return news;
   }
 
-  // For a disk that was wiped under a running node. The first call learns what to put back.
+  // For a disk that was wiped under a running node.
   Future<> restore_folder(Scrub::Tables tables) {
-    const bool wiped = co_await run_on(node_.env.writing, [&] {
-      const DataFolder& folder = node_.folder;
-      const auto found = read_whole(node_.env.disk, folder.identity());
-      if (found) identity_ = found;
-      if (found || !identity_) return false;
-      node_.env.disk.make_folders(folder.scratch());
-      write_whole(node_.env, folder, folder.identity(), *identity_);
-      node_.env.disk.sync_folder(folder.root);
-      return true;
+    const DataFolder& folder = node_.folder;
+    const bool whole = co_await run_on(node_.env.writing, [&] {
+      return read_whole(node_.env.disk, folder.identity()).has_value();
     });
-    if (!wiped) co_return;
+    if (whole) co_return;
+    const auto cluster = co_await node_.catalog.cluster();
+    if (!cluster) co_return;
+    co_await run_on(node_.env.writing, [&] {
+      node_.env.disk.make_folders(folder.scratch());
+      save_ring(node_.env, folder, *node_.membership.last_known().ring);
+      save_identity(node_.env, folder, {node_.self.id, cluster->id});
+    });
     spdlog::warn("the data folder has been emptied; filling it again");
     keeper_.look_again();
     ScrubReport report;
@@ -144,7 +147,6 @@ class RepairerState {
   Semaphore turn_{1};
   bool look_again_ = true;
   Instant saw_to_leavers_;
-  std::optional<Bytes> identity_;
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "actors/router.hpp"
 
+#include <capnp/schema.h>
+
+#include "runtime/env/log.hpp"
 #include "runtime/wire/credentials.hpp"
 
 namespace hh {
@@ -10,10 +13,36 @@ constexpr bool comes_by_wire = false;
 template <class Request>
 constexpr bool comes_by_wire<Call<Request>> = true;
 
-Future<Packet> refusal(Code code, const std::string& message) {
+Future<Packet> refusal(const Error& error) {
   const Promise<Packet> reply;
-  reply.fail({code, message});
+  reply.fail(error);
   return reply.future();
+}
+
+template <class Request>
+LogFields fields_of(const Bytes& body) {
+  LogFields fields{{"call", text_of(capnp::Schema::from<Request>().getShortDisplayName().cStr())}};
+  try {
+    const Message<Request> message(body);
+    const auto in = message.get();
+    if constexpr (requires { in.getTransaction(); }) {
+      fields.push_back({"request", decode_id<TransactionId>(in.getTransaction()).hex()});
+    }
+    if constexpr (requires { in.getAttempt(); }) {
+      fields.push_back({"attempt", decode_id<AttemptId>(in.getAttempt()).hex()});
+    }
+  } catch (const std::exception&) {
+    // A malformed request, as its error says.
+  }
+  return fields;
+}
+
+// The other codes are the caller's mistakes, or news of nodes that are down.
+void log_failure(const Error& error, LogFields fields) {
+  const bool ours = error.code() == Code::io || error.code() == Code::corrupt ||
+                    error.code() == Code::internal || error.code() == Code::busy;
+  fields.push_back({"code", std::string(code_name(error.code()))});
+  log_with(ours ? spdlog::level::warn : spdlog::level::debug, error.what(), fields);
 }
 
 }  // namespace
@@ -27,7 +56,11 @@ void NodeSecrets::check_token(std::string_view token) const {
 template <class Request>
 void Router::add_route(Inbox<Call<Request>>& inbox) {
   const auto deliver = [&inbox](Caller caller, const Packet& packet) {
-    return inbox.ask({caller, Message<Request>(packet.body), packet.joined_attachment()});
+    auto reply = inbox.ask({caller, Message<Request>(packet.body), packet.joined_attachment()});
+    reply.on_ready([reply, body = packet.body] {
+      if (reply.error()) log_failure(*reply.error(), fields_of<Request>(body));
+    });
+    return reply;
   };
   routes_[capnp::typeId<Request>()] = {Request::SENDER, deliver};
 }
@@ -40,8 +73,11 @@ void Router::route_to(Actor<Requests...>& actor) {
   (add(static_cast<Inbox<Requests>&>(actor)), ...);
 }
 
-Router::Router(NodeId self, NodeSecrets secrets, const NodeActors& actors)
-    : self_(self), secrets_(std::move(secrets)), supervisor_(*actors.supervisor) {
+Router::Router(NodeId self, NodeSecrets secrets, const NodeActors& actors, ClientLimits limits)
+    : self_(self),
+      secrets_(std::move(secrets)),
+      limits_(std::move(limits)),
+      supervisor_(*actors.supervisor) {
   route_to(*actors.supervisor);
   route_to(*actors.segregator);
   route_to(*actors.writer);
@@ -65,12 +101,21 @@ void Router::authenticate(wire::Hello::Reader hello) {
 Future<Packet> Router::serve(Caller caller, std::uint64_t method, Packet packet) {
   const auto route = routes_.find(method);
   if (route == routes_.end()) {
-    return refusal(Code::unsupported, "this node does not know the request; upgrade it");
+    return refusal({Code::unsupported, "this node does not know the request; upgrade it"});
   }
   if (route->second.sender == wire::Role::NODE && caller.role != wire::Role::NODE) {
-    return refusal(Code::forbidden, "only a node may send that request");
+    return refusal({Code::forbidden, "only a node may send that request"});
   }
-  return route->second.deliver(caller, std::move(packet));
+  try {
+    // What nodes send each other follows from what users were allowed to send.
+    const auto claim = limits_.memory.claim(caller.role == wire::Role::USER ? packet.size() : 0);
+    auto reply = route->second.deliver(caller, std::move(packet));
+    reply.on_ready([claim] {});
+    return reply;
+  } catch (const Error& error) {
+    log_failure(error, {});
+    return refusal(error);
+  }
 }
 
 void Router::closed(Caller caller) {

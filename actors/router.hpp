@@ -4,6 +4,7 @@
 #include <string>
 
 #include "actors/protocols.hpp"
+#include "runtime/async/allowance.hpp"
 
 namespace hh {
 
@@ -14,14 +15,20 @@ struct NodeSecrets {
   void check_token(std::string_view token) const;  // Throws `unauthenticated`.
 };
 
+struct ClientLimits {
+  Allowance memory{gib};
+  Duration timeout = std::chrono::seconds(60);
+};
+
 // Checks who is calling, and passes each request from the wire to the actor that takes it.
 class Router final : public Service {
  public:
-  Router(NodeId self, NodeSecrets secrets, const NodeActors& actors);
+  Router(NodeId self, NodeSecrets secrets, const NodeActors& actors, ClientLimits limits = {});
 
   void authenticate(wire::Hello::Reader hello) override;
   Future<Packet> serve(Caller caller, std::uint64_t method, Packet packet) override;
   void closed(Caller caller) override;
+  Duration user_timeout() const override { return limits_.timeout; }
 
  private:
   struct Route {
@@ -36,6 +43,7 @@ class Router final : public Service {
 
   NodeId self_;
   NodeSecrets secrets_;
+  ClientLimits limits_;
   Supervisor& supervisor_;
   std::map<std::uint64_t, Route> routes_;
 };

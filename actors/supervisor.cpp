@@ -12,26 +12,30 @@ namespace hh {
 namespace {
 
 constexpr Duration membership_interval{1000};
+constexpr Duration restart_pause{100};  // So that an actor that crashes at once does not spin.
 
 class SupervisorState {
  public:
   SupervisorState(const Node& node, Coordination& zookeeper, const NodeActors& actors,
-                  GiveUp give_up)
+                  Duration client_timeout, GiveUp give_up)
       : node_(node),
         zookeeper_(zookeeper),
         actors_(actors),
         give_up_(std::move(give_up)),
-        coordinator_(node) {}
+        // Writers over HTTP are heard from only every 10 or 20 s.
+        coordinator_(node, 2 * client_timeout) {}
 
   Future<> run() {
     while (true) {
       co_await node_.env.clock.sleep(membership_interval);
       if (!joined_) continue;
       coordinator_.abort_silent();
+      node_.counters->open_transactions = coordinator_.open_transactions();
       const auto kept = keep_membership();
       const auto error = co_await failure_of(kept);
       if (error && error->code() == Code::conflict && !removed_) co_return give_up_(*error);
       if (removed_) co_return give_up_({Code::cancelled, "this node has left the cluster"});
+      if (error) node_.counters->zookeeper_up = 0;
       const std::string trouble = error ? error->what() : "";
       if (trouble != last_trouble_) spdlog::warn("{}", error ? trouble : "ZooKeeper is back");
       last_trouble_ = trouble;
@@ -44,9 +48,17 @@ class SupervisorState {
     // First, or a refused newcomer's folder would keep the identity of its namesake.
     if (const auto ring = co_await zookeeper_.get("/ring")) co_await check_not_running(node_);
     co_await check_zookeeper();
+    const auto saved =
+        co_await run_on(node_.env.reading, [&] { return saved_ring(node_.env, node_.folder); });
+    if (saved) {
+      saved_revision_ = saved->revision;
+      node_.membership.learn(*saved);
+      co_await node_.membership.refresh();
+    }
     co_await note_if_removed();
     co_await node_.membership.join(node_.self);
     co_await node_.membership.refresh();
+    co_await keep_ring();
     supervise("part writer", *actors_.writer);
     supervise("segregator", *actors_.segregator);
     supervise("partition reader", *actors_.reader);
@@ -59,8 +71,9 @@ class SupervisorState {
 
   Future<> handle(ActorCrashed crashed) {
     spdlog::error("the {} crashed; restarting it", crashed.name);
+    co_await node_.env.clock.sleep(restart_pause);
     crashed.restart();
-    co_return;
+    ++node_.counters->actor_restarts;
   }
 
   Future<TableVersion> handle(OpenTable request) {
@@ -122,6 +135,17 @@ class SupervisorState {
                     [&] { write_whole(node_.env, node_.folder, node_.folder.removed(), {}); });
   }
 
+  // A node with a full disk goes on without, unless recovery could then find no ring on it at all.
+  Future<> keep_ring() {
+    const auto ring = node_.membership.last_known().ring;
+    if (ring->revision == saved_revision_) co_return;
+    const auto saved =
+        run_on(node_.env.writing, [&] { save_ring(node_.env, node_.folder, *ring); });
+    const auto error = co_await failure_of(saved);
+    if (!error) saved_revision_ = ring->revision;
+    if (saved_revision_ == 0) throw Error(*error);
+  }
+
   Future<> keep_membership() {
     const auto turn = co_await announcing_.acquire();
     if (const std::int64_t session = zookeeper_.session(); session != announced_session_) {
@@ -137,6 +161,8 @@ class SupervisorState {
            "another process has taken this node's place; was its data folder copied?");
     }
     if (!view.live.contains(node_.self.id)) announced_session_.reset();
+    node_.counters->zookeeper_up = announced_session_ ? 1 : 0;
+    co_await keep_ring();
   }
 
   const Node& node_;
@@ -149,6 +175,7 @@ class SupervisorState {
   bool joined_ = false;
   bool removed_ = false;
   ClusterId cluster_;
+  std::uint64_t saved_revision_ = 0;
   Semaphore announcing_{1};
   std::optional<std::int64_t> announced_session_;
   std::string last_trouble_;
@@ -158,10 +185,11 @@ class SupervisorState {
 
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
                                             Coordination& zookeeper, const NodeActors& actors,
-                                            const GiveUp& give_up) {
-  return CafActor<SupervisorState, Supervisor>::make(system, [&node, &zookeeper, &actors, give_up] {
-    return std::make_shared<SupervisorState>(node, zookeeper, actors, give_up);
-  });
+                                            Duration client_timeout, const GiveUp& give_up) {
+  return CafActor<SupervisorState, Supervisor>::make(
+      system, [&node, &zookeeper, &actors, client_timeout, give_up] {
+        return std::make_shared<SupervisorState>(node, zookeeper, actors, client_timeout, give_up);
+      });
 }
 
 }  // namespace hh

@@ -90,3 +90,9 @@ struct Identity {
   node @0 :Table.Id;
   cluster @1 :Table.Id;
 }
+
+struct Recovery {
+  # In ZooKeeper while its records are being rebuilt from the nodes. No node starts meanwhile.
+  heard @0 :List(Table.Id);  # The nodes whose records have been merged in.
+  without @1 :List(Text);    # The names of those that the operator has given up on.
+}

@@ -22,6 +22,7 @@ struct ClusterFlags {
   std::optional<std::size_t> nodes;
   std::optional<std::chrono::seconds> wait;
   std::string node;
+  std::vector<std::string> without;
   std::optional<double> weight;
   bool repair = false;
   bool json = false;
@@ -114,6 +115,19 @@ void run_fsck(const ClusterFlags& flags) {
            : "the cluster is not whole; `hh fsck --repair` repairs it now");
 }
 
+void run_recover(const ClusterFlags& flags) {
+  if (!environment_variable("HH_URL").empty()) {
+    fail(Code::invalid,
+         "HH_URL is set, and this recovers only the local cluster; for another, run `hh-actor-node "
+         "--recover` on each of its machines");
+  }
+  existing_cluster().recover(flags.without);
+  const auto tables = ClusterClient(ClusterAddress::from_environment()).get("/v1/tables");
+  report_change(flags, {{"tables", tables}},
+                fmt::format("ZooKeeper is rebuilt, with {}, and the cluster is up",
+                            counted(tables.size(), "table")));
+}
+
 double parse_weight(FlagValue value) {
   double weight = 0;
   const char* last = value.text.data() + value.text.size();
@@ -181,6 +195,10 @@ void add_cluster_commands(CLI::App& app) {
                  [flags](FlagValue value) { flags->wait.emplace(value.number(0, 86'400)); });
   add(app, "fsck", "Verify every copy's checksums, and the number and places of copies", run_fsck)
       .add_flag("--repair", flags->repair, "Also mend what is wrong, now");
+  add_value_flag(
+      add(app, "recover", "Rebuild the local ZooKeeper's lost data from the nodes", run_recover),
+      "--without", "a,b", "Nodes to leave out, and to leave stopped",
+      [flags](FlagValue value) { flags->without = value.names(); });
 
   auto& node = *app.add_subcommand("node", "Add, remove, stop or start one node");
   node.require_subcommand(1);

@@ -67,7 +67,8 @@ void stream_groups(Api& api, const RequestFields& fields, http::Response& respon
     group_rows(grouping, {read, [&](const Batch& rows) { stream.write(*rows, std::nullopt); },
                           [&](std::size_t bytes) { memory.set(bytes); }});
   } catch (...) {
-    return stream.fail(current_error());
+    stream.fail(current_error());
+    throw;
   }
   stream.end(totals.json(api));
 }

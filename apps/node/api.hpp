@@ -5,27 +5,32 @@
 #include <atomic>
 #include <nlohmann/json.hpp>
 
-#include "actors/protocols.hpp"
+#include "actors/node_core.hpp"
+#include "apps/node/metrics.hpp"
 #include "runtime/http/server.hpp"
 
 namespace hh {
 
 using Json = nlohmann::ordered_json;
 
-std::string_view bearer_token(const http::Request& request);
-
 class Api {
  public:
-  // Neither is used before open().
-  Api(const Node& node, const NodeActors& actors) : node_(node), actors_(actors) {}
+  // `core` is not used before open().
+  Api(const NodeCore& core, const NodeSecrets& secrets) : core_(core), secrets_(secrets) {}
 
   void open(ClusterId cluster);
   void close() { open_ = false; }
+  bool is_open() const { return open_; }
   void check_open() const;  // Throws `unavailable`.
-  void serve(const http::Request& request, http::Response& response);
 
-  const Node& node() const { return node_; }
-  const NodeActors& actors() const { return actors_; }
+  // The server's gate, handler and observer.
+  void admit(http::Request& request) const;
+  void serve(const http::Request& request, http::Response& response);
+  void record(const http::Request& request, const http::Outcome& outcome);
+  std::string metrics() const;
+
+  const Node& node() const { return core_.node(); }
+  const NodeActors& actors() const { return core_.actors(); }
   ClusterId cluster() const { return cluster_; }
 
   // Gives up when the node stops.
@@ -41,7 +46,7 @@ class Api {
 
   template <class Request>
   typename Request::Reply ask(Request request) const {
-    return wait(actors_.supervisor->ask(std::move(request)));
+    return wait(actors().supervisor->ask(std::move(request)));
   }
 
   // How many reads all streams together have started beyond the one that each needs.
@@ -49,8 +54,9 @@ class Api {
   std::atomic<std::size_t> grouping_bytes = 0;
 
  private:
-  const Node& node_;
-  const NodeActors& actors_;
+  const NodeCore& core_;
+  const NodeSecrets& secrets_;
+  RequestMetrics requests_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;
 };
@@ -58,6 +64,9 @@ class Api {
 class RequestFields;
 
 // Each route's file has its group.
+Json get_health(const Api& api);
+Json get_readiness(const Api& api);
+
 Json get_cluster(const Api& api);
 Json get_status(const Api& api);
 Json remove_node(const Api& api, const std::string& name);

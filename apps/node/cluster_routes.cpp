@@ -70,10 +70,7 @@ Json get_status(const Api& api) {
     nodes.push_back(describe_node(*census.view.ring, member, held != census.nodes.end()));
     nodes.back()["bytes"] = bytes;
   }
-  const bool healthy = census.nodes.size() == nodes.size() && faults.under_replicated == 0 &&
-                       faults.misplaced == 0 && unreadable.empty() &&
-                       census.view.ring->leavers.empty();
-  return {{"healthy", healthy},
+  return {{"healthy", is_healthy(census, faults) && unreadable.empty()},
           {"under_replicated", faults.under_replicated},
           {"misplaced", faults.misplaced},
           {"unreadable_tables", unreadable},

@@ -1,10 +1,11 @@
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
 #include <csignal>
 
+#include "apps/node/json_log.hpp"
 #include "apps/node/node_process.hpp"
+#include "apps/node/recover.hpp"
 
 namespace {
 
@@ -45,11 +46,15 @@ int main(int argc, char** argv) {
   try {
     const auto parsed = hh::parse_settings(argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
-    spdlog::set_default_logger(spdlog::stderr_logger_mt("node"));
-    spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+    const auto& settings = std::get<hh::NodeSettings>(parsed);
+    hh::log_as_json(settings.name, settings.log_level);
+    if (settings.recover) {
+      hh::run_recovery(settings);
+      return 0;
+    }
     hh::keep_freed_memory();
     raise_file_limit();
-    return run(std::get<hh::NodeSettings>(parsed));
+    return run(settings);
   } catch (...) {
     spdlog::error("{}", hh::current_error().what());
     return 1;

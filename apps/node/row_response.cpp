@@ -46,6 +46,7 @@ void RowResponse::end(Json totals) {
 }
 
 void RowResponse::fail(const Error& error) {
+  if (response_.is_cut()) return;
   append_empty("hh.error", http::error_object(error));
   send();
   response_.abort();

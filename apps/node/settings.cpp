@@ -44,20 +44,38 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
       ->required();
   app.add_option("--weight", s.weight, "Its share of the buckets, relative to other nodes'")
       ->check(CLI::Range(0.001, 1000.0));
-  app.add_option("--write-buffer", s.write_buffer,
+  app.add_option("--write-buffer", s.actors.write_buffer,
                  "Memory for rows that wait to fill a block, such as 256MiB")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(64 * kib, 1024 * gib).description(""));
+  app.add_option("--receive-buffer", s.actors.receive_buffer,
+                 "Memory for clients' rows that wait to be parsed; beyond it they get `busy`")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(mib, 1024 * gib).description(""));
+  app.add_option("--client-timeout-s", s.actors.client_timeout_s,
+                 "How long a client may be silent, or take no rows, before it is cut off")
+      ->check(CLI::Range(2, 24 * 3600));
+  app.add_option("--log-level", s.log_level, "The least that is logged; debug adds every read")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
   app.add_option("--threads", s.threads, "Cores to use; 0 is all")->check(CLI::Range(0, 4096));
-  app.add_option("--repair-grace-s", s.repair.grace_s,
+  app.add_option("--repair-grace-s", s.actors.repair.grace_s,
                  "How long a node may be down before its copies are made again elsewhere");
-  app.add_option("--repair-rate", s.repair.bytes_per_second,
+  app.add_option("--repair-rate", s.actors.repair.bytes_per_second,
                  "The most that it fetches a second when parts move, such as 64MiB")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(kib, 1024 * gib).description(""));
-  app.add_option("--scrub-interval-s", s.repair.scrub_interval_s,
+  app.add_option("--scrub-interval-s", s.actors.repair.scrub_interval_s,
                  "How long it takes to verify all of its files once")
       ->check(CLI::Range(1, 366 * 24 * 3600));
+
+  auto* recover =
+      app.add_flag("--recover", s.recover,
+                   "Instead of running, help rebuild ZooKeeper's lost records from the data folder")
+          ->configurable(false);
+  app.add_option("--without", s.without, "With --recover: nodes whose data folders are lost")
+      ->delimiter(',')
+      ->needs(recover)
+      ->configurable(false);
 
   try {
     app.parse(argc, argv);

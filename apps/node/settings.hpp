@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
-#include "runtime/repair/settings.hpp"
+#include "actors/settings.hpp"
 
 namespace hh {
 
@@ -22,9 +23,12 @@ struct NodeSettings {
   std::string secret_file;
   std::string admin_token_file;
   double weight = 1;
-  std::size_t write_buffer = 256 * mib;
   std::size_t threads = 0;
-  RepairSettings repair;
+  std::string log_level = "info";
+  ActorSettings actors;
+
+  bool recover = false;
+  std::vector<std::string> without;
 };
 
 // The settings; or, after printing help or what is wrong, the exit status.

@@ -23,7 +23,8 @@ void stream_rows(Api& api, const RequestFields& fields, http::Response& response
       stream.write(*rows, matching.part());
     }
   } catch (...) {
-    return stream.fail(current_error());
+    stream.fail(current_error());
+    throw;
   }
   stream.end(totals.json(api));
 }
@@ -63,8 +64,9 @@ void stream_ranges(Api& api, const RequestFields& fields, http::Response& respon
       response.write(reply.bytes);
     }
   } catch (...) {
-    response.write(json_line(http::error_body(current_error())));
-    return response.abort();
+    if (!response.is_cut()) response.write(json_line(http::error_body(current_error())));
+    response.abort();
+    throw;
   }
   response.write(json_line(Json{{"end", totals.json(api)}}.dump()));
   response.finish();

@@ -1,3 +1,3 @@
 async = declare_dependency(dependencies: base, link_with: static_library('async',
-  'executor.cpp', 'future.cpp', 'semaphore.cpp', 'worker_pool.cpp',
+  'allowance.cpp', 'executor.cpp', 'future.cpp', 'semaphore.cpp', 'worker_pool.cpp',
   dependencies: base))

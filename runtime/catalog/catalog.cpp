@@ -2,37 +2,11 @@
 
 #include <algorithm>
 
-#include "runtime/base/checksum.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/catalog/envelope.hpp"
+#include "runtime/catalog/zookeeper_layout.hpp"
 
 namespace hh {
-namespace {
-
-constexpr std::uint64_t events_kept = 10000;
-
-std::string name_path(const TableName& name) {
-  return "/names/" + sha256_hex(fold_case(name.full()));
-}
-std::string head_path(TableId table) { return "/tables/" + table.hex(); }
-std::string lease_path(TransactionId transaction) { return "/leases/" + transaction.hex(); }
-std::string event_path(std::uint64_t event) { return fmt::format("/events/{:020}", event); }
-
-Bytes seal_cluster(ClusterId id, std::uint64_t last_event) {
-  return seal<schema::Cluster>([&](schema::Cluster::Builder out) {
-    encode(id, out.initId());
-    out.setLastEvent(last_event);
-  });
-}
-
-Bytes seal_head(const Head& head) {
-  return seal<schema::Head>([&](schema::Head::Builder out) {
-    encode_all(head.commits, out.initCommits(head.commits.size()));
-    encode(head.held_by, out.initHeldBy());
-  });
-}
-
-}  // namespace
 
 Future<std::optional<Record>> Catalog::get_latest(const std::string& path) const {
   // Calls take effect in order, so both can be on their way at once.
@@ -50,7 +24,7 @@ Future<std::optional<ClusterRecord>> Catalog::cluster() const {
                           record->revision};
 }
 
-Future<> Catalog::create_cluster(ClusterId id) const {
+Future<> Catalog::create_cluster(ClusterId id, std::vector<Write> also) const {
   // The root goes by itself, as an operator may have made it already.
   std::vector<Write> writes{{Write::Kind::create, ""}};
   if (const Applied made = co_await zookeeper_.apply(writes); made == Applied::missing) {
@@ -61,7 +35,13 @@ Future<> Catalog::create_cluster(ClusterId id) const {
   for (const char* folder : {"/live", "/names", "/tables", "/leases", "/events"}) {
     writes.push_back({Write::Kind::create, folder});
   }
+  writes.insert(writes.end(), also.begin(), also.end());
   co_await zookeeper_.apply(writes);
+}
+
+Future<bool> Catalog::is_being_recovered() const {
+  const auto record = co_await get_latest("/recovery");
+  co_return record.has_value();
 }
 
 Future<std::optional<Head>> Catalog::read_head(TableId table) const {
@@ -121,8 +101,9 @@ Future<bool> Catalog::has_commit(Commit commit) const {
   if (event) co_return unseal_commit(event->data).transaction == commit.transaction;
   const auto table = co_await read_head(commit.table);
   const auto record = co_await cluster();
-  co_return table && table->current().version >= commit.version&& record &&
-      record->last_event >= commit.event + events_kept;
+  if (!table || !record) co_return false;
+  const bool older_than_log = record->last_event >= commit.event + events_kept;
+  co_return older_than_log&& commit.version <= table->current().version;
 }
 
 Future<> Catalog::open_lease(TransactionId transaction, TableId table, NodeId coordinator,
@@ -177,9 +158,7 @@ Future<Applied> Catalog::advance(const ClusterRecord& cluster, const Head& head,
       {Write::Kind::create, event_path(commit.event), seal(commit)}};
   if (creates) {
     writes.push_back({reuses_name ? Write::Kind::set : Write::Kind::create, name_path(commit.name),
-                      seal<schema::NameEntry>([&](schema::NameEntry::Builder out) {
-                        encode(commit.table, out.initTable());
-                      })});
+                      seal_name_entry(commit.table)});
   }
   if (commit.event > events_kept) {
     writes.push_back({Write::Kind::remove, event_path(commit.event - events_kept)});

@@ -28,7 +28,9 @@ class Catalog {
   explicit Catalog(Coordination& zookeeper) : zookeeper_(zookeeper) {}
 
   Future<std::optional<ClusterRecord>> cluster() const;
-  Future<> create_cluster(ClusterId id) const;  // Does nothing if there is one.
+  // Does nothing if there is one. `also` is applied with it.
+  Future<> create_cluster(ClusterId id, std::vector<Write> also = {}) const;
+  Future<bool> is_being_recovered() const;
 
   Future<std::optional<Head>> find(TableName name) const;
   Future<std::optional<Head>> last_named(TableName name) const;  // Also if it was dropped.

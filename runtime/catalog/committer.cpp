@@ -5,6 +5,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/catalog/envelope.hpp"
 #include "runtime/catalog/metadata_exchange.hpp"
+#include "runtime/catalog/zookeeper_layout.hpp"
 
 namespace hh {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 constexpr Duration racing_timeout = std::chrono::seconds(60);
 constexpr Duration outcome_timeout = std::chrono::seconds(30);
 constexpr Duration outcome_pause{200};
-constexpr std::size_t max_head_commits = 128;
 
 void check_same_table(const Proposal& proposal, const std::optional<Head>& head) {
   const std::string name = in_quotes(proposal.name.full());

@@ -13,6 +13,7 @@ struct DataFolder {
   std::string root;  // Absolute.
 
   std::string identity() const { return root + "/identity"; }
+  std::string ring() const { return root + "/ring"; }
   std::string removed() const { return root + "/removed"; }  // The node has left its cluster.
   std::string scratch() const { return root + "/scratch"; }  // Emptied at each start.
   std::string tables() const { return root + "/tables"; }

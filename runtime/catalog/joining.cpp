@@ -3,9 +3,9 @@
 #include "runtime/catalog/envelope.hpp"
 
 namespace hh {
-namespace {
 
 void save_identity(const Env& env, const DataFolder& folder, Identity identity) {
+  env.disk.make_folders(folder.scratch());
   write_whole(env, folder, folder.identity(), seal<schema::Identity>([&](auto out) {
                 encode(identity.node, out.initNode());
                 encode(identity.cluster, out.initCluster());
@@ -13,8 +13,6 @@ void save_identity(const Env& env, const DataFolder& folder, Identity identity) 
   env.disk.sync_folder(folder.root);
   env.disk.sync_folder(folder.root + "/..");
 }
-
-}  // namespace
 
 Identity prepare_data_folder(const Env& env, const DataFolder& folder) {
   const auto envelope = read_whole(env.disk, folder.identity());
@@ -25,15 +23,31 @@ Identity prepare_data_folder(const Env& env, const DataFolder& folder) {
     }
     return {env.random.id<NodeId>(), {}};
   }
+  // The folder itself stays, as a full disk might not let it be made again.
+  for (const std::string& name : env.disk.list(folder.scratch()))
+    env.disk.remove(folder.scratch() + "/" + name);
+  env.disk.make_folders(folder.scratch());
   try {
     const auto stored = unseal<schema::Identity>(*envelope);
-    env.disk.remove(folder.scratch());
-    env.disk.make_folders(folder.scratch());
     return {decode_id<NodeId>(stored.get().getNode()),
             decode_id<ClusterId>(stored.get().getCluster())};
   } catch (const Error& error) {
     throw error.within(folder.identity());
   }
+}
+
+void save_ring(const Env& env, const DataFolder& folder, const Ring& ring) {
+  write_whole(env, folder, folder.ring(), seal(ring));
+  env.disk.sync_folder(folder.root);
+}
+
+std::optional<Ring> saved_ring(const Env& env, const DataFolder& folder) {
+  try {
+    if (const auto envelope = read_whole(env.disk, folder.ring())) return unseal_ring(*envelope);
+  } catch (const Error& error) {
+    if (error.code() != Code::corrupt) throw error.within(folder.ring());
+  }
+  return std::nullopt;
 }
 
 Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const Catalog& catalog,
@@ -43,30 +57,33 @@ Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const 
     co_await catalog.create_cluster(env.random.id<ClusterId>());
     cluster = co_await catalog.cluster();
   }
-  constexpr std::string_view remedy =
-      "check the zookeeper and zookeeper-root settings; nothing was deleted";
+  constexpr std::string_view remedy = "check the zookeeper and zookeeper-root settings";
   if (!cluster) {
-    fail(Code::conflict, "ZooKeeper has no cluster, but {} belongs to one; {}", folder.root,
-         remedy);
+    fail(Code::conflict,
+         "ZooKeeper has no cluster, but {} belongs to one; {}. If its data is lost, {}",
+         folder.root, remedy, recovery_remedy);
   }
   if (identity.cluster && identity.cluster != cluster->id) {
-    fail(Code::conflict, "ZooKeeper has cluster {}, but {} belongs to cluster {}; {}",
+    fail(Code::conflict,
+         "ZooKeeper has cluster {}, but {} belongs to cluster {}; {}. Nothing was deleted",
          cluster->id.hex(), folder.root, identity.cluster.hex(), remedy);
+  }
+  if (const bool recovering = co_await catalog.is_being_recovered(); recovering) {
+    fail(Code::conflict,
+         "ZooKeeper is being rebuilt from the nodes; finish that with `hh recover`, or with "
+         "`hh-actor-node --recover`, which names the nodes that it still needs");
   }
   if (newest) {
     if (const bool known = co_await catalog.has_commit(*newest); !known) {
       fail(Code::conflict,
            "ZooKeeper lacks version {} of {}, which this node has, so its data is from an old "
-           "backup; nothing was deleted",
-           raw(newest->version), newest->name.full());
+           "backup; {}",
+           raw(newest->version), newest->name.full(), recovery_remedy);
     }
   }
   if (!identity.cluster) {
     identity.cluster = cluster->id;
-    co_await run_on(env.writing, [&] {
-      env.disk.make_folders(folder.scratch());
-      save_identity(env, folder, identity);
-    });
+    co_await run_on(env.writing, [&] { save_identity(env, folder, identity); });
   }
   co_return cluster->id;
 }

@@ -13,8 +13,13 @@ struct Identity {
 // Blocks. Reads the folder's identity, or makes up a node id for a new folder.
 Identity prepare_data_folder(const Env& env, const DataFolder& folder);
 
+// These block. The ring is kept so that ZooKeeper can be rebuilt; a damaged one counts as missing.
+void save_identity(const Env& env, const DataFolder& folder, Identity identity);
+void save_ring(const Env& env, const DataFolder& folder, const Ring& ring);
+std::optional<Ring> saved_ring(const Env& env, const DataFolder& folder);
+
 // Founds the cluster if ZooKeeper and the folder are both new, and ties the folder to it. Throws
-// `conflict` if ZooKeeper is empty, another cluster's, or lacks `newest`, the last
+// `conflict` if ZooKeeper is empty, another cluster's, being recovered, or lacks `newest`, the last
 // commit that this node has seen: going on could take committed files for leftovers.
 Future<ClusterId> check_cluster(const Env& env, const DataFolder& folder, const Catalog& catalog,
                                 Identity identity, std::optional<Commit> newest);

@@ -31,14 +31,12 @@ Future<> Membership::change(std::function<Ring(const Ring&)> edit) {
   co_await zookeeper_.sync();
   for (int race = 0; race < max_join_races; ++race) {
     const auto record = co_await zookeeper_.get("/ring");
-    const Ring before = record ? decode(unseal<schema::Ring>(record->data).get()) : Ring{};
+    const Ring before = record ? unseal_ring(record->data) : Ring{};
     Ring after = edit(before);
     if (after == before) co_return;
     ++after.revision;
-    const std::vector<Write> writes{
-        {record ? Write::Kind::set : Write::Kind::create, "/ring",
-         seal<schema::Ring>([&](schema::Ring::Builder out) { encode(after, out); }),
-         record ? record->revision : Write::any_revision}};
+    const std::vector<Write> writes{{record ? Write::Kind::set : Write::Kind::create, "/ring",
+                                     seal(after), record ? record->revision : Write::any_revision}};
     if (const Applied made = co_await zookeeper_.apply(writes); made == Applied::yes) co_return;
   }
   fail(Code::busy, "the ring kept changing while this node tried to change it");
@@ -68,8 +66,8 @@ Future<ClusterView> Membership::refresh() {
   const std::uint64_t revision = message.get().getRevision();
   if (revision < known) {
     fail(Code::conflict,
-         "ZooKeeper's ring is older than this node's, so its data is from an old backup; nothing "
-         "was deleted");
+         "ZooKeeper's ring is older than this node's, so its data is from an old backup; {}",
+         recovery_remedy);
   }
   if (revision > known) learn(decode(message.get()));
   const std::lock_guard lock(mutex_);

@@ -10,6 +10,11 @@
 
 namespace hh {
 
+// Ends each error about a ZooKeeper that lacks what a node knows.
+constexpr std::string_view recovery_remedy =
+    "nothing was deleted; to rebuild it from the nodes, stop them all and run `hh recover`, or "
+    "`hh-actor-node --recover` on each machine";
+
 struct ClusterView {
   std::shared_ptr<const Ring> ring = std::make_shared<Ring>();
   std::set<NodeId> live;

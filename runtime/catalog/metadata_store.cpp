@@ -59,6 +59,8 @@ std::vector<Commit> MetadataStore::save(TableId table, const Metadata& metadata)
       fail(Code::corrupt, "this node has another version {} of {}; was ZooKeeper restored?",
            raw(incoming.version), incoming.name.full());
     }
+    // No crash may keep a record and lose the one before it: recovery trusts the newest.
+    if (commits.size() > 1) env_.disk.sync_folder(folder_.commits(table));
     save_one(folder_.commit(table, incoming.version), envelope, capnp::typeId<schema::Commit>());
   }
   // Also when nothing was written: whoever wrote it may not have got this far.

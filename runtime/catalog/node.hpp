@@ -2,6 +2,7 @@
 
 #include "runtime/catalog/catalog.hpp"
 #include "runtime/catalog/copy_notes.hpp"
+#include "runtime/catalog/counters.hpp"
 #include "runtime/catalog/data_folder.hpp"
 #include "runtime/catalog/history.hpp"
 #include "runtime/catalog/membership.hpp"
@@ -34,6 +35,7 @@ struct Node {
   Peers& peers;
   Histories& histories;
   std::shared_ptr<CopyNotes> notes = std::make_shared<CopyNotes>();
+  std::shared_ptr<Counters> counters = std::make_shared<Counters>();
 };
 
 }  // namespace hh

@@ -53,6 +53,12 @@ Commit unseal_commit(const Bytes& envelope) {
   return decode(unseal<schema::Commit>(envelope).get());
 }
 
+Bytes seal(const Ring& ring) {
+  return seal<schema::Ring>([&](schema::Ring::Builder out) { encode(ring, out); });
+}
+
+Ring unseal_ring(const Bytes& envelope) { return decode(unseal<schema::Ring>(envelope).get()); }
+
 void encode(const Commit& commit, schema::Commit::Builder out) {
   encode(commit.table, out.initTable());
   out.setVersion(raw(commit.version));

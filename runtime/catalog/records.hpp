@@ -53,6 +53,8 @@ std::uint64_t total_bytes(const std::vector<Part>& parts);
 
 Bytes seal(const Manifest& manifest);
 Bytes seal(const Commit& commit);
+Bytes seal(const Ring& ring);
+Ring unseal_ring(const Bytes& envelope);
 Manifest unseal_manifest(const Bytes& envelope);
 Commit unseal_commit(const Bytes& envelope);
 

@@ -1,5 +1,6 @@
 // The file system, as an interface so that tests can fail it. All calls block; failures are thrown
-// as `not_found` or `io`. Nothing is durable until it is synced.
+// as `io`, except that open() and size() of a missing file throw `not_found`. Nothing is durable
+// until it is synced.
 #pragma once
 
 #include <memory>
@@ -35,6 +36,7 @@ class Disk {
   virtual void remove(const std::string& path) = 0;  // With its contents; it may be missing.
 };
 
-std::unique_ptr<Disk> posix_disk();
+// Errors name `owner`, since every machine of a cluster tends to use the same paths.
+std::unique_ptr<Disk> posix_disk(const std::string& owner = "");
 
 }  // namespace hh

@@ -34,7 +34,8 @@ struct Env {
 // The real ones.
 class SystemEnv {
  public:
-  explicit SystemEnv(std::size_t cores = 0);  // 0: all that this process may use.
+  // 0 cores: all that this process may use. The disk's errors name `owner`.
+  explicit SystemEnv(std::size_t cores = 0, const std::string& owner = "");
 
   const Env& get() const { return env_; }
   void stop();  // Ends all sleeps and jobs.

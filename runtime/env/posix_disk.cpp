@@ -13,16 +13,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_on(std::string_view verb, const std::string& path, int error = errno) {
-  fail(error == ENOENT ? Code::not_found : Code::io, "cannot {} {}: {}", verb, path,
+[[noreturn]] void fail_on(const std::string& owner, std::string_view verb, const std::string& path,
+                          int error = errno) {
+  // A client takes `not_found` as final, but a folder missing under a write is this disk's fault.
+  const bool missing = error == ENOENT && (verb == "open" || verb == "measure");
+  fail(missing ? Code::not_found : Code::io, "{}cannot {} {}: {}", owner, verb, path,
        std::generic_category().message(error));
 }
 
 class PosixFile final : public File {
  public:
-  PosixFile(std::string path, int flags)
-      : path_(std::move(path)), fd_(::open(path_.c_str(), flags | O_CLOEXEC, 0600)) {
-    if (fd_ < 0) fail_on("open", path_);
+  PosixFile(std::string owner, std::string path, int flags)
+      : owner_(std::move(owner)),
+        path_(std::move(path)),
+        fd_(::open(path_.c_str(), flags | O_CLOEXEC, 0600)) {
+    if (fd_ < 0) fail_on(owner_, flags == O_RDONLY ? "open" : "write", path_);
   }
   PosixFile(const PosixFile&) = delete;
   PosixFile& operator=(const PosixFile&) = delete;
@@ -30,7 +35,7 @@ class PosixFile final : public File {
 
   std::uint64_t size() override {
     struct stat status{};
-    if (::fstat(fd_, &status) != 0) fail_on("measure", path_);
+    if (::fstat(fd_, &status) != 0) fail_on(owner_, "measure", path_);
     return static_cast<std::uint64_t>(status.st_size);
   }
 
@@ -40,7 +45,7 @@ class PosixFile final : public File {
       const ssize_t count = ::pread(fd_, buffer.data() + done, range.size - done,
                                     static_cast<off_t>(range.offset + done));
       if (count < 0 && errno == EINTR) continue;
-      if (count < 0) fail_on("read", path_);
+      if (count < 0) fail_on(owner_, "read", path_);
       if (count == 0) fail(Code::corrupt, "{} ends before byte {}", path_, range.end());
       done += static_cast<std::uint64_t>(count);
     }
@@ -51,7 +56,7 @@ class PosixFile final : public File {
     while (!bytes.empty()) {
       const ssize_t count = ::pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
       if (count < 0 && errno == EINTR) continue;
-      if (count < 0) fail_on("write", path_);
+      if (count < 0) fail_on(owner_, "write", path_);
       bytes.remove_prefix(static_cast<std::size_t>(count));
       offset += static_cast<std::uint64_t>(count);
     }
@@ -60,28 +65,31 @@ class PosixFile final : public File {
   void start_sync() override { ::sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
   void sync() override {
-    if (::fsync(fd_) != 0) fail_on("sync", path_);
+    if (::fsync(fd_) != 0) fail_on(owner_, "sync", path_);
   }
 
  private:
+  std::string owner_;
   std::string path_;
   int fd_;
 };
 
 class PosixDisk final : public Disk {
  public:
+  explicit PosixDisk(const std::string& owner) : owner_(owner.empty() ? "" : owner + " ") {}
+
   std::shared_ptr<File> open(const std::string& path) override {
-    return std::make_shared<PosixFile>(path, O_RDONLY);
+    return std::make_shared<PosixFile>(owner_, path, O_RDONLY);
   }
 
   std::shared_ptr<File> create(const std::string& path) override {
-    return std::make_shared<PosixFile>(path, O_RDWR | O_CREAT | O_EXCL);
+    return std::make_shared<PosixFile>(owner_, path, O_RDWR | O_CREAT | O_EXCL);
   }
 
   std::uint64_t size(const std::string& path) override {
     std::error_code error;
     const std::uint64_t size = fs::file_size(path, error);
-    if (error) fail_on("measure", path, error.value());
+    if (error) fail_on(owner_, "measure", path, error.value());
     return size;
   }
 
@@ -92,33 +100,38 @@ class PosixDisk final : public Disk {
          entry.increment(error)) {
       names.push_back(entry->path().filename());
     }
-    if (error && error.value() != ENOENT) fail_on("list", folder, error.value());
+    if (error && error.value() != ENOENT) fail_on(owner_, "list", folder, error.value());
     return names;
   }
 
   void make_folders(const std::string& folder) override {
     std::error_code error;
     fs::create_directories(folder, error);
-    if (error) fail_on("create", folder, error.value());
+    if (error) fail_on(owner_, "create", folder, error.value());
   }
 
   void sync_folder(const std::string& folder) override {
-    PosixFile(folder, O_RDONLY | O_DIRECTORY).sync();
+    PosixFile(owner_, folder, O_RDONLY | O_DIRECTORY).sync();
   }
 
   void rename(const std::string& from, const std::string& to) override {
-    if (::rename(from.c_str(), to.c_str()) != 0) fail_on("rename", from);
+    if (::rename(from.c_str(), to.c_str()) != 0) fail_on(owner_, "rename", from);
   }
 
   void remove(const std::string& path) override {
     std::error_code error;
     fs::remove_all(path, error);
-    if (error && error.value() != ENOENT) fail_on("remove", path, error.value());
+    if (error && error.value() != ENOENT) fail_on(owner_, "remove", path, error.value());
   }
+
+ private:
+  const std::string owner_;
 };
 
 }  // namespace
 
-std::unique_ptr<Disk> posix_disk() { return std::make_unique<PosixDisk>(); }
+std::unique_ptr<Disk> posix_disk(const std::string& owner) {
+  return std::make_unique<PosixDisk>(owner);
+}
 
 }  // namespace hh

@@ -27,9 +27,9 @@ constexpr std::size_t writing_threads = 16;
 
 }  // namespace
 
-SystemEnv::SystemEnv(std::size_t cores)
+SystemEnv::SystemEnv(std::size_t cores, const std::string& owner)
     : cores_(cores == 0 ? usable_cores() : cores),
-      disk_(posix_disk()),
+      disk_(posix_disk(owner)),
       clock_(system_clock()),
       random_(std::make_unique<SystemRandom>()),
       compute_("compute", cores_),

@@ -1,8 +1,11 @@
 #include "runtime/http/exchange.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <random>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/stir.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/http/message_reader.hpp"
 #include "runtime/http/percent.hpp"
@@ -36,6 +39,17 @@ Request request_from(Head& head) {
   return request;
 }
 
+std::string id_of(const Request& request) {
+  constexpr std::size_t max_id_bytes = 64;
+  const std::string_view given = request.header("x-request-id");
+  const bool plain = std::ranges::all_of(given, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  });
+  if (plain && !given.empty() && given.size() <= max_id_bytes) return std::string(given);
+  static std::atomic<std::uint64_t> next = std::uint64_t{std::random_device{}()} << 32;
+  return fmt::format("{:016x}", stir(next++));
+}
+
 class Exchanges {
  public:
   Exchanges(Connection& connection, const Service& service)
@@ -59,8 +73,10 @@ class Exchanges {
  private:
   // Whether the connection can take another request.
   bool answer_one() {
+    const auto start = std::chrono::steady_clock::now();
     Response::Framing framing;
     Request request;
+    Outcome outcome;
     try {
       auto head = reader_.read_head();
       if (!head) return false;
@@ -70,21 +86,27 @@ class Exchanges {
         return false;
       }
       request = request_from(*head);
+      framing.request_id = request.id = id_of(request);
       if (service_.gate) service_.gate(request);
       request.body = receive_body(*head, request);
       framing.keep_alive = head->keep_alive;
     } catch (...) {
-      Response(connection_, limits_.write_stall, framing).send_error(current_error());
-      return false;
+      outcome.error = current_error();
     }
 
     Response response(connection_, limits_.write_stall, framing);
     try {
-      service_.handler(request, response);
-      if (!response.started()) fail(Code::internal, "the request got no response");
+      if (!outcome.error) service_.handler(request, response);
+      if (!outcome.error && !response.started())
+        fail(Code::internal, "the request got no response");
     } catch (...) {
-      if (!response.started()) response.send_error(current_error());
+      outcome.error = current_error();
     }
+    // Before the error is sent, which fails if the peer has gone.
+    outcome.status = response.started() ? response.status() : status_of(outcome.error->code());
+    outcome.time = std::chrono::steady_clock::now() - start;
+    if (service_.observer) service_.observer(request, outcome);
+    if (!response.started()) response.send_error(*outcome.error);
     return response.reusable();
   }
 

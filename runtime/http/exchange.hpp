@@ -9,6 +9,7 @@ struct Service {
   Handler handler;
   Gate gate;
   ServerLimits limits;
+  Observer observer;
 };
 
 // Answers one connection's requests until it has to close. Throws if the connection fails.

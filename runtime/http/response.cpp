@@ -79,9 +79,12 @@ void Response::abort() {
 bool Response::peer_gone() const { return connection_.peer_closed(); }
 
 std::string Response::head(int status, std::string_view content_type,
-                           std::string_view length_line) const {
-  return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}Connection: {}\r\n\r\n", status,
+                           std::string_view length_line) {
+  status_ = status;
+  const std::string& id = framing_.request_id;
+  return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}{}Connection: {}\r\n\r\n", status,
                      reason_phrase(status), content_type, length_line,
+                     id.empty() ? "" : "X-Request-Id: " + id + "\r\n",
                      status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
                      framing_.keep_alive ? "keep-alive" : "close");
 }

@@ -105,9 +105,10 @@ class Server::State {
 };
 
 Server::Server(const std::string& host, std::uint16_t port, Handler handler, Gate gate,
-               ServerLimits limits)
-    : state_(std::make_unique<State>(Endpoint{host, port},
-                                     Service{std::move(handler), std::move(gate), limits})) {}
+               ServerLimits limits, Observer observer)
+    : state_(std::make_unique<State>(
+          Endpoint{host, port},
+          Service{std::move(handler), std::move(gate), limits, std::move(observer)})) {}
 
 Server::~Server() { stop(); }
 std::uint16_t Server::port() const { return state_->port(); }

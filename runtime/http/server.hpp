@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,7 +25,10 @@ struct Request {
   std::map<std::string, std::string, std::less<>> query;    // Percent-decoded.
   std::map<std::string, std::string, std::less<>> headers;  // Names in lower case.
   std::string body;
+  std::string id;    // The client's X-Request-Id if that is short and plain, else a random one.
   std::string user;  // For the gate to tell the handler who is asking.
+  std::shared_ptr<void>
+      held;  // For the gate to keep something until the request has been answered.
 
   std::string_view header(std::string_view name) const;  // Empty if absent; any case.
 };
@@ -37,9 +41,10 @@ class Response {
     bool keep_alive = false;
     bool chunked = true;     // HTTP/1.0 has no chunks: its streams end by closing.
     bool head_only = false;  // The answer to HEAD has no body.
+    std::string request_id;
   };
   Response(Connection& connection, Millis write_stall, Framing framing)
-      : connection_(connection), write_stall_(write_stall), framing_(framing) {}
+      : connection_(connection), write_stall_(write_stall), framing_(std::move(framing)) {}
 
   void send(int status, std::string_view content_type, std::string_view body);
   void send_error(const Error& error);
@@ -50,13 +55,15 @@ class Response {
   void finish();
   void abort();  // Cuts the connection after what was written, with no terminator.
 
+  int status() const { return status_; }
   bool started() const { return stage_ != Stage::fresh; }
+  bool is_cut() const { return stage_ == Stage::cut; }
   bool reusable() const { return stage_ == Stage::done && framing_.keep_alive; }
   bool peer_gone() const;  // Does not wait; lets long, silent work stop early.
 
  private:
   enum class Stage : std::uint8_t { fresh, streaming, done, cut };
-  std::string head(int status, std::string_view content_type, std::string_view length_line) const;
+  std::string head(int status, std::string_view content_type, std::string_view length_line);
   void require(Stage stage) const;
   void transmit(std::span<const std::string_view> pieces, Stage next);
 
@@ -64,6 +71,7 @@ class Response {
   Millis write_stall_;
   Framing framing_;
   Stage stage_ = Stage::fresh;
+  int status_ = 0;
 };
 
 // Called on many threads at once. What it throws becomes an error response if none has started.
@@ -72,6 +80,15 @@ using Handler = std::function<void(const Request&, Response&)>;
 
 // Sees a request before its body is read, and refuses it by throwing.
 using Gate = std::function<void(Request&)>;
+
+struct Outcome {
+  int status = 0;
+  std::optional<Error> error;  // Also one that cut a stream short.
+  std::chrono::duration<double> time{};
+};
+
+// Hears of each request that has ended, even one that was malformed or refused.
+using Observer = std::function<void(const Request&, const Outcome&)>;
 
 struct ServerLimits {
   std::size_t connections = 256;  // More get 503 `busy`.
@@ -88,7 +105,7 @@ class Server {
  public:
   // Serves at once. Port 0 takes any free one.
   Server(const std::string& host, std::uint16_t port, Handler handler, Gate gate = {},
-         ServerLimits limits = {});
+         ServerLimits limits = {}, Observer observer = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();

@@ -93,14 +93,19 @@ void AttemptWriter::start_write(CellIndex cell, bool finish, Semaphore::Permit p
 
 Future<> AttemptWriter::watch(Future<> write) {
   const auto self = shared_from_this();
-  ++writes_;
+  // Held by the writes themselves, so it also ends if a crash of the actor destroys them.
+  auto running = writes_.lock();
+  if (!running) writes_ = running = std::make_shared<Promise<>>();
   const auto error = co_await failure_of(write);
   if (!failure_) failure_ = error;
-  if (--writes_ == 0) std::exchange(no_writes_, {}).set();
+  if (running.use_count() == 1) running->set();
 }
 
 Future<> AttemptWriter::writes_done() {
-  if (writes_ > 0) co_await no_writes_.future();
+  if (!writes_.expired()) {
+    const auto ended = writes_.lock()->future();
+    co_await ended;
+  }
   check_sound();
 }
 

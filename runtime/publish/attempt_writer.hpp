@@ -61,9 +61,8 @@ class AttemptWriter : public std::enable_shared_from_this<AttemptWriter> {
 
   std::map<CellIndex, CellState> cells_;
   std::vector<Part> parts_;
-  std::size_t writes_ = 0;
-  Promise<> no_writes_;
-  std::optional<Error> failure_;  // Any failure ends the whole attempt.
+  std::weak_ptr<Promise<>> writes_;  // Set when those that are running have all ended.
+  std::optional<Error> failure_;     // Any failure ends the whole attempt.
   bool flushed_ = false;
 
   Semaphore relieving_{1};

@@ -1,8 +1,7 @@
 #include "runtime/publish/coordinator.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include "runtime/base/text.hpp"
+#include "runtime/env/log.hpp"
 
 namespace hh {
 namespace {
@@ -10,7 +9,10 @@ namespace {
 constexpr std::size_t max_transactions = 128;
 constexpr std::size_t max_commit_text_bytes = 1024;
 constexpr Duration close_pause{1000};
-constexpr Duration max_silence = std::chrono::seconds(120);
+
+LogFields log_fields(const Transaction& transaction) {
+  return {{"request", transaction.id().hex()}, {"table", transaction.target().name.full()}};
+}
 
 void encode_outcome(const Entry& entry, bool repeated, wire::Outcome::Builder out) {
   out.setProject(entry.commit.name.project);
@@ -142,12 +144,7 @@ Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
   const auto commit = transaction->commit(committer_, attempts, text_of(in.getPublishId()),
                                           text_of(in.getInputDigest()));
   co_await failure_of(commit);
-  co_await close(transaction);
-  const Committed committed = commit.take();
-  if (!committed.repeated) {
-    spdlog::info("committed version {} of {}", raw(committed.entry.commit.version),
-                 in_quotes(committed.entry.commit.name.full()));
-  }
+  const Committed committed = co_await conclude(transaction, commit);
   co_return call.reply(
       [&](auto out) { encode_outcome(committed.entry, committed.repeated, out.initOutcome()); });
 }
@@ -166,8 +163,8 @@ void Coordinator::abort_silent() {
   const Instant now = node_.env.clock.now();
   for (auto it = open_.begin(); it != open_.end();) {
     const Open open = (it++)->second;
-    if (open.connection == this_process && now - open.heard > max_silence) {
-      close(open.transaction).detach();
+    if (open.connection == this_process && now - open.heard > max_silence_) {
+      abandon(open.transaction, "aborted: its client is silent").detach();
     }
   }
 }
@@ -178,7 +175,8 @@ Future<> Coordinator::abort_all_of(ConnectionId connection) {
   for (const auto& [id, open] : open_) {
     if (open.connection == connection) orphans.push_back(open.transaction);
   }
-  for (const TransactionRef& transaction : orphans) co_await close(transaction);
+  for (const TransactionRef& transaction : orphans)
+    co_await abandon(transaction, "aborted: its client has gone");
 }
 
 Future<Commit> Coordinator::drop(TableName name) {
@@ -203,8 +201,34 @@ Future<Commit> Coordinator::run_alone(Transaction::Target target, Work work) {
   }
   const auto commit = work(*transaction);
   co_await failure_of(commit);
+  const Committed committed = co_await conclude(transaction, commit);
+  co_return committed.entry.commit;
+}
+
+Future<Committed> Coordinator::conclude(TransactionRef transaction, Future<Committed> commit) {
   co_await close(transaction);
-  co_return commit.take().entry.commit;
+  LogFields fields = log_fields(*transaction);
+  if (commit.error()) {
+    ++node_.counters->failed_commits;
+    fields.push_back({"code", std::string(code_name(commit.error()->code()))});
+    log_with(spdlog::level::warn, commit.error()->what(), fields);
+  }
+  Committed committed = commit.take();
+  if (!committed.repeated) {
+    const std::uint64_t rows = total_rows(committed.entry.manifest->added);
+    ++node_.counters->commits;
+    node_.counters->committed_rows += rows;
+    fields.push_back({"version", raw(committed.entry.commit.version)});
+    fields.push_back({"rows", rows});
+    log_with(spdlog::level::info, "committed", fields);
+  }
+  co_return committed;
+}
+
+Future<> Coordinator::abandon(const TransactionRef& transaction, std::string_view why) {
+  ++node_.counters->abandoned_transactions;
+  log_with(spdlog::level::info, why, log_fields(*transaction));
+  return close(transaction);
 }
 
 Future<> Coordinator::close(TransactionRef transaction) {

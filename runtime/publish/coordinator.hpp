@@ -12,7 +12,8 @@ class Coordinator {
  public:
   using TransactionRef = std::shared_ptr<Transaction>;
 
-  explicit Coordinator(const Node& node) : node_(node), committer_(node) {}
+  Coordinator(const Node& node, Duration max_silence)
+      : node_(node), max_silence_(max_silence), committer_(node) {}
 
   Future<Packet> handle(Call<wire::Describe> call);
   Future<Packet> handle(Call<wire::Begin> call);
@@ -22,6 +23,7 @@ class Coordinator {
   Future<Packet> handle(Call<wire::Abort> call);
 
   TransactionRef keep_open(TransactionId id, ConnectionId connection);
+  std::size_t open_transactions() const { return open_.size(); }
   void abort_silent();
   Future<> abort_all_of(ConnectionId connection);
   Future<Commit> drop(TableName name);
@@ -39,10 +41,13 @@ class Coordinator {
   Future<Transaction::Target> existing_table(Head head, Change change);
   using Work = std::function<Future<Committed>(Transaction&)>;
   Future<Commit> run_alone(Transaction::Target target, Work work);  // With no client's part in it.
+  Future<Committed> conclude(TransactionRef transaction, Future<Committed> commit);  // Once ready.
+  Future<> abandon(const TransactionRef& transaction, std::string_view why);
   Future<> close(TransactionRef transaction);
   Future<> keep_closing(TransactionRef transaction);
 
   const Node& node_;
+  const Duration max_silence_;
   Committer committer_;
   std::map<TransactionId, Open> open_;
   std::set<ConnectionId> connected_;  // Those that have begun a transaction.

@@ -62,6 +62,12 @@ std::vector<NodeId> Census::holders(const Part& part) const {
   return found;
 }
 
+bool is_healthy(const Census& census, const CopyFaults& faults) {
+  const Ring& ring = *census.view.ring;
+  return ring.leavers.empty() && census.nodes.size() == ring.members.size() &&
+         faults.under_replicated == 0 && faults.misplaced == 0;
+}
+
 void count_faults(const Census& census, const History& history, Version newest,
                   CopyFaults& faults) {
   for (Version version{1}; version <= newest; version = next(version)) {

@@ -86,7 +86,7 @@ Future<> CopyFiles::fetch_into(const std::string& path, const StoredPart& copy) 
                         index.verify(step.offset, bytes.view());
                       }};
     const std::uint64_t from_others = co_await access_.run(copy.table, copy.part, job);
-    if (from_others > 0) fetched_bytes_ += step.size;
+    if (from_others > 0) node_.counters->repaired_bytes += step.size;
     co_await run_on(node_.env.writing, [&] { file->write(step.offset, bytes.view()); });
     co_await pace(from_others);
   }

@@ -23,7 +23,6 @@ class CopyFiles {
   // Makes a durable copy, each range of it from any node that has that range right. A file that is
   // here already stays until the new one is whole.
   Future<> fetch(const StoredPart& copy);
-  std::uint64_t fetched_bytes() const { return fetched_bytes_; }
 
  private:
   std::string path_of(const StoredPart& copy) const;
@@ -34,7 +33,6 @@ class CopyFiles {
   const std::uint64_t bytes_per_second_;
   PartAccess access_;
   Instant busy_until_;
-  std::uint64_t fetched_bytes_ = 0;
 };
 
 }  // namespace hh

@@ -114,6 +114,7 @@ Future<std::optional<Error>> Keeper::examine(StoredPart copy) {
     co_return fault;
   }
   if (fault->code() != Code::not_found && damaged_.insert(id).second) {
+    ++node_.counters->damaged_copies;
     spdlog::warn("part {} of {} is damaged here: {}", id.hex(), copy.table->commit.name.full(),
                  fault->what());
   }

@@ -23,6 +23,14 @@ std::string derive(std::string_view secret, std::string_view purpose) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
+Message<wire::Hello> greeting(wire::Role role, const std::string& credential, NodeId target) {
+  return Message<wire::Hello>::build([&](wire::Hello::Builder out) {
+    out.setRole(role);
+    out.setCredential(credential);
+    encode(target, out.initTarget());
+  });
+}
+
 }  // namespace
 
 std::string node_credential(std::string_view cluster_secret, NodeId target) {
@@ -37,6 +45,14 @@ bool same_secret(std::string_view a, std::string_view b) {
   const std::string digest_a = sha256_hex(a);
   const std::string digest_b = sha256_hex(b);
   return CRYPTO_memcmp(digest_a.data(), digest_b.data(), digest_a.size()) == 0;
+}
+
+Message<wire::Hello> node_greeting(std::string_view cluster_secret, NodeId target) {
+  return greeting(wire::Role::NODE, node_credential(cluster_secret, target), target);
+}
+
+Message<wire::Hello> user_greeting(const std::string& token, NodeId target) {
+  return greeting(wire::Role::USER, token, target);
 }
 
 }  // namespace hh

@@ -3,7 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/base/ids.hpp"
+#include "runtime/base/message.hpp"
+#include "schema/wire.capnp.h"
 
 namespace hh {
 
@@ -15,5 +16,9 @@ std::string zookeeper_password(std::string_view cluster_secret);
 
 // Takes the same time wherever the two differ.
 bool same_secret(std::string_view a, std::string_view b);
+
+// The first request of a connection to `target`, from a node and from a user.
+Message<wire::Hello> node_greeting(std::string_view cluster_secret, NodeId target);
+Message<wire::Hello> user_greeting(const std::string& token, NodeId target);
 
 }  // namespace hh

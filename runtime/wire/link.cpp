@@ -168,8 +168,10 @@ void CalleeLink::tick(Instant now) {
   if (!caller_ && now - opened_ > greeting_timeout) {
     fail(Code::unauthenticated, "it did not authenticate within {} s", greeting_timeout.count());
   }
-  if (now - heard_ > caller_silence) {
-    fail(Code::unavailable, "it has been silent for {} s", caller_silence.count());
+  const bool user = caller_ && caller_->role == wire::Role::USER;
+  if (const Duration limit = user ? service_.user_timeout() : caller_silence;
+      now - heard_ > limit) {
+    fail(Code::unavailable, "it has been silent for {} s", limit.count() / 1000);
   }
   if (caller_ && heard_ >= last_tick_ && writer_.empty()) writer_.push_heartbeat();
   last_tick_ = now;

@@ -101,6 +101,8 @@ class Service {
   virtual void authenticate(wire::Hello::Reader hello) = 0;  // Throws to refuse.
   virtual Future<Packet> serve(Caller caller, std::uint64_t method, Packet packet) = 0;
   virtual void closed(Caller caller) = 0;
+  // How long a user may be silent before its connection is closed.
+  virtual Duration user_timeout() const { return std::chrono::seconds(60); }
 };
 
 }  // namespace hh

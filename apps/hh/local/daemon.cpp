@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include <deque>
 #include <fstream>
 #include <iterator>
+#include <nlohmann/json.hpp>
 #include <sstream>
 #include <thread>
 
@@ -65,6 +67,13 @@ pid_t spawn_detached(std::vector<std::string>& command, std::vector<std::string>
   return pid;
 }
 
+// A node logs JSON, and ZooKeeper plain text.
+std::string message_in(const std::string& line) {
+  const auto entry = nlohmann::json::parse(line, nullptr, false);
+  const auto message = entry.find("message");
+  return message != entry.end() && message->is_string() ? message->get<std::string>() : line;
+}
+
 bool all_end_within(const std::vector<Daemon>& daemons, http::Millis timeout) {
   const http::Deadline deadline(timeout);
   while (std::ranges::any_of(daemons, [](const Daemon& d) { return d.pid().has_value(); })) {
@@ -107,7 +116,7 @@ std::optional<pid_t> Daemon::pid() const {
   return pid > 0 && identity(pid) == record ? std::optional(pid) : std::nullopt;
 }
 
-void Daemon::start(std::vector<std::string> command, std::vector<std::string> extra_environment) {
+pid_t Daemon::start(std::vector<std::string> command, std::vector<std::string> extra_environment) {
   if (fs::exists(log_) && fs::file_size(log_) > 16 * mib) fs::rename(log_, log_.string() + ".old");
   const http::Fd log(open(log_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (!log) fail_errno("cannot write " + log_.string());
@@ -122,6 +131,13 @@ void Daemon::start(std::vector<std::string> command, std::vector<std::string> ex
     kill(child, SIGKILL);  // Nothing could find it later.
     throw;
   }
+  return child;
+}
+
+void Daemon::run(std::vector<std::string> command) {
+  int status = 0;
+  if (waitpid(start(std::move(command)), &status, 0) < 0) fail_errno("cannot wait for " + name_);
+  if (status != 0) fail_with_log("failed");
 }
 
 void Daemon::signal(int number) const {
@@ -141,7 +157,7 @@ void Daemon::fail_with_log(std::string_view what_happened) const {
   log.seekg(static_cast<std::streamoff>(std::max(log_start_, size - std::min(size, 4 * kib))));
   std::deque<std::string> lines;
   for (std::string line; std::getline(log, line);) {
-    lines.push_back(line);
+    lines.push_back(printable(message_in(line)));
     if (lines.size() > 12) lines.pop_front();
   }
   std::string tail;

@@ -20,7 +20,8 @@ class Daemon {
   std::optional<pid_t> pid() const;
 
   // Runs `command` in the folder, in a session of its own, with none of our descriptors.
-  void start(std::vector<std::string> command, std::vector<std::string> extra_environment = {});
+  pid_t start(std::vector<std::string> command, std::vector<std::string> extra_environment = {});
+  void run(std::vector<std::string> command);  // Starts it and waits; throws if it fails.
   void signal(int number) const;
 
   // Throws an error that ends with the last lines of the log.

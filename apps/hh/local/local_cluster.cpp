@@ -189,15 +189,49 @@ void LocalCluster::settle_ports(const std::vector<std::size_t>& nodes) {
   layout_.save(home_);
 }
 
-std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes) {
-  const auto program = node_program();
-  make_missing_secrets(home_);
-  settle_ports(nodes);
-
+void LocalCluster::start_keeper() {
   auto keeper = zookeeper();
   fs::create_directories(keeper.folder());
   if (!keeper.pid()) start_zookeeper(keeper, layout_.zookeeper_port);
   await_ready(keeper, {&keeper, 1}, [&] { return zookeeper_serves(layout_.zookeeper_port); });
+}
+
+void LocalCluster::recover(std::vector<std::string> without) {
+  for (const auto& name : without) index_of(name);
+  std::vector<std::size_t> witnesses;
+  std::vector<std::size_t> starting;
+  for (std::size_t i = 0; i < layout_.nodes.size(); ++i) {
+    const std::string& name = layout_.nodes[i].name;
+    if (std::ranges::count(without, name) > 0) continue;
+    starting.push_back(i);
+    if (fs::exists(home_ / name / "data/identity")) {
+      witnesses.push_back(i);
+    } else {
+      without.push_back(name);
+    }
+  }
+  if (witnesses.empty())
+    fail(Code::not_found, "no node in {} has data to recover from", home_.string());
+
+  down();
+  settle_ports(starting);
+  start_keeper();
+  for (const auto index : witnesses) {
+    const auto& node = layout_.nodes[index];
+    std::vector<std::string> command{node_program(), "--config",
+                                     write_node_config(home_, node, layout_.zookeeper_port),
+                                     "--recover"};
+    for (const auto& name : without) command.push_back("--without=" + name);
+    node_daemon(home_, node.name).run(std::move(command));
+  }
+  start(starting);
+}
+
+std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes) {
+  const auto program = node_program();
+  make_missing_secrets(home_);
+  settle_ports(nodes);
+  start_keeper();
 
   std::size_t started = 0;
   std::vector<Daemon> daemons;

@@ -22,6 +22,8 @@ class LocalCluster {
   std::size_t down();
   std::size_t start_node(const std::string& name);
   std::size_t stop_node(const std::string& name);
+  // Stops everything, rebuilds ZooKeeper's records from the nodes, and starts the cluster again.
+  void recover(std::vector<std::string> without);
   std::string add_node(std::optional<double> weight);  // Gives its name, once it has joined.
 
   const LocalLayout& layout() const { return layout_; }
@@ -33,6 +35,7 @@ class LocalCluster {
   std::vector<Daemon> all_nodes() const;
   Daemon zookeeper() const;
   void settle_ports(const std::vector<std::size_t>& nodes);
+  void start_keeper();
   std::size_t start(const std::vector<std::size_t>& nodes);
   bool has_joined(const LocalNode& node, const std::vector<std::size_t>& with) const;
 

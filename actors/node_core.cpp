@@ -1,0 +1,56 @@
+#include "actors/node_core.hpp"
+
+namespace hh {
+
+NodeCore::NodeCore(const NodeHost& host, Member self, DataFolder folder,
+                   const ActorSettings& settings)
+    : give_up_(host.give_up),
+      client_limits_{Allowance(settings.receive_buffer),
+                     std::chrono::seconds(settings.client_timeout_s)},
+      membership_(host.zookeeper),
+      node_{std::move(self), std::move(folder), host.env, Catalog(host.zookeeper),
+            membership_,     host.peers,        *this} {
+  ActorSystem& system = host.system;
+  actors_.gossiper = make_metadata_gossiper(system, node_);
+  actors_.writer = make_part_writer(system, node_, settings.write_buffer);
+  actors_.reader = make_partition_reader(system, node_);
+  actors_.segregator = make_segregator(system, node_, *actors_.writer, *actors_.reader);
+  actors_.repairer = make_repairer(system, node_, *actors_.gossiper, settings.repair);
+  actors_.supervisor =
+      make_supervisor(system, node_, host.zookeeper, actors_, client_limits_.timeout, give_up_);
+}
+
+void NodeCore::take_place_of_namesake(const std::optional<Record>& ring) {
+  if (!ring) return;
+  for (const Member& member : unseal_ring(ring->data).everyone()) {
+    if (member.name == node_.self.name) node_.self.id = member.id;
+  }
+}
+
+void NodeCore::start() {
+  actors_.supervisor->start(
+      [give_up = give_up_] { give_up({Code::internal, "the supervisor crashed"}); });
+}
+
+Service& NodeCore::service(NodeSecrets secrets) {
+  return router_.emplace(node_.self.id, std::move(secrets), actors_, client_limits_);
+}
+
+void NodeCore::stop() const {
+  actors_.supervisor->stop();
+  actors_.repairer->stop();
+  actors_.segregator->stop();
+  actors_.writer->stop();
+  actors_.reader->stop();
+  actors_.gossiper->stop();
+}
+
+Future<HistoryRef> NodeCore::load(TableId table, Version version) {
+  return actors_.gossiper->ask(LoadHistory{table, version});
+}
+
+Future<std::optional<Commit>> NodeCore::newest_here(TableId table) {
+  return actors_.gossiper->ask(NewestCommit{table});
+}
+
+}  // namespace hh

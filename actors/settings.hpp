@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/repair/settings.hpp"
+
+namespace hh {
+
+// docs/cluster.md explains them.
+struct ActorSettings {
+  std::size_t write_buffer = 256 * mib;
+  std::size_t receive_buffer = gib;
+  std::uint32_t client_timeout_s = 60;
+  RepairSettings repair;
+};
+
+}  // namespace hh

@@ -1,0 +1,20 @@
+// Where ZooKeeper keeps the catalog, and in what form. docs/storage-format.md lists the records.
+#pragma once
+
+#include "runtime/catalog/catalog.hpp"
+
+namespace hh {
+
+constexpr std::uint64_t events_kept = 10000;
+constexpr std::size_t max_head_commits = 128;
+
+std::string name_path(const TableName& name);
+std::string head_path(TableId table);
+std::string lease_path(TransactionId transaction);
+std::string event_path(std::uint64_t event);
+
+Bytes seal_cluster(ClusterId id, std::uint64_t last_event);
+Bytes seal_head(const Head& head);
+Bytes seal_name_entry(TableId table);
+
+}  // namespace hh
