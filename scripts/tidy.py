@@ -22,14 +22,7 @@ BUILD = ROOT / "build"
 CACHE = ROOT / ".cache" / "tidy"
 CONFIG = ROOT / ".clang-tidy"
 TIDY = "clang-tidy-19"
-
-# Cap'n Proto 0.9 counts on reversed == candidates, which clang withholds since P2468.
-PRELUDE = """#include <kj/string.h>
-namespace kj {
-inline bool operator==(const char* a, const StringPtr& b) { return b.operator==(StringPtr(a)); }
-inline bool operator!=(const char* a, const StringPtr& b) { return !(a == b); }
-}
-"""
+PRELUDE = f'#include "{ROOT}/pch/kj_for_clang.hpp"\n'
 
 
 @dataclass

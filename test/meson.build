@@ -10,6 +10,8 @@ endforeach
 
 subdir('actors')
 subdir('apps/hh')
+subdir('fuzz')
+subdir('simulation')
 
 foreach suite : suites
   program = executable(suite[0] + '_test', suite[1], dependencies: [test_main, suite[2]],

@@ -4,12 +4,14 @@ import collections
 import glob
 import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 import tomllib
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -19,8 +21,9 @@ import pyarrow.parquet as pq
 import hippos
 
 ROOT = Path(__file__).resolve().parents[2]
-HH = ROOT / "build/apps/hh/hh"
-NODE = ROOT / "build/apps/node/hh-actor-node"
+BUILD = ROOT / os.environ.get("HH_BUILD", "build")
+HH = BUILD / "apps/hh/hh"
+NODE = BUILD / "apps/node/hh-actor-node"
 TIMEOUT_S = 120
 
 
@@ -45,13 +48,14 @@ def stats_of(result):
 class Cluster:
     def __init__(self, home):
         self.home = home
+        self.prefix = []  # Goes before `hh`, to run it in another network namespace.
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("HH_")}
         self.env |= {"HH_HOME": str(home), "HH_PYTHON": sys.executable}
 
     def run(self, *arguments, status=0, stdin=b"", env=None):
         """`status=None` accepts any. stdout is bytes and stderr is text."""
         result = subprocess.run(
-            [HH, *map(str, arguments)],
+            [*self.prefix, HH, *map(str, arguments)],
             input=stdin,
             env=self.env | (env or {}),
             capture_output=True,
@@ -99,6 +103,13 @@ class Cluster:
     def stored_parts(self):
         return {path.stem for path in self.files()}
 
+    def log(self, name):
+        lines = (self.home / name / "node.log").read_text().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line.endswith("\n")]
+
+    def pid(self, name):
+        return int((self.home / name / "process").read_text().split()[0])
+
     def settings(self, name):
         return tomllib.loads((self.home / name / "node.toml").read_text())
 
@@ -138,13 +149,50 @@ def kill(pid, how=signal.SIGKILL):
 def running_cluster(home, nodes=4, settings=""):
     cluster = Cluster(home)
     for number in range(1, nodes + 1) if settings else ():
-        (home / f"node{number}").mkdir(parents=True)
+        (home / f"node{number}").mkdir(parents=True, exist_ok=True)
         (home / f"node{number}/node.toml").write_text(settings)
     try:
         cluster.run("up", "--nodes", nodes)
         yield cluster
     finally:
         cluster.run("down", status=None)
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [server.getsockname()[1] for server in servers]
+
+
+def succeeds(*command):
+    return shutil.which(command[0]) and subprocess.run(command, capture_output=True).returncode == 0
+
+
+@contextmanager
+def small_disk(folder, size):
+    """Mounts a file system of its own there. Gives False where that is not allowed."""
+    folder.mkdir(parents=True)
+    mounted = succeeds("mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder)
+    try:
+        yield mounted
+    finally:
+        if mounted:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@contextmanager
+def full_disk(folder):
+    """Takes every free block of a small_disk() for the length of the block."""
+    ballast = folder / "ballast"
+    try:
+        with ballast.open("wb", buffering=0) as file, suppress(OSError):
+            while file.write(bytes(1 << 20)):
+                pass
+        yield
+    finally:
+        ballast.unlink()
 
 
 def write_rows(path, count, first=0, padding=0):

@@ -2,9 +2,11 @@
 
 import json
 from contextlib import closing
+from dataclasses import dataclass
 from http.client import HTTPConnection
 
 import pyarrow as pa
+from prometheus_client.parser import text_string_to_metric_families
 
 from harness import TIMEOUT_S
 
@@ -12,6 +14,29 @@ from harness import TIMEOUT_S
 class RefusedError(Exception):
     def __init__(self, error):
         super().__init__(f"{error['code']}: {error['message']}")
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: dict
+    text: str
+
+
+def get(url, path, headers=None):
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=TIMEOUT_S)) as connection:
+        connection.request("GET", path, headers=headers or {})
+        reply = connection.getresponse()
+        return Reply(reply.status, dict(reply.headers), reply.read().decode())
+
+
+def metrics(url):
+    """As Prometheus's own parser reads them. A sample with labels has their values in its key."""
+    return {
+        (sample.name, *sample.labels.values()) if sample.labels else sample.name: sample.value
+        for family in text_string_to_metric_families(get(url, "/metrics").text)
+        for sample in family.samples
+    }
 
 
 def as_stream(rows, **options):

@@ -189,29 +189,6 @@ def test_a_node_refuses_a_zookeeper_that_has_lost_commits(tmp_path, rows_csv, ba
         assert before and cluster.files() == before
 
 
-def test_new_commits_do_not_make_a_restored_zookeeper_look_current(tmp_path, rows_csv):
-    with running_cluster(tmp_path / "home") as cluster:
-        zookeeper, saved = cluster.home / "zookeeper", tmp_path / "saved"
-        cluster.run("publish", "t", rows_csv)
-        cluster.run("down")
-        shutil.copytree(zookeeper, saved)
-        cluster.run("up")
-        for name in ("node3", "node4"):
-            cluster.run("node", "stop", name)
-        cluster.run("publish", "t", rows_csv)
-        cluster.run("down")
-        before = cluster.files()
-        shutil.rmtree(zookeeper)
-        shutil.copytree(saved, zookeeper)
-        cluster.run("up", status=1)
-        for name in ("node3", "node4"):
-            cluster.run("node", "start", name)
-        for name in ("u", "t"):
-            cluster.run("publish", name, rows_csv)
-        assert "old backup" in cluster.run("node", "start", "node1", status=1).stderr
-        assert cluster.files() > before
-
-
 def test_a_copied_data_folder_cannot_take_a_nodes_place(cluster, tmp_path):
     before = cluster.nodes()["node3"]["url"]
     shutil.copytree(cluster.home / "node3/data", tmp_path / "copy")

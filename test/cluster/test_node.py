@@ -6,13 +6,13 @@ import signal
 import socket
 import stat
 import subprocess
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 
 import pytest
 
 import hippos
-from harness import NODE, TIMEOUT_S, assert_ids, is_running, running_cluster, wait_until
+from harness import NODE, TIMEOUT_S, assert_ids, free_ports, is_running, running_cluster, wait_until
 
 
 def http(url, method, path, token):
@@ -69,14 +69,6 @@ def test_garbage_closes_only_its_own_connection(cluster, table, rows_csv, port):
     cluster.run("publish", table, rows_csv, "--shard-by", "a", "--replicas", 4)
     assert_ids(cluster.scan(table), 5000)
     assert {name: node["pid"] for name, node in cluster.nodes().items()} == before
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import ROOT, TIMEOUT_S, assert_ids, assert_placed, write_rows
+from harness import BUILD, TIMEOUT_S, assert_ids, assert_placed, write_rows
 
 
 def test_stdin_then_append(cluster, table, rows_csv, tmp_path):
@@ -141,7 +141,7 @@ def test_awkward_names_stay_names(cluster, name):
 
 def test_the_driver_example(cluster):
     before = cluster.tables()
-    example = ROOT / "build/examples/driver_example"
+    example = BUILD / "examples/driver_example"
     result = subprocess.run([example], env=cluster.env, capture_output=True, timeout=TIMEOUT_S)
     assert result.returncode == 0, result.stderr
     assert result.stdout.strip()

@@ -1,0 +1,111 @@
+"""ZooKeeper's data is lost, or is put back to a backup."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from harness import NODE, assert_ids, assert_placed, running_cluster, write_rows
+
+
+@pytest.fixture
+def three(tmp_path):
+    with running_cluster(tmp_path / "home", 3, "session-timeout-ms = 2000\n") as cluster:
+        yield cluster
+
+
+def back_up(cluster):
+    """Of a running ZooKeeper, so that it holds the nodes' sessions."""
+    return shutil.copytree(cluster.home / "zookeeper/data", cluster.home.parent / "backup")
+
+
+def lose_zookeeper(cluster, backup=None):
+    cluster.run("down")
+    shutil.rmtree(cluster.home / "zookeeper/data")
+    if backup:
+        shutil.copytree(backup, cluster.home / "zookeeper/data")
+
+
+def recover_by_hand(cluster, name, *flags, status=0):
+    command = [NODE, "--config", cluster.home / name / "node.toml", "--recover", *flags]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == status, result.stderr
+    return result.stdout + result.stderr
+
+
+def state_of(cluster):
+    return {name: cluster.json("describe", name) for name in cluster.tables()}
+
+
+@pytest.mark.parametrize("from_backup", [False, True])
+def test_every_table_comes_back_as_it_was(three, rows_csv, tmp_path, from_backup):
+    for name in ("appended", "dropped", "made again", "resharded"):
+        three.run("publish", name, rows_csv, "--shard-by", "a")
+    backup = back_up(three) if from_backup else None
+    three.run("node", "add")
+    three.run("drop", "dropped")
+    three.run("drop", "made again")
+    three.run("publish", "made again", write_rows(tmp_path / "few.csv", 7))
+    three.run("reshard", "resharded", "--shard-by", "b")
+    three.run("status", "--wait", 60)
+    more = write_rows(tmp_path / "more.csv", 100, first=5000)
+    three.run("node", "stop", "node1")  # So that no one node knows everything.
+    three.run("publish", "appended", more, "--id", "more")
+    before, parts = state_of(three), three.stored_parts()
+
+    lose_zookeeper(three, backup)
+    assert "hh recover" in three.run("up", status=1).stderr
+    assert len(three.json("recover")["tables"]) == 3
+    assert state_of(three) == before
+    assert three.json("publish", "appended", more, "--id", "more")["already_published"]
+    three.run("status", "--wait", 60)
+    assert three.stored_parts() == parts
+    assert_ids(assert_placed(three, "appended"), 5100)
+    assert_ids(three.scan("appended", "--version", 1), 5000)
+    assert_ids(three.scan("made again"), 7)
+    assert three.json("publish", "dropped", rows_csv)["version"] == 1
+    assert three.json("publish", "resharded", more)["version"] == 3
+
+
+def test_by_hand_it_waits_for_every_node_that_is_not_given_up(three, rows_csv):
+    three.run("publish", "t", rows_csv, "--shard-by", "a,b")
+    lose_zookeeper(three)
+    three.run("up", status=1)
+    shutil.rmtree(three.home / "node3/data")
+    assert "belongs to no cluster" in recover_by_hand(three, "node3", status=1)
+    assert "node2, node3" in recover_by_hand(three, "node1").replace("node3, node2", "node2, node3")
+    assert "being rebuilt" in three.run("node", "start", "node1", status=1).stderr
+    assert "on node3," in recover_by_hand(three, "node2")
+    assert "start the nodes" in recover_by_hand(three, "node2", "--without", "node3")
+    three.run("up")
+    three.run("status", "--wait", 60)
+    assert_ids(assert_placed(three, "t"), 5000)
+
+
+def test_a_sound_zookeeper_takes_no_harm(three, rows_csv):
+    three.run("publish", "t", rows_csv)
+    assert "another process" in recover_by_hand(three, "node1", status=1)
+    before = state_of(three)
+    three.run("recover")
+    assert state_of(three) == before
+    assert "no node 'node9'" in three.run("recover", "--without", "node9", status=1).stderr
+    assert_ids(three.scan("t"), 5000)
+
+
+def test_two_histories_are_not_merged(tmp_path, rows_csv):
+    with running_cluster(tmp_path / "home", 4, "session-timeout-ms = 2000\n") as cluster:
+        cluster.run("publish", "t", rows_csv)
+        backup = back_up(cluster)
+        for name in ("node3", "node4"):
+            cluster.run("node", "stop", name)
+        cluster.run("publish", "t", rows_csv)
+        lose_zookeeper(cluster, backup)
+        cluster.run("up", status=1)
+        # These two cannot know that ZooKeeper is behind.
+        for name in ("node3", "node4"):
+            cluster.run("node", "start", name)
+        cluster.run("publish", "t", rows_csv)
+        assert "old backup" in cluster.run("node", "start", "node1", status=1).stderr
+        files = cluster.files()
+        assert "two histories" in cluster.run("recover", status=1).stderr
+        assert cluster.files() == files

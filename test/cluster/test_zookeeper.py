@@ -1,0 +1,82 @@
+"""ZooKeeper's leader goes, sessions expire, and the whole of it is down."""
+
+import os
+import signal
+
+import pyarrow as pa
+import pytest
+
+from by_hand import hand_made_cluster
+from harness import TIMEOUT_S, assert_ids, kill, running_cluster, wait_until, write_rows
+from routes import RefusedError, Routes, get
+from traffic import checked_traffic
+
+
+def test_an_ensemble_loses_its_leader_under_load(tmp_path):
+    with hand_made_cluster(tmp_path / "home") as cluster:
+        cluster.add_zookeepers(3)
+        for name in ("node1", "node2", "node3"):
+            cluster.add_node(name)
+        cluster.wait_for_nodes()
+        with checked_traffic(cluster, pause_s=0.01) as traffic:
+            for _ in range(3):
+                wait_until(cluster.leader, "there is a leader")
+                leader = cluster.leader()
+                cluster.end(leader)
+                traffic.wait_for_progress()
+                assert cluster.leader() not in (None, leader)
+                cluster.launch(leader)
+        assert all(process.poll() is None for process in cluster.processes.values())
+
+
+def test_a_transaction_does_not_outlive_its_session(tmp_path):
+    rows = pa.table({"id": range(100)})
+    with running_cluster(tmp_path / "home", 3, "session-timeout-ms = 2000\n") as cluster:
+        api = Routes(cluster)
+        columns = [{"name": "id", "type": "int64"}]
+        api.write("t", rows, columns=columns)
+        transaction = api.open("t", columns=columns)
+        attempt = api.attempt(transaction, rows)
+        committed = {part["id"] for part in cluster.json("parts", "t")}
+        assert cluster.stored_parts() > committed
+
+        def live():
+            return [node["state"] for node in api.send("GET", "/cluster", url=api.urls[1])["nodes"]]
+
+        os.kill(cluster.pid("node1"), signal.SIGSTOP)
+        try:
+            wait_until(lambda: live() == ["down", "up", "up"], "node1's session has expired")
+        finally:
+            os.kill(cluster.pid("node1"), signal.SIGCONT)
+        wait_until(lambda: live() == ["up"] * 3, "node1 has a new session")
+        with pytest.raises(RefusedError, match="lost its lease"):
+            api.post(f"{transaction}/commit", attempts=[attempt])
+        assert_ids(cluster.scan("t"), 100)
+        wait_until(lambda: cluster.stored_parts() == committed, "its files are gone")
+        assert api.write("t", rows, columns=columns)["version"] == 2
+
+
+def test_while_it_is_down_reads_finish_and_new_requests_fail(tmp_path):
+    rows = write_rows(tmp_path / "rows.csv", 100_000, padding=500)
+    with running_cluster(tmp_path / "home", nodes=2) as cluster:
+        cluster.run("publish", "t", rows, "--shard-by", "a", "--buckets", 8)
+        url = cluster.nodes()["node1"]["url"]
+        with cluster.start("scan", "t", "--format", "arrow") as scan:
+            reader = pa.ipc.open_stream(scan.stdout)
+            first = reader.read_next_batch()
+            kill(cluster.pid("zookeeper"))
+            wait_until(lambda: get(url, "/ready").status == 503, "the node is not ready")
+            assert scan.poll() is None
+            assert_ids(pa.Table.from_batches([first, *reader]), 100_000)
+            assert scan.wait(TIMEOUT_S) == 0
+        for command in (["ls"], ["scan", "t"], ["publish", "t", rows], ["drop", "t"]):
+            assert "ZooKeeper at 127.0.0.1" in cluster.run(*command, status=1).stderr
+        assert "ZooKeeper" in get(url, "/ready").text
+        assert get(url, "/health").status == 200
+        assert "\nhh_zookeeper_up 0\n" in get(url, "/metrics").text
+
+        pid = cluster.pid("node1")
+        cluster.run("up")
+        wait_until(lambda: get(url, "/ready").status == 200, "the node is ready again")
+        assert cluster.pid("node1") == pid
+        assert cluster.tables() == {"default.t": 100_000}

@@ -1,0 +1,8 @@
+fuzz_needs = [catalog, predicate, input]
+fuzz_targets = declare_dependency(dependencies: fuzz_needs, link_with: static_library('fuzz_targets',
+  'fuzzer.cpp', 'targets.cpp', '../runtime/input/loading.cpp',
+  dependencies: fuzz_needs, override_options: ['optimization=0'], build_by_default: false))
+suites += [['fuzz', files('targets_test.cpp'), fuzz_targets]]
+if cxx.get_id() == 'clang'
+  executable('fuzzer', dependencies: fuzz_targets, link_args: '-fsanitize=fuzzer')
+endif

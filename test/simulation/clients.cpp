@@ -1,0 +1,192 @@
+#include "test/simulation/clients.hpp"
+
+#include <arrow/array/array_primitive.h>
+#include <spdlog/spdlog.h>
+
+#include <fstream>
+
+#include "runtime/wire/credentials.hpp"
+
+namespace hh::sim {
+namespace {
+
+std::vector<Member> members_up(Cluster& cluster) {
+  std::vector<Member> members;
+  for (const Machine* machine : cluster.serving()) {
+    members.push_back({.name = machine->name, .address = machine->name});
+    std::swap(members.back(), cluster.world.pick(members));
+  }
+  return members;
+}
+
+}  // namespace
+
+Batches::Batches() : folder_(std::filesystem::temp_directory_path() / "hh-simulation-XXXXXX") {
+  if (::mkdtemp(folder_.data()) == nullptr) fail_errno("mkdtemp");
+}
+
+Batches::~Batches() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+std::string Batches::file(std::uint64_t batch) const {
+  std::string path = fmt::format("{}/{}.csv", folder_, batch);
+  if (std::filesystem::exists(path)) return path;
+  std::ofstream file(path);
+  file << "id,a,b\n";
+  for (std::uint64_t id = batch * size; id < (batch + 1) * size; ++id) {
+    file << fmt::format("{},{},b{}\n", id, batch + id % 2, batch + id % 4 / 2);
+  }
+  return path;
+}
+
+Clients::PublisherRun::PublisherRun(Cluster& cluster, Disk& disk)
+    : process(cluster.world, "client", disk),
+      sockets(cluster.network, process,
+              [](const Member& peer) { return user_greeting(secrets.admin_token, peer.id); }),
+      client{cluster.world.system(), process.env, sockets,
+             [&cluster] { return members_up(cluster); }, "default"},
+      actor(make_publisher(client)) {}
+
+Clients::Clients(Cluster& cluster, const Batches& batches)
+    : cluster_(cluster),
+      world_(cluster.world),
+      batches_(batches),
+      unused_disk_(world_),
+      replicas_(world_.one_in(4) ? 3 : 2) {}
+
+Future<> Clients::publish(std::uint64_t batch) {
+  PublishOptions options{
+      .table = table.full(), .files = {batches_.file(batch)}, .id = std::to_string(batch)};
+  if (!created_) {
+    options.shard_by = {"a", "b"};
+    options.buckets = {4};
+    options.replicas = replicas_;
+  }
+  if (world_.one_in(3)) options.slice_size = options.input.chunk_size = 40;
+  PublisherRun& run = runs_.emplace_back(cluster_, unused_disk_);
+  run.actor->start({});
+  history.push_back({"tried", batch});
+  const auto published = run.actor->ask(Publish{options});
+  const auto error = co_await failure_of(published);
+  run.process.kill();
+  run.sockets.close_all(true);
+  run.actor->stop();
+  spdlog::info("batch {}: {}", batch, error ? error->what() : "acknowledged");
+  ++world_.counts[error ? fmt::format("publishes failed with `{}`", code_name(error->code()))
+                        : "publishes"];
+  if (error) co_return;
+  history.push_back({"acknowledged", batch});
+  created_ = true;
+}
+
+Future<> Clients::keep_publishing(Instant until) {
+  while (world_.now() < until) {
+    const std::uint64_t batch = next_batch_++;
+    co_await publish(batch);
+    if (world_.one_in(4)) co_await publish(batch);  // Whether or not it was needed.
+    co_await world_.sleep(world_.up_to(world_.one_in(3) ? 20ms : 4s));
+  }
+}
+
+void Clients::upset_a_publisher() {
+  if (runs_.empty()) return;
+  PublisherRun& run = runs_.back();
+  if (world_.one_in(2)) return run.process.freeze(world_.up_to(8s));
+  run.process.kill();
+  run.sockets.close_all(world_.one_in(2));
+}
+
+NodeCore& Clients::any_node() {
+  std::vector<Machine*> machines = cluster_.serving();
+  if (machines.empty()) fail(Code::unavailable, "no node is up");
+  return *world_.pick(machines)->run->core;
+}
+
+// As the scan route does, on a node that need not be the one that planned the read.
+Future<std::vector<std::int64_t>> Clients::read_part(Commit commit, PartId part) {
+  const NodeCore& core = any_node();
+  const HistoryRef known = co_await core.node().histories.load(commit.table, commit.version);
+  const TableVersion version{known, known->snapshot(commit.version)};
+  const Schema& schema = version.snapshot->layout->schema;
+  const auto ids = std::make_shared<Selection>(Selection{{{schema.column("id")}}, {}, schema});
+  const Part* found = version.snapshot->find(part);
+  if (found == nullptr) fail(Code::internal, "two nodes differ on a version's parts");
+  std::vector<std::int64_t> values;
+  for (std::uint32_t block = 0; block < found->blocks; ++block) {
+    const auto reading = core.actors().reader->ask(ReadBlock{version, found, block, ids});
+    const auto read = co_await reading;
+    for (const auto id : static_cast<const arrow::Int64Array&>(*read.block.rows->column(0)))
+      values.push_back(*id);
+  }
+  co_return values;
+}
+
+Future<bool> Clients::read() {
+  const std::uint64_t number = next_read_++;
+  history.push_back({"read begins", number});
+  std::vector<std::int64_t> ids;
+  try {
+    const auto opening = any_node().actors().supervisor->ask(OpenTable{table});
+    const TableVersion opened = co_await opening;
+    std::vector<Future<std::vector<std::int64_t>>> reads;
+    reads.reserve(opened.snapshot->parts.size());
+    for (const Part* part : opened.snapshot->parts)
+      reads.push_back(read_part(opened.snapshot->commit, part->id));
+    co_await all_of(reads);
+    for (const auto& read : reads) std::ranges::copy(read.take(), std::back_inserter(ids));
+  } catch (const Error& error) {
+    if (!std::string_view(error.what()).starts_with("there is no table")) {
+      spdlog::info("read {}: {}", number, error.what());
+      ++world_.counts[fmt::format("reads failed with `{}`", code_name(error.code()))];
+      co_return false;
+    }
+  }
+  ++world_.counts["reads"];
+  history.push_back({"read ends", number, ids});
+  co_return true;
+}
+
+Future<> Clients::keep_reading(Instant until) {
+  while (world_.now() < until) {
+    // Right after an acknowledgement is when a stale read would show.
+    const std::size_t before = history.size();
+    for (int waits = 0;
+         waits < 300 && (history.size() == before || history.back()[0] != "acknowledged");
+         ++waits) {
+      co_await world_.sleep(10ms);
+    }
+    co_await read();
+    co_await world_.sleep(world_.up_to(3s));
+  }
+}
+
+Future<> Clients::reshard() {
+  if (!created_) co_return;
+  const NodeCore& core = any_node();
+  const auto opening = core.actors().supervisor->ask(OpenTable{table});
+  const TableVersion opened = co_await opening;
+  const Commit& head = opened.snapshot->commit;
+  const Schema& schema = opened.snapshot->layout->schema;
+  const LayoutRequest request{{"b", "id"}, {2}, replicas_};
+  const auto layout = std::make_shared<Layout>(
+      choose_layout(schema, request, *core.node().membership.last_known().ring,
+                    unwrap(arrow::RecordBatch::MakeEmpty(to_arrow(schema))))
+          .layout);
+  const auto resharding = core.actors().supervisor->ask(
+      ReshardTable{{head.name, head.table, Change::RESHARD, layout, head.layout_version},
+                   std::make_shared<std::atomic<bool>>()});
+  co_await resharding;
+  ++world_.counts["reshards committed"];
+}
+
+void Clients::end() {
+  for (PublisherRun& run : runs_) {
+    run.process.kill();
+    run.sockets.close_all(false);
+    run.actor->stop();
+  }
+}
+
+}  // namespace hh::sim

@@ -1,0 +1,67 @@
+// Real publishers and readers of one table, and the history of what they were told.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "test/simulation/cluster.hpp"
+
+namespace hh::sim {
+
+// Files of `size` consecutive ids each, in a temporary folder: publishers read real files.
+class Batches {
+ public:
+  static constexpr std::uint64_t size = 8;
+
+  Batches();
+  Batches(const Batches&) = delete;
+  Batches& operator=(const Batches&) = delete;
+  ~Batches();
+
+  std::string file(std::uint64_t batch) const;
+
+ private:
+  std::string folder_;
+};
+
+class Clients {
+ public:
+  Clients(Cluster& cluster, const Batches& batches);
+
+  Future<> keep_publishing(Instant until);
+  Future<> keep_reading(Instant until);
+  Future<bool> read();
+  Future<> reshard();
+  void upset_a_publisher();  // Kills or freezes one.
+  void end();
+
+  const TableName table = TableName::parse("t");
+  nlohmann::json history = nlohmann::json::array();  // test/cluster/checker.py replays it.
+
+ private:
+  // One run of `hh publish`.
+  struct PublisherRun {
+    PublisherRun(Cluster& cluster, Disk& disk);
+
+    Process process;
+    Sockets sockets;
+    Client client;
+    std::unique_ptr<Publisher> actor;
+  };
+
+  Future<> publish(std::uint64_t batch);
+  Future<std::vector<std::int64_t>> read_part(Commit commit, PartId part);
+  NodeCore& any_node();
+
+  Cluster& cluster_;
+  World& world_;
+  const Batches& batches_;
+  SimulatedDisk unused_disk_;
+  const std::uint32_t replicas_;
+  std::deque<PublisherRun> runs_;
+  std::uint64_t next_batch_ = 0;
+  std::uint64_t next_read_ = 0;
+  bool created_ = false;
+};
+
+}  // namespace hh::sim

@@ -1,0 +1,159 @@
+#include "test/simulation/cluster.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/catalog/recovery.hpp"
+#include "runtime/wire/credentials.hpp"
+
+namespace hh::sim {
+
+NodeRun::NodeRun(World& world, Network& network, Ensemble& ensemble, const std::string& name,
+                 Disk& disk)
+    : process(world, name, disk),
+      zookeeper(ensemble, network, process),
+      sockets(network, process,
+              [](const Member& peer) { return node_greeting(secrets.cluster_secret, peer.id); }) {}
+
+Cluster::Cluster(World& world) : world(world), network(world), ensemble(world) {
+  settings_.write_buffer = world.one_in(3) ? 1 : mib;  // With 1, rows spill.
+  settings_.client_timeout_s = 5;
+  settings_.repair = {.grace_s = world.one_in(2) ? 1U : 600U, .scrub_interval_s = 10};
+  start_stopped();
+}
+
+void Cluster::add_machine() {
+  machines.emplace_back(world, fmt::format("node{}", machines.size() + 1));
+}
+
+std::vector<Machine*> Cluster::serving() {
+  std::vector<Machine*> found;
+  for (Machine& machine : machines) {
+    if (machine.serving()) found.push_back(&machine);
+  }
+  return found;
+}
+
+NodeRun& Cluster::new_run(Machine& machine) {
+  machine.disk.power_on();
+  return runs_.emplace_back(world, network, ensemble, machine.name, machine.disk);
+}
+
+void Cluster::start_stopped() {
+  for (Machine& machine : machines) {
+    if (recovering_ || machine.run || machine.removed() || world.now() < machine.off_until)
+      continue;
+    machine.run = &new_run(machine);
+    run_node(machine, *machine.run).detach();
+  }
+  world.after(world.up_to(200ms), [this] { start_stopped(); });
+}
+
+Future<> Cluster::run_node(Machine& machine, NodeRun& run) {
+  const auto joined = join(machine, run);
+  if (const auto error = co_await failure_of(joined)) exit(machine, run, *error);
+}
+
+// As NodeProcess::join().
+Future<> Cluster::join(Machine& machine, NodeRun& run) {
+  const Env& env = run.process.env;
+  env.disk.make_folders(data_folder.root);
+  const Identity identity = prepare_data_folder(env, data_folder);
+  if (!run.process.alive()) co_return;
+  const NodeHost host{world.system(), env, run.zookeeper, run.sockets,
+                      [this, &machine, &run](const Error& reason) { exit(machine, run, reason); }};
+  NodeCore& core = run.core.emplace(host, Member{identity.node, machine.name, 1, machine.name},
+                                    data_folder, settings_);
+  if (!identity.cluster) core.take_place_of_namesake(co_await run.zookeeper.get("/ring"));
+  if (!run.process.alive()) co_return;
+  core.start();
+  Supervisor& supervisor = *core.actors().supervisor;
+  for (int tries = 1;; ++tries) {
+    const auto joined = supervisor.ask(Join{identity.cluster});
+    const auto error = co_await failure_of(joined);
+    if (!error) break;
+    if (error->code() != Code::unavailable || tries == 5) throw Error(*error);
+    co_await run.process.sleep(300ms);
+  }
+  if (!run.process.alive()) co_return;
+  run.sockets.serve(core.node().self, core.service(secrets));
+  run.serving = true;
+  supervisor.ask(Announce{}).detach();
+}
+
+void Cluster::exit(Machine& machine, const NodeRun& run, const Error& reason) {
+  if (machine.run != &run) return;
+  spdlog::info("{} exits: {}", machine.name, reason.what());
+  ++world.counts[fmt::format("exits with `{}`", code_name(reason.code()))];
+  stop(machine, Ending::killed, 1s);
+  // It was wiped as it ran, and stopped before it noticed. An operator would do as it says.
+  if (std::string_view(reason.what()).ends_with("use an empty data folder"))
+    machine.disk.wipe(data_folder.root);
+}
+
+void Cluster::stop(Machine& machine, Ending ending, Span off_for) {
+  machine.off_until = world.now() + off_for;
+  if (ending == Ending::power_cut) machine.disk.lose_unsynced();
+  NodeRun* run = std::exchange(machine.run, nullptr);
+  if (run == nullptr) return;
+  spdlog::info("{} stops", machine.name);
+  run->process.kill();
+  run->serving = false;
+  // Not here, which may be in the middle of the process's own work.
+  world.after(0us, [this, run, ending] {
+    run->sockets.close_all(ending == Ending::killed);
+    if (!run->core) return;
+    world.counts["actor restarts"] += run->core->node().counters->actor_restarts.exchange(0);
+    run->core->stop();
+  });
+}
+
+Future<> Cluster::lose_zookeeper(Records backup) {
+  recovering_ = true;
+  std::vector<Machine*> witnesses;
+  std::vector<std::string> without;
+  for (Machine& machine : machines) {
+    stop(machine, world.one_in(2) ? Ending::killed : Ending::power_cut, 0s);
+    machine.disk.mend();
+    if (machine.disk.has(data_folder.identity()) && !machine.removed()) {
+      witnesses.push_back(&machine);
+    } else {
+      without.push_back(machine.name);
+    }
+  }
+  ensemble.restore(backup);
+  network.heal();
+  ensemble.go_down(0s);
+  // A node that never joined is in no ring, and so is not waited for.
+  std::erase_if(witnesses, [&](Machine* machine) {
+    const bool joined = machine->disk.has(data_folder.ring());
+    if (!joined) without.push_back(machine->name);
+    return !joined;
+  });
+  for (std::size_t i = 0; i < witnesses.size(); ++i)
+    std::swap(witnesses[i], witnesses[world.below(i + 1)]);
+
+  // A node with an old ring can finish without a newer member, which then starts it over.
+  RecoveryProgress progress;
+  for (std::size_t i = 0; i < witnesses.size() || !progress.waiting_for.empty(); ++i) {
+    if (i > 3 * witnesses.size())
+      fail(Code::internal, "recovery waits for {}", progress.waiting_for[0]);
+    NodeRun& run = new_run(*witnesses[i % witnesses.size()]);
+    const Identity identity = prepare_data_folder(run.process.env, data_folder);
+    progress =
+        co_await recover_from(run.process.env, data_folder, identity, run.zookeeper, without);
+    run.process.kill();
+  }
+  recovering_ = false;
+}
+
+void Cluster::end() {
+  for (NodeRun& run : runs_) run.process.kill();
+  world.end();
+  for (NodeRun& run : runs_) {
+    run.sockets.close_all(false);
+    if (run.core) run.core->stop();
+  }
+  world.end();
+}
+
+}  // namespace hh::sim
