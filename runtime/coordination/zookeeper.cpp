@@ -1,6 +1,9 @@
 #include <spdlog/spdlog.h>
 #include <zookeeper/zookeeper.h>
 
+#include <atomic>
+#include <thread>
+
 #include "runtime/async/worker_pool.hpp"
 #include "runtime/coordination/coordination.hpp"
 
@@ -8,6 +11,9 @@ namespace hh {
 namespace {
 
 constexpr Duration answer_timeout{8000};
+// Calls wait this long for a lost connection, which covers an election. Later ones fail at once.
+constexpr Duration reconnect_grace{3000};
+constexpr Duration reconnect_pause{10};
 // ZooKeeper answers a request near 1 MiB by dropping the connection, which looks like an outage.
 constexpr std::size_t max_request_bytes = 512 * kib;
 
@@ -92,7 +98,8 @@ class ZooKeeper final : public Coordination {
   }
 
   ~ZooKeeper() override {
-    renewal_.stop();
+    closing_ = true;
+    reconnecting_.stop();
     // Outside the lock: closing runs completions, which may call again.
     Handle closing;
     const std::lock_guard lock(mutex_);
@@ -100,36 +107,39 @@ class ZooKeeper final : public Coordination {
   }
 
   Future<> sync() override {
-    return call<void>([&](zhandle_t* zk, auto* pending) {
-      return zoo_async(zk, settings_.root.c_str(), on_sync, pending);
+    return call<void>([root = settings_.root](zhandle_t* zk, auto* pending) {
+      return zoo_async(zk, root.c_str(), on_sync, pending);
     });
   }
 
   Future<std::optional<Record>> get(const std::string& path) override {
-    return call<std::optional<Record>>([&](zhandle_t* zk, auto* pending) {
-      return zoo_aget(zk, (settings_.root + path).c_str(), 0, on_get, pending);
-    });
+    return call<std::optional<Record>>(
+        [full = settings_.root + path](zhandle_t* zk, auto* pending) {
+          return zoo_aget(zk, full.c_str(), 0, on_get, pending);
+        });
   }
 
   Future<std::vector<std::string>> children(const std::string& path) override {
-    return call<std::vector<std::string>>([&](zhandle_t* zk, auto* pending) {
-      return zoo_aget_children(zk, (settings_.root + path).c_str(), 0, on_children, pending);
-    });
+    return call<std::vector<std::string>>(
+        [full = settings_.root + path](zhandle_t* zk, auto* pending) {
+          return zoo_aget_children(zk, full.c_str(), 0, on_children, pending);
+        });
   }
 
   Future<Applied> apply(std::vector<Write> writes) override {
     std::size_t bytes = 0;
-    std::vector<zoo_op_t> ops;
     for (Write& write : writes) {
       write.path.insert(0, settings_.root);
       bytes += write.path.size() + write.data.size();
-      ops.push_back(to_op(write));
     }
     if (bytes > max_request_bytes) {
       fail(Code::invalid, "a change of {} bytes is over the limit of {} for ZooKeeper", bytes,
            max_request_bytes);
     }
-    return call<Applied>([&](zhandle_t* zk, auto* pending) {
+    return call<Applied>([writes = std::move(writes)](zhandle_t* zk, auto* pending) {
+      std::vector<zoo_op_t> ops;
+      ops.reserve(writes.size());
+      for (const Write& write : writes) ops.push_back(to_op(write));
       pending->results.resize(ops.size());
       return zoo_amulti(zk, static_cast<int>(ops.size()), ops.data(), pending->results.data(),
                         on_apply, pending);
@@ -144,51 +154,75 @@ class ZooKeeper final : public Coordination {
  private:
   using Handle = std::unique_ptr<zhandle_t, decltype([](zhandle_t* zk) { zookeeper_close(zk); })>;
 
+  using Send = std::function<void(zhandle_t*)>;  // Null fails the call.
+
   Handle connect() const {
-    Handle handle(zookeeper_init(settings_.servers.c_str(), nullptr,
+    return Handle(zookeeper_init(settings_.servers.c_str(), nullptr,
                                  static_cast<int>(settings_.session_timeout.count()), nullptr,
                                  nullptr, 0));
-    if (handle) {
-      const std::string login = "hh:" + settings_.password;
-      zoo_add_auth(handle.get(), "digest", login.data(), static_cast<int>(login.size()), nullptr,
-                   nullptr);
-    }
-    return handle;
   }
 
-  // An expired handle never recovers. Making and closing one both block, hence the worker.
-  void renew() {
+  // Only once connected: the client drops a login that it is given just after a refused connection.
+  // It then repeats the login by itself on each new connection.
+  bool log_in() {
+    if (logged_in_) return true;
+    const std::string login = "hh:" + settings_.password;
+    logged_in_ = zoo_add_auth(handle_.get(), "digest", login.data(), static_cast<int>(login.size()),
+                              nullptr, nullptr) == ZOK;
+    return logged_in_;
+  }
+
+  bool is_connected() {
+    return handle_ && zoo_state(handle_.get()) == ZOO_CONNECTED_STATE && log_in();
+  }
+  bool has_expired() const { return handle_ && is_unrecoverable(handle_.get()) != ZOK; }
+  bool grace_is_over() { return clock_.now() - *lost_at_ > reconnect_grace; }
+
+  // An expired handle never recovers. Making and closing one both block.
+  void renew_if_expired() {
+    if (const std::lock_guard lock(mutex_); !has_expired()) return;
     Handle fresh = connect();
     const std::lock_guard lock(mutex_);
-    renewing_ = false;
     if (!fresh) return;
     spdlog::warn("the ZooKeeper session expired; starting another");
     fresh.swap(handle_);
+    logged_in_ = false;
     ++session_;
+  }
+
+  void send_held_calls() {
+    for (; !closing_; std::this_thread::sleep_for(reconnect_pause)) {
+      renew_if_expired();
+      const std::lock_guard lock(mutex_);
+      const bool connected = is_connected();
+      if (!connected && !grace_is_over()) continue;
+      for (const Send& send : std::exchange(held_, {})) send(connected ? handle_.get() : nullptr);
+      if (connected) lost_at_.reset();
+      return;
+    }
   }
 
   template <class T, class Start>
   Future<T> call(Start start) {
-    auto pending = std::make_unique<Pending<T>>();
-    pending->servers = settings_.servers;
-    const Promise<T> promise = pending->promise;
-    int status = ZCONNECTIONLOSS;
-    {
-      const std::lock_guard lock(mutex_);
-      if (handle_ && zoo_state(handle_.get()) == ZOO_CONNECTED_STATE) {
-        status = start(handle_.get(), pending.get());
-      } else if (handle_ && is_unrecoverable(handle_.get()) != ZOK && !renewing_) {
-        renewing_ = true;
-        renewal_.post([this] { renew(); });
-      }
-    }
-    if (status == ZOK) {
+    const Promise<T> promise;
+    Send send = [this, promise, start = std::move(start)](zhandle_t* zk) {
+      auto pending = std::make_unique<Pending<T>>(Pending<T>{promise, settings_.servers});
+      const int status = zk == nullptr ? ZCONNECTIONLOSS : start(zk, pending.get());
+      if (status != ZOK) return pending->fail(status);
       std::ignore = pending.release();
-      clock_.sleep(answer_timeout).on_ready([promise, servers = settings_.servers] {
-        if (!promise.future().ready()) promise.fail(zookeeper_error(ZOPERATIONTIMEOUT, servers));
-      });
+    };
+    clock_.sleep(answer_timeout).on_ready([promise, servers = settings_.servers] {
+      if (!promise.future().ready()) promise.fail(zookeeper_error(ZOPERATIONTIMEOUT, servers));
+    });
+
+    const std::lock_guard lock(mutex_);
+    if (held_.empty() && is_connected()) {
+      lost_at_.reset();
+      send(handle_.get());
     } else {
-      pending->fail(status);
+      if (!lost_at_) lost_at_ = clock_.now();
+      held_.push_back(std::move(send));
+      if (held_.size() == 1) reconnecting_.post([this] { send_held_calls(); });
     }
     return promise.future();
   }
@@ -198,8 +232,11 @@ class ZooKeeper final : public Coordination {
   std::mutex mutex_;
   Handle handle_;
   std::int64_t session_ = 0;
-  bool renewing_ = false;
-  WorkerPool renewal_{"zookeeper", 1};
+  bool logged_in_ = false;
+  std::optional<Instant> lost_at_;
+  std::vector<Send> held_;
+  std::atomic<bool> closing_ = false;
+  WorkerPool reconnecting_{"zookeeper", 1};
 };
 
 }  // namespace

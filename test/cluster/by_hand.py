@@ -72,6 +72,8 @@ class HandMadeCluster(Cluster):
 
     def wait_for_nodes(self):
         def all_up():
+            ended = [name for name, process in self.processes.items() if process.poll() is not None]
+            assert not ended, (self.home / ended[0] / "node.log").read_text()[-1000:]
             status = self.run("status", "--json", status=None).stdout
             return status.count(b'"up"') == len(self.urls)
 

@@ -14,7 +14,7 @@ from traffic import checked_traffic
 
 def test_an_ensemble_loses_its_leader_under_load(tmp_path):
     with hand_made_cluster(tmp_path / "home") as cluster:
-        cluster.add_zookeepers(3)
+        cluster.add_zookeepers(3)  # The nodes are quicker to start, and are refused at first.
         for name in ("node1", "node2", "node3"):
             cluster.add_node(name)
         cluster.wait_for_nodes()
