@@ -21,12 +21,14 @@ class PartWriterState {
 
   Future<> run() {
     std::map<TransactionId, TableId> earlier;
-    try {
-      earlier = co_await run_on(node_.env.reading, [&] { return transactions_in_doubt(node_); });
-    } catch (const Error& error) {
-      spdlog::warn("leftovers from before this start will stay: {}", error.what());
-    }
-    while (true) {
+    for (bool listed = false;;) {
+      if (!listed) {
+        const auto listing =
+            run_on(node_.env.reading, [this] { return transactions_in_doubt(node_); });
+        const auto error = co_await failure_of(listing);
+        listed = !error;
+        if (listed) earlier = listing.take();
+      }
       co_await node_.env.clock.sleep(settle_interval);
       if (!earlier.empty()) {
         const auto current = zookeeper_is_current(node_);
@@ -52,6 +54,7 @@ class PartWriterState {
     const auto attempt = std::make_shared<Attempt>(call.get(), node_.self.id);
     const Open open{attempt, std::make_shared<AttemptWriter>(node_, attempt, budget_),
                     std::make_shared<CopyStore>(node_, attempt)};
+    unsettled_[attempt->transaction] = attempt->table;  // Even a failure may leave a folder.
     co_await open.copies->open();
     attempts_.emplace(attempt->id, open);
     unsettled_[attempt->transaction] = attempt->table;

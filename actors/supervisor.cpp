@@ -56,6 +56,11 @@ class SupervisorState {
       co_await node_.membership.refresh();
     }
     co_await note_if_removed();
+    if (removed_) {
+      fail(Code::cancelled,
+           "{} was removed from the cluster; to add it again, empty its data folder",
+           node_.self.name);
+    }
     co_await node_.membership.join(node_.self);
     co_await node_.membership.refresh();
     co_await keep_ring();

@@ -9,6 +9,9 @@
 
 namespace {
 
+constexpr int wrong_settings = 2;
+constexpr int recovery_goes_on = 3;
+
 // A node has a file open for each part that it is receiving.
 void raise_file_limit() {
   rlimit limit{};
@@ -48,15 +51,14 @@ int main(int argc, char** argv) {
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     const auto& settings = std::get<hh::NodeSettings>(parsed);
     hh::log_as_json(settings.name, settings.log_level);
-    if (settings.recover) {
-      hh::run_recovery(settings);
-      return 0;
-    }
+    if (settings.recover) return hh::run_recovery(settings) ? 0 : recovery_goes_on;
     hh::keep_freed_memory();
     raise_file_limit();
     return run(settings);
   } catch (...) {
-    spdlog::error("{}", hh::current_error().what());
-    return 1;
+    const hh::Error error = hh::current_error();
+    spdlog::error("{}", error.what());
+    if (error.code() == hh::Code::cancelled) return 0;  // It has been removed.
+    return error.code() == hh::Code::invalid ? wrong_settings : 1;
   }
 }

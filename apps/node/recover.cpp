@@ -8,8 +8,30 @@
 #include "runtime/catalog/recovery.hpp"
 
 namespace hh {
+namespace {
 
-void run_recovery(const NodeSettings& settings) {
+void report(const RecoveryProgress& progress, const std::string& name) {
+  if (!progress.without.empty()) fmt::print("given up: {}\n", fmt::join(progress.without, ", "));
+  for (const std::string& path : progress.unreadable) {
+    fmt::print(
+        "{} is damaged. Run this here again after the other nodes; if none has that commit, "
+        "restore the file, or remove it to give the commit up\n",
+        path);
+  }
+  if (progress.done) {
+    fmt::print("ZooKeeper is rebuilt, with {} table(s); start the nodes\n", progress.tables);
+  } else if (!progress.waiting_for.empty()) {
+    fmt::print(
+        "{}'s records are in; do the same on {}, or give --without for any whose data is lost\n",
+        name, fmt::join(progress.waiting_for, ", "));
+  } else if (progress.unreadable.empty()) {
+    fmt::print("{}'s records are in; do the same on the other nodes\n", name);
+  }
+}
+
+}  // namespace
+
+bool run_recovery(const NodeSettings& settings) {
   const DataFolder folder = make_data_folder(settings.data_dir);
   const http::Fd lock = lock_data_folder(folder);
   const SystemEnv system(1, settings.name);
@@ -32,13 +54,8 @@ void run_recovery(const NodeSettings& settings) {
     std::this_thread::sleep_for(Duration(env.random.next() % 500));
     return false;
   });
-  if (progress.waiting_for.empty()) {
-    fmt::print("ZooKeeper is rebuilt, with {} table(s); start the nodes\n", progress.tables);
-  } else {
-    fmt::print(
-        "{}'s records are in; do the same on {}, or give --without for any whose data is lost\n",
-        settings.name, fmt::join(progress.waiting_for, ", "));
-  }
+  report(progress, settings.name);
+  return progress.done;
 }
 
 }  // namespace hh

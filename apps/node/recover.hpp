@@ -5,6 +5,7 @@
 namespace hh {
 
 // hh-actor-node --recover: merges the data folder's records into ZooKeeper, and says what is next.
-void run_recovery(const NodeSettings& settings);
+// True if ZooKeeper is then rebuilt.
+bool run_recovery(const NodeSettings& settings);
 
 }  // namespace hh

@@ -16,7 +16,8 @@ constexpr std::size_t bytes_a_request = 256 * kib;
 struct Testimony {
   std::optional<Ring> ring;
   std::vector<Head> heads;
-  std::vector<Commit> recent;  // All that may belong in the event log.
+  std::vector<Commit> recent;         // All that may belong in the event log.
+  std::map<TableId, Version> listed;  // The newest with a file, readable or not.
 };
 
 Testimony read_testimony(const Env& env, const DataFolder& folder) {
@@ -26,6 +27,10 @@ Testimony read_testimony(const Env& env, const DataFolder& folder) {
   for (const Commit& commit : newest) last_event = std::max(last_event, commit.event);
 
   Testimony testimony{saved_ring(env, folder)};
+  for (const auto table : list_ids<TableId>(env.disk, folder.tables())) {
+    if (const auto versions = store.versions(table); !versions.empty())
+      testimony.listed[table] = versions.front();
+  }
   for (const Commit& current : newest) {
     // As many as a head can carry, since any of them may be on too few nodes.
     Head head;
@@ -57,8 +62,9 @@ class Recovery {
     }
     if (!cluster || cluster->id != identity_.cluster) {
       fail(Code::conflict,
-           "ZooKeeper holds another cluster; check the zookeeper and zookeeper-root settings, or "
-           "choose an unused zookeeper-root for all nodes");
+           "ZooKeeper holds another cluster; check the zookeeper and zookeeper-root settings. If a "
+           "node with an empty "
+           "folder has founded it, stop that node, and empty both its folder and ZooKeeper");
     }
     last_event_ = cluster->last_event;
     if (const auto marker = co_await zookeeper_.get("/recovery")) take_marker(*marker);
@@ -126,18 +132,26 @@ class Recovery {
     }
   }
 
-  std::vector<std::string> still_needed(const std::vector<std::string>& without) {
-    if (!ring_) fail(Code::invalid, "this data folder has no ring; recover another node first");
-    const std::vector<Member> members = ring_->everyone();
-    without_.insert(without.begin(), without.end());
-    std::vector<std::string> names;
-    for (const Member& member : members) {
-      if (member.id != identity_.node && !heard_.contains(member.id) &&
-          !without_.contains(member.name)) {
-        names.push_back(member.name);
+  RecoveryProgress take_stock(const Testimony& testimony, const DataFolder& folder,
+                              const std::vector<std::string>& without) {
+    RecoveryProgress progress;
+    // Going on without such a commit would make leftovers of its parts.
+    for (const auto& [table, version] : testimony.listed) {
+      if (!tables_.contains(table) || tables_.at(table).version < version) {
+        progress.unreadable.push_back(folder.commit(table, version));
       }
     }
-    return names;
+    sound_ = progress.unreadable.empty();
+    if (!without.empty()) without_ = {without.begin(), without.end()};
+    for (const Member& member : ring_.value_or(Ring{}).everyone()) {
+      if (member.id == identity_.node || heard_.contains(member.id)) continue;
+      (without_.contains(member.name) ? progress.without : progress.waiting_for)
+          .push_back(member.name);
+    }
+    progress.tables = std::ranges::count_if(
+        tables_, [](const auto& table) { return table.second.change != Change::DROP; });
+    progress.done = sound_ && ring_ && progress.waiting_for.empty();
+    return progress;
   }
 
   // Derives the records that follow from the heads.
@@ -172,15 +186,10 @@ class Recovery {
       }
       co_await apply(request);
     }
-    heard_.insert(identity_.node);
+    if (sound_) heard_.insert(identity_.node);
     std::vector<Write> last{marker_write()};
     if (completed) last.push_back({Write::Kind::remove, "/recovery"});
     co_await apply(last);
-  }
-
-  std::size_t live_tables() const {
-    return std::ranges::count_if(
-        tables_, [](const auto& table) { return table.second.change != Change::DROP; });
   }
 
  private:
@@ -226,6 +235,7 @@ class Recovery {
   std::optional<std::int32_t> marker_revision_;
   std::set<NodeId> heard_;
   std::set<std::string> without_;
+  bool sound_ = false;  // This node has told all that it knows.
   std::optional<Ring> ring_;
   std::uint64_t last_event_ = 0;
   std::map<TableId, Commit> tables_;
@@ -248,9 +258,9 @@ Future<RecoveryProgress> recover_from(const Env& env, DataFolder folder, Identit
   co_await recovery.read();
   recovery.check_same_history(testimony);
   recovery.merge(testimony);
-  const RecoveryProgress progress{recovery.still_needed(without), recovery.live_tables()};
-  if (progress.waiting_for.empty()) co_await recovery.complete();
-  co_await recovery.write(progress.waiting_for.empty());
+  const RecoveryProgress progress = recovery.take_stock(testimony, folder, without);
+  if (progress.done) co_await recovery.complete();
+  co_await recovery.write(progress.done);
   co_return progress;
 }
 

@@ -7,12 +7,17 @@
 namespace hh {
 
 struct RecoveryProgress {
-  std::vector<std::string> waiting_for;  // Nodes' names. With none left, the nodes can start.
+  bool done = false;  // The nodes can start.
+  std::vector<std::string>
+      waiting_for;  // Nodes' names; none are known until one has told its ring.
+  std::vector<std::string> without;
+  std::vector<std::string> unreadable;  // This node's commit records that no other has made up for.
   std::size_t tables = 0;
 };
 
-// `without` names nodes whose folders are lost. Throws `unavailable` if trying again may help, and
-// `conflict`, having merged nothing, if the folder and ZooKeeper tell different histories.
+// `without` names nodes whose folders are lost, in place of any named before. Throws `unavailable`
+// if trying again may help, and `conflict`, having merged nothing, if the folder and ZooKeeper tell
+// different histories.
 Future<RecoveryProgress> recover_from(const Env& env, DataFolder folder, Identity identity,
                                       Coordination& zookeeper, std::vector<std::string> without);
 

@@ -42,7 +42,7 @@ class Checker:
                     reads[details[0]] = self.required()
                 case "read ends":
                     self.check_read(details[1], reads.pop(details[0]))
-                case "ZooKeeper's data is lost":
+                case "ZooKeeper's data and a disk are lost":
                     # Only an acknowledgement promises that a commit is safe from this.
                     self.seen = set()
                 case _:

@@ -70,13 +70,17 @@ def test_every_table_comes_back_as_it_was(three, rows_csv, tmp_path, from_backup
 def test_by_hand_it_waits_for_every_node_that_is_not_given_up(three, rows_csv):
     three.run("publish", "t", rows_csv, "--shard-by", "a,b")
     lose_zookeeper(three)
-    three.run("up", status=1)
     shutil.rmtree(three.home / "node3/data")
-    assert "belongs to no cluster" in recover_by_hand(three, "node3", status=1)
-    assert "node2, node3" in recover_by_hand(three, "node1").replace("node3, node2", "node2, node3")
+    three.run("up", status=1)
+    assert "belongs to no cluster" in recover_by_hand(three, "node3", status=2)
+    assert "node2, node3" in recover_by_hand(three, "node1", status=3).replace(
+        "node3, node2", "node2, node3"
+    )
     assert "being rebuilt" in three.run("node", "start", "node1", status=1).stderr
-    assert "on node3," in recover_by_hand(three, "node2")
-    assert "start the nodes" in recover_by_hand(three, "node2", "--without", "node3")
+    # A wrong name is taken back by the next.
+    assert "given up: node2" in recover_by_hand(three, "node1", "--without", "node2", status=3)
+    assert "on node2," in recover_by_hand(three, "node1", "--without", "node3", status=3)
+    assert "start the nodes" in recover_by_hand(three, "node2")
     three.run("up")
     three.run("status", "--wait", 60)
     assert_ids(assert_placed(three, "t"), 5000)
@@ -92,13 +96,41 @@ def test_a_sound_zookeeper_takes_no_harm(three, rows_csv):
     assert_ids(three.scan("t"), 5000)
 
 
+def test_odd_nodes_do_not_keep_it_from_finishing(three, rows_csv):
+    three.run("publish", "t", rows_csv, "--shard-by", "a")
+    three.run("node", "stop", "node3")
+    three.run("node", "remove", "node3")
+    three.run("status", "--wait", 60)
+    lose_zookeeper(three)
+    (three.home / "node1/data/ring").write_text("damaged")
+    three.run("recover")
+    three.run("status", "--wait", 60)
+    assert list(three.nodes()) == ["node1", "node2"]
+    assert_ids(three.scan("t"), 5000)
+
+
+def test_a_commit_whose_records_are_all_damaged_is_not_given_up_unasked(three, rows_csv):
+    for _ in range(2):
+        three.run("publish", "t", rows_csv)
+    lose_zookeeper(three)
+    records = sorted(three.files("node*/data/tables/*/commits/*2"))
+    sound, parts = records[1].read_bytes(), three.files()
+    for record in records:
+        record.write_bytes(sound[:-1])
+    assert f"{records[2]} is damaged" in three.run("recover", status=1).stderr
+    assert three.files() == parts
+    records[1].write_bytes(sound)
+    three.run("recover")
+    assert three.tables() == {"default.t": 10_000}
+
+
 def test_two_histories_are_not_merged(tmp_path, rows_csv):
     with running_cluster(tmp_path / "home", 4, "session-timeout-ms = 2000\n") as cluster:
-        cluster.run("publish", "t", rows_csv)
+        cluster.run("publish", "t", rows_csv, "--shard-by", "a,b")
         backup = back_up(cluster)
         for name in ("node3", "node4"):
             cluster.run("node", "stop", name)
-        cluster.run("publish", "t", rows_csv)
+        cluster.run("publish", "t", write_rows(tmp_path / "kept.csv", 100, first=5000))
         lose_zookeeper(cluster, backup)
         cluster.run("up", status=1)
         # These two cannot know that ZooKeeper is behind.
@@ -109,3 +141,11 @@ def test_two_histories_are_not_merged(tmp_path, rows_csv):
         files = cluster.files()
         assert "two histories" in cluster.run("recover", status=1).stderr
         assert cluster.files() == files
+
+        # As the manual says to choose a side.
+        lose_zookeeper(cluster)
+        for commits in cluster.files("node[34]/data/tables/*/commits"):
+            shutil.rmtree(commits)
+        cluster.run("recover")
+        cluster.run("status", "--wait", 60)
+        assert_ids(assert_placed(cluster, "t"), 5100)

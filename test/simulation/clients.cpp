@@ -19,6 +19,11 @@ std::vector<Member> members_up(Cluster& cluster) {
   return members;
 }
 
+// A fault may make a request fail, but not with the news that the nodes disagree.
+bool is_never_right(const Error& error) {
+  return error.code() == Code::internal || error.code() == Code::corrupt;
+}
+
 }  // namespace
 
 Batches::Batches() : folder_(std::filesystem::temp_directory_path() / "hh-simulation-XXXXXX") {
@@ -56,7 +61,7 @@ Clients::Clients(Cluster& cluster, const Batches& batches)
       unused_disk_(world_),
       replicas_(world_.one_in(4) ? 3 : 2) {}
 
-Future<> Clients::publish(std::uint64_t batch) {
+Future<bool> Clients::publish(std::uint64_t batch) {
   PublishOptions options{
       .table = table.full(), .files = {batches_.file(batch)}, .id = std::to_string(batch)};
   if (!created_) {
@@ -76,9 +81,11 @@ Future<> Clients::publish(std::uint64_t batch) {
   spdlog::info("batch {}: {}", batch, error ? error->what() : "acknowledged");
   ++world_.counts[error ? fmt::format("publishes failed with `{}`", code_name(error->code()))
                         : "publishes"];
-  if (error) co_return;
+  if (error && is_never_right(*error)) throw Error(*error);
+  if (error) co_return false;
   history.push_back({"acknowledged", batch});
   created_ = true;
+  co_return true;
 }
 
 Future<> Clients::keep_publishing(Instant until) {
@@ -137,6 +144,7 @@ Future<bool> Clients::read() {
     co_await all_of(reads);
     for (const auto& read : reads) std::ranges::copy(read.take(), std::back_inserter(ids));
   } catch (const Error& error) {
+    if (is_never_right(error)) throw;
     if (!std::string_view(error.what()).starts_with("there is no table")) {
       spdlog::info("read {}: {}", number, error.what());
       ++world_.counts[fmt::format("reads failed with `{}`", code_name(error.code()))];

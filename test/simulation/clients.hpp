@@ -30,6 +30,7 @@ class Clients {
 
   Future<> keep_publishing(Instant until);
   Future<> keep_reading(Instant until);
+  Future<bool> publish_another() { return publish(next_batch_++); }
   Future<bool> read();
   Future<> reshard();
   void upset_a_publisher();  // Kills or freezes one.
@@ -49,7 +50,7 @@ class Clients {
     std::unique_ptr<Publisher> actor;
   };
 
-  Future<> publish(std::uint64_t batch);
+  Future<bool> publish(std::uint64_t batch);
   Future<std::vector<std::int64_t>> read_part(Commit commit, PartId part);
   NodeCore& any_node();
 

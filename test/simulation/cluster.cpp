@@ -123,25 +123,23 @@ Future<> Cluster::lose_zookeeper(Records backup) {
   ensemble.restore(backup);
   network.heal();
   ensemble.go_down(0s);
-  // A node that never joined is in no ring, and so is not waited for.
-  std::erase_if(witnesses, [&](Machine* machine) {
-    const bool joined = machine->disk.has(data_folder.ring());
-    if (!joined) without.push_back(machine->name);
-    return !joined;
-  });
   for (std::size_t i = 0; i < witnesses.size(); ++i)
     std::swap(witnesses[i], witnesses[world.below(i + 1)]);
 
   // A node with an old ring can finish without a newer member, which then starts it over.
   RecoveryProgress progress;
-  for (std::size_t i = 0; i < witnesses.size() || !progress.waiting_for.empty(); ++i) {
-    if (i > 3 * witnesses.size())
-      fail(Code::internal, "recovery waits for {}", progress.waiting_for[0]);
+  for (std::size_t i = 0; i < witnesses.size() || !progress.done; ++i) {
+    if (i > 5 * witnesses.size()) fail(Code::internal, "recovery does not end");
     NodeRun& run = new_run(*witnesses[i % witnesses.size()]);
     const Identity identity = prepare_data_folder(run.process.env, data_folder);
     progress =
         co_await recover_from(run.process.env, data_folder, identity, run.zookeeper, without);
     run.process.kill();
+    if (i < witnesses.size()) continue;
+    for (const std::string& path : progress.unreadable) run.process.env.disk.remove(path);
+    if (!progress.unreadable.empty())
+      run.process.env.disk.sync_folder(
+          progress.unreadable[0].substr(0, progress.unreadable[0].rfind('/')));
   }
   recovering_ = false;
 }

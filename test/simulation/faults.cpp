@@ -38,7 +38,10 @@ class Faults {
   };
 
   Machine& any_machine() { return world_.pick(cluster_.machines); }
-  Machine& decaying() { return cluster_.machines.front(); }
+  Machine& decaying() {
+    has_decayed_ = true;
+    return cluster_.machines.front();
+  }
   Ending any_ending() { return world_.one_in(2) ? Ending::killed : Ending::power_cut; }
 
   Span a_while() {
@@ -83,7 +86,7 @@ class Faults {
 
   void remove_node() {
     const std::string& name = any_machine().name;
-    if (name == decaying().name) return;
+    if (name == cluster_.machines.front().name) return;
     on_any_node([&](NodeRun& run) {
       if (run.serving) run.core->actors().supervisor->ask(RemoveNode{name}).detach();
     });
@@ -92,7 +95,7 @@ class Faults {
   void lose_zookeeper() {
     if (cluster_.serving().size() < 2) return;
     cluster_.ensemble.after_next_commit = nullptr;
-    clients_.history.push_back({"ZooKeeper's data is lost"});
+    if (has_decayed_) clients_.history.push_back({"ZooKeeper's data and a disk are lost"});
     // A backup from before an earlier loss may hold a commit that was since given up.
     const auto backup = std::exchange(backup_, nullptr);
     recovery_ = cluster_.lose_zookeeper(backup && world_.one_in(2) ? *backup : Records{});
@@ -141,6 +144,7 @@ class Faults {
   Clients& clients_;
   World& world_;
   Instant last_ends_;
+  bool has_decayed_ = false;
   Ensemble::Snapshot backup_;
   std::optional<Future<>> recovery_;
 };

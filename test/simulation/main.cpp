@@ -49,13 +49,16 @@ Future<> scenario(Cluster& cluster, Clients& clients, nlohmann::json& report) {
                                    clients.keep_reading(until)};
   co_await all_of(work);
   report["end"] = co_await settle(cluster, clients.table);
-  // An actor's crash that was still to come may fail one.
-  bool readable = false;
-  for (int tries = 0; tries < 5 && !readable; ++tries) {
-    readable = co_await clients.read();
-    if (!readable) co_await world.sleep(5s);
+  // An actor's crash that was still to come may fail a try.
+  bool works = false;
+  for (int tries = 0; tries < 5 && !works; ++tries) {
+    const bool published = co_await clients.publish_another();
+    const bool read = co_await clients.read();
+    works = published && read;
+    if (!read && tries == 4) fail(Code::internal, "the table cannot be read");
+    if (!works) co_await world.sleep(5s);
   }
-  if (!readable) fail(Code::internal, "the table cannot be read");
+  if (!works) fail(Code::internal, "nothing can be published any more");
 }
 
 nlohmann::json simulate(ActorSystem& system, const Batches& batches, std::uint64_t seed, Bug bug) {

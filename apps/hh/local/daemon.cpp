@@ -134,10 +134,10 @@ pid_t Daemon::start(std::vector<std::string> command, std::vector<std::string> e
   return child;
 }
 
-void Daemon::run(std::vector<std::string> command) {
+int Daemon::run(std::vector<std::string> command) {
   int status = 0;
   if (waitpid(start(std::move(command)), &status, 0) < 0) fail_errno("cannot wait for " + name_);
-  if (status != 0) fail_with_log("failed");
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
 void Daemon::signal(int number) const {

@@ -21,7 +21,7 @@ class Daemon {
 
   // Runs `command` in the folder, in a session of its own, with none of our descriptors.
   pid_t start(std::vector<std::string> command, std::vector<std::string> extra_environment = {});
-  void run(std::vector<std::string> command);  // Starts it and waits; throws if it fails.
+  int run(std::vector<std::string> command);  // Starts it, waits, and gives its exit status.
   void signal(int number) const;
 
   // Throws an error that ends with the last lines of the log.

@@ -1,6 +1,5 @@
 #include "apps/hh/local/local_cluster.hpp"
 
-#include <numeric>
 #include <random>
 #include <thread>
 
@@ -100,11 +99,26 @@ std::size_t LocalCluster::up(std::optional<std::size_t> node_count) {
   }
   // Without cluster.json, nothing says where running processes listen.
   if (layout_.zookeeper_port == 0) down();
+  return start_all_but({});
+}
+
+bool LocalCluster::has_data(const LocalNode& node) const {
+  return fs::exists(home_ / node.name / "data/identity");
+}
+
+std::size_t LocalCluster::start_all_but(const std::vector<std::string>& names) {
   while (true) {
-    std::vector<std::size_t> all(layout_.nodes.size());
-    std::iota(all.begin(), all.end(), 0);
+    std::vector<std::size_t> all;
+    std::vector<std::size_t> with_data;
+    for (std::size_t i = 0; i < layout_.nodes.size(); ++i) {
+      if (std::ranges::count(names, layout_.nodes[i].name) > 0) continue;
+      all.push_back(i);
+      if (has_data(layout_.nodes[i])) with_data.push_back(i);
+    }
     try {
-      return start(all);
+      // If ZooKeeper's data is lost, these refuse before an empty node founds another cluster.
+      const std::size_t first = with_data.empty() || with_data == all ? 0 : start(with_data);
+      return first + start(all);
     } catch (const Error&) {
       // A node that was removed while it was down learns of that only when it starts.
       if (!forget_removed_nodes()) throw;
@@ -196,35 +210,38 @@ void LocalCluster::start_keeper() {
   await_ready(keeper, {&keeper, 1}, [&] { return zookeeper_serves(layout_.zookeeper_port); });
 }
 
-void LocalCluster::recover(std::vector<std::string> without) {
+void LocalCluster::recover(const std::vector<std::string>& without) {
+  std::vector<std::string> flags{"--recover"};
   for (const auto& name : without) index_of(name);
   std::vector<std::size_t> witnesses;
-  std::vector<std::size_t> starting;
   for (std::size_t i = 0; i < layout_.nodes.size(); ++i) {
-    const std::string& name = layout_.nodes[i].name;
-    if (std::ranges::count(without, name) > 0) continue;
-    starting.push_back(i);
-    if (fs::exists(home_ / name / "data/identity")) {
+    const LocalNode& node = layout_.nodes[i];
+    if (has_data(node) && std::ranges::count(without, node.name) == 0) {
       witnesses.push_back(i);
     } else {
-      without.push_back(name);
+      flags.push_back("--without=" + node.name);
     }
   }
   if (witnesses.empty())
     fail(Code::not_found, "no node in {} has data to recover from", home_.string());
 
   down();
-  settle_ports(starting);
+  settle_ports(witnesses);
   start_keeper();
-  for (const auto index : witnesses) {
-    const auto& node = layout_.nodes[index];
+  // A round can end before every node has had its turn, and the next node then begins another.
+  constexpr int goes_on = 3;
+  for (std::size_t turn = 1;; ++turn) {
+    const LocalNode& node = layout_.nodes[witnesses[(turn - 1) % witnesses.size()]];
     std::vector<std::string> command{node_program(), "--config",
-                                     write_node_config(home_, node, layout_.zookeeper_port),
-                                     "--recover"};
-    for (const auto& name : without) command.push_back("--without=" + name);
-    node_daemon(home_, node.name).run(std::move(command));
+                                     write_node_config(home_, node, layout_.zookeeper_port)};
+    command.insert(command.end(), flags.begin(), flags.end());
+    Daemon daemon = node_daemon(home_, node.name);
+    const int status = daemon.run(std::move(command));
+    if (status == 0 && turn >= witnesses.size()) break;
+    if ((status != 0 && status != goes_on) || turn == 3 * witnesses.size())
+      daemon.fail_with_log("cannot finish the recovery");
   }
-  start(starting);
+  start_all_but(without);
 }
 
 std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes) {

@@ -23,7 +23,7 @@ class LocalCluster {
   std::size_t start_node(const std::string& name);
   std::size_t stop_node(const std::string& name);
   // Stops everything, rebuilds ZooKeeper's records from the nodes, and starts the cluster again.
-  void recover(std::vector<std::string> without);
+  void recover(const std::vector<std::string>& without);
   std::string add_node(std::optional<double> weight);  // Gives its name, once it has joined.
 
   const LocalLayout& layout() const { return layout_; }
@@ -35,7 +35,9 @@ class LocalCluster {
   std::vector<Daemon> all_nodes() const;
   Daemon zookeeper() const;
   void settle_ports(const std::vector<std::size_t>& nodes);
+  bool has_data(const LocalNode& node) const;
   void start_keeper();
+  std::size_t start_all_but(const std::vector<std::string>& names);
   std::size_t start(const std::vector<std::size_t>& nodes);
   bool has_joined(const LocalNode& node, const std::vector<std::size_t>& with) const;
 
