@@ -21,6 +21,7 @@ from harness import (
     wait_until,
     write_rows,
 )
+from routes import metrics
 
 MULTI = 14
 
@@ -33,7 +34,7 @@ class ZooKeeperProxy:
         self.target = (host, int(port))
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
-        self.lose = None
+        self.lose, self.muted = None, False
         threading.Thread(target=self.accept, daemon=True).start()
 
     def accept(self):
@@ -60,7 +61,8 @@ class ZooKeeperProxy:
                     else:
                         client.shutdown(socket.SHUT_RDWR)
                     return
-                server.sendall(size + body)
+                if not self.muted:
+                    server.sendall(size + body)
 
     def replies(self, client, server, muted):
         with suppress(OSError), client, server:
@@ -167,6 +169,18 @@ def test_a_node_that_was_down_learns_the_commits_by_gossip(own_cluster, table, r
         ),
         "node3 has every commit",
     )
+
+
+def test_a_node_that_has_lost_zookeeper_learns_the_ring_by_gossip(tmp_path):
+    with running_cluster(tmp_path / "home", nodes=2) as cluster:
+        url = cluster.nodes()["node1"]["url"]
+        proxy = ZooKeeperProxy(cluster.settings("node1")["zookeeper"])
+        with proxy.listener, node_by_hand(cluster, "node1", "--zookeeper", proxy.address) as node:
+            wait_until(lambda: cluster.nodes()["node1"]["state"] == "up", "node1 is up")
+            proxy.muted = True
+            cluster.run("node", "add")
+            wait_until(lambda: metrics(url)["hh_nodes"] == 3, "node1 has the new ring")
+            node.kill()
 
 
 @pytest.mark.parametrize("backup", [False, True])

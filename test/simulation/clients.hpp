@@ -34,6 +34,7 @@ class Clients {
   Future<bool> read();
   Future<> reshard();
   void upset_a_publisher();  // Kills or freezes one.
+  bool has_table() const { return created_; }
   void end();
 
   const TableName table = TableName::parse("t");

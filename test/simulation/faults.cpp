@@ -86,7 +86,8 @@ class Faults {
 
   void remove_node() {
     const std::string& name = any_machine().name;
-    if (name == cluster_.machines.front().name) return;
+    // Until there is a table, nothing keeps the cluster from shrinking too far for one.
+    if (name == cluster_.machines.front().name || !clients_.has_table()) return;
     on_any_node([&](NodeRun& run) {
       if (run.serving) run.core->actors().supervisor->ask(RemoveNode{name}).detach();
     });

@@ -1,1 +1,1 @@
-suites += [['catalog', files('commit_test.cpp'), catalog]]
+suites += [['catalog', files('commit_test.cpp', 'recovery_test.cpp'), catalog]]
