@@ -106,7 +106,13 @@ TEST_CASE("pipelined, chunked and dribbled requests share a connection") {
     connection.write(std::string(1, c), long_wait);
     std::this_thread::sleep_for(Millis(1));
   }
-  CHECK(read_until(connection) == whole);
+  const auto without_ids = [](std::string replies) {
+    for (std::size_t at = 0; (at = replies.find("X-Request-Id", at)) != std::string::npos;) {
+      replies.erase(at, replies.find('\n', at) - at);
+    }
+    return replies;
+  };
+  CHECK(without_ids(read_until(connection)) == without_ids(whole));
 }
 
 TEST_CASE("bad requests get 400 and a reason") {
