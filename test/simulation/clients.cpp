@@ -1,6 +1,7 @@
 #include "test/simulation/clients.hpp"
 
 #include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
 #include <spdlog/spdlog.h>
 
 #include <fstream>

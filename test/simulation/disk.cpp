@@ -75,7 +75,7 @@ void SimulatedDisk::mend() {
 }
 
 void SimulatedDisk::begin(Access access, const std::string& path) {
-  if (access != Access::read && changes_to_stop_ > 0 && --changes_to_stop_ == 0) {
+  if (access != Access::read && count_down(changes_to_stop_)) {
     stopped_ = true;
     std::exchange(on_stop_, nullptr)();
   }

@@ -81,7 +81,7 @@ Future<> Process::sleep(Duration duration) {
 }
 
 void Process::perhaps_crash_caller() {
-  if (crash_in_ == 0 || !world_.in_actor() || --crash_in_ > 0) return;
+  if (!world_.in_actor() || !count_down(crash_in_)) return;
   Executor::current()->post([] { throw std::logic_error("a simulated bug"); });
 }
 

@@ -12,6 +12,12 @@ namespace hh::sim {
 using Span = std::chrono::microseconds;
 using namespace std::chrono_literals;
 
+// Whether this step takes `left` to zero, where it then stays.
+inline bool count_down(std::uint64_t& left) {
+  if (left == 0) return false;
+  return --left == 0;
+}
+
 // A mistake that the simulation must catch. Each makes a call do nothing, as if it were left out.
 enum class Bug : std::uint8_t {
   none,

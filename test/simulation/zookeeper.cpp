@@ -84,7 +84,7 @@ Span Session::in_order(Instant& last) {
 
 // `serve` runs on the server, even if the process has ended meanwhile.
 template <class T, class Serve>
-Future<T> Session::call(Serve serve) {
+Future<T> Session::call(const Serve& serve) {
   const Promise<T> promise;
   if (!connected_ || !process_.alive()) {
     promise.fail(connection_loss());

@@ -49,7 +49,7 @@ class Session final : public Coordination {
 
  private:
   template <class T, class Serve>
-  Future<T> call(Serve serve);
+  Future<T> call(const Serve& serve);
   Span in_order(Instant& last);
   bool reachable() const;
   const Records& view();
