@@ -14,7 +14,6 @@
 #include <mutex>
 
 #include "actors/actor.hpp"
-#include "actors/thread_order.hpp"
 
 namespace hh {
 
@@ -32,14 +31,12 @@ struct ActorSystem::Caf {
 // A job for the actor to run: a coroutine that can continue.
 struct Wake {
   Job job;
-  Sent sent;
 };
 
 template <class Request>
 struct Ask {
   Request request;
   Promise<typename Request::Reply> reply;
-  Sent sent;
 };
 
 }  // namespace hh
@@ -106,12 +103,10 @@ class CafActor<State, Actor<Requests...>> {
     const auto mailbox = std::make_shared<Mailbox>(self->address(), state);
     if constexpr (requires { state->run(); }) mailbox->post([state] { run(state).detach(); });
     return {[self, mailbox](Wake& wake) {
-              const Turn turn(self, wake.sent);
               const Executor::Scope scope(mailbox);
               std::exchange(wake.job, nullptr)();
             },
             [self, mailbox, state](Ask<Requests>& ask) {
-              const Turn turn(self, ask.sent);
               const Executor::Scope scope(mailbox);
               handle(state, std::move(ask.request)).forward_to(std::move(ask.reply));
             }...};

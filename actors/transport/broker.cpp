@@ -83,10 +83,7 @@ class Transport::Broker : public std::enable_shared_from_this<Broker> {
     self_ = self;
     self->set_default_handler(caf::drop);
     return {
-        [shared = shared_from_this()](Wake& wake) {
-          const Turn turn(shared.get(), wake.sent);
-          std::exchange(wake.job, nullptr)();
-        },
+        [shared = shared_from_this()](Wake& wake) { std::exchange(wake.job, nullptr)(); },
         [this](const caf::io::new_connection_msg& opened) { accept(opened.handle); },
         [this](const caf::io::new_data_msg& data) {
           with(id_of(data.handle), [&](Connection& connection) {
