@@ -1,5 +1,6 @@
 #include "runtime/client/table_scan.hpp"
 
+#include <arrow/type.h>
 #include <arrow/util/byte_size.h>
 
 #include <condition_variable>
@@ -26,6 +27,8 @@ class TableScan::State {
   void start() {
     // With a limit, each request depends on how many rows the ones before it gave.
     if (limit_) tuning_.streams = 1;
+    // Arrow caches this on first use, with atomics that ThreadSanitizer cannot see.
+    plan_.schema->fingerprint();
     while (workers_.size() < std::min(tuning_.streams, plan_.runs.size())) {
       workers_.emplace_back([this] { work(); });
     }

@@ -22,6 +22,7 @@ class Traffic:
 
     def count(self, what, result):
         if result.returncode:
+            assert result.stderr, f"{what}: exit status {result.returncode}, and no message"
             cause = "ZooKeeper" if "ZooKeeper" in result.stderr else result.stderr.splitlines()[-1]
             what += f" failed: {re.sub(r'[0-9a-f]{16,}|[0-9]+', 'N', cause)}"
         self.counts[what] += 1
