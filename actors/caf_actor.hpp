@@ -116,8 +116,7 @@ class CafActor<State, Actor<Requests...>> {
     ~Running() override { Running::stop(); }
 
     void start(Job on_crash) override {
-      const Handle started = system->spawn(
-          [state = make_state()](typename Handle::pointer self) { return behave(self, state); });
+      const Handle started = system->spawn(behave, make_state());
       started->attach_functor([on_crash = std::move(on_crash)](const caf::error& reason) {
         if (on_crash && reason != caf::exit_reason::user_shutdown) on_crash();
       });

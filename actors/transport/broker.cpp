@@ -32,8 +32,12 @@ class Transport::Broker : public std::enable_shared_from_this<Broker> {
   Broker(Clock& clock, Greeting greeting) : clock_(clock), greeting_(std::move(greeting)) {}
 
   void start(caf::actor_system& system) {
+    // With no argument to pass on, CAF would dereference a null pointer to an empty tuple.
     actor_ = system.middleman().spawn_broker(
-        [shared = shared_from_this()](caf::io::broker* self) { return shared->behave(self); });
+        [](caf::io::broker* self, const std::shared_ptr<Broker>& shared) {
+          return shared->behave(self);
+        },
+        shared_from_this());
     post([this] { tick(); });
   }
 

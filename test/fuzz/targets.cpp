@@ -89,7 +89,10 @@ bool frames(std::string_view input) {
   must(answer == answer_to(stream, 5), "frames mean the same however they are cut");
   CallerLink caller("node", user_greeting("token", {}), {});
   caller.call({1}, {}, {}, {});
-  without_refusal([&] { caller.receive(stream, {}); });
+  try {
+    caller.receive(stream, {});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a peer may refuse with any code.
+  }
   return answer.has_value();
 }
 
