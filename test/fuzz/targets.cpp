@@ -91,7 +91,7 @@ bool frames(std::string_view input) {
   caller.call({1}, {}, {}, {});
   try {
     caller.receive(stream, {});
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a peer may refuse with any code.
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a peer may refuse with any code.
   }
   return answer.has_value();
 }
