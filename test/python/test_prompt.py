@@ -10,10 +10,14 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
+from hippos.errors import plain_interrupts
 from hippos.sql.history import MAX_ENTRIES, History
 from hippos.sql.statements import read_statements
 
@@ -36,6 +40,12 @@ class Terminal:
     def type(self, keys, until="hh> "):
         os.write(self.device, keys.encode())
         return self.expect(until)
+
+    def wait_until_idle(self):
+        deadline = time.monotonic() + TIMEOUT_S
+        while ") S " not in Path(f"/proc/{self.child.pid}/stat").read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
 
 def control_the_terminal():
@@ -81,6 +91,7 @@ def test_ctrl_c_cancels_the_statement_and_not_the_prompt(fake, tmp_path):
     with prompt(tmp_path) as terminal:
         terminal.type("select 'unfinished\n", until="..> ")
         terminal.type("x", until="x")
+        terminal.wait_until_idle()  # Python's readline sees a signal only while it waits for a key.
         assert "cancelled" in terminal.type("\x03")
         terminal.type(f"select 6 * 7; {ENDLESS} select 9 * 111;\n", until="(1 row)")
         after = terminal.type("\x03")
@@ -89,6 +100,17 @@ def test_ctrl_c_cancels_the_statement_and_not_the_prompt(fake, tmp_path):
         terminal.type(f"select 1; {ENDLESS}\n", until="(1 row)")
         terminal.child.terminate()
         assert terminal.child.wait(TIMEOUT_S) == 1
+
+
+@pytest.mark.parametrize("interrupt", [KeyboardInterrupt, SystemExit])
+def test_an_interrupt_while_scratch_files_go_stays_one(tmp_path, monkeypatch, interrupt):
+    def close_and_interrupt(descriptor):
+        monkeypatch.undo()
+        os.close(descriptor)
+        raise interrupt
+
+    with pytest.raises(interrupt), plain_interrupts(), TemporaryDirectory(dir=tmp_path):
+        monkeypatch.setattr(os, "close", close_and_interrupt)
 
 
 def test_a_pipe_is_answered_as_it_goes_until_the_first_error(fake):

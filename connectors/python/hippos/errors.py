@@ -1,5 +1,6 @@
 """The HTTP API's error codes as exceptions."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -74,4 +75,10 @@ def plain_interrupts() -> Iterator[None]:
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
             raise error.__cause__ from None
+        raise
+    except OSError as error:
+        # Interrupted just after it closes a folder, shutil.rmtree closes it again.
+        interrupt = error.__context__
+        if error.errno == errno.EBADF and isinstance(interrupt, KeyboardInterrupt | SystemExit):
+            raise interrupt from None
         raise

@@ -12,7 +12,7 @@ leaves nothing for a later query to find.
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -40,7 +40,7 @@ class Engine:
         self._nodes = nodes
         self._home = nodes.address.home if local_files else None
         self._folder = tempfile.TemporaryDirectory(prefix="hippos-")
-        self._busy = False
+        self._busy = self._in_transaction = False
         self._connection = duckdb.connect(
             config={
                 "temp_directory": f"{self._folder.name}/spill",
@@ -71,12 +71,13 @@ class Engine:
     def _views_for(self, query: str, stats: ReadStats) -> Iterator[str]:
         if self._busy:
             raise Invalid("this thread is inside sql_stream(); leave it, or connect() again")
+        self._end_transaction()  # Ctrl-C may have cut the last query's ending short.
         query = normalise(query)
         sources = self._pin(table_references(self._connection, query))
         schemas = {schema for source in sources for schema, _ in source.names} - {"main"}
-        self._connection.begin()
-        self._busy = True
         try:
+            self._busy = self._in_transaction = True
+            self._connection.begin()
             with tempfile.TemporaryDirectory(dir=self._folder.name) as scratch:
                 for schema in schemas:
                     self._connection.execute(f"CREATE SCHEMA {identifier(schema)}")
@@ -97,7 +98,14 @@ class Engine:
             raise
         finally:
             self._busy = False
-            self._connection.execute("ROLLBACK; RESET disabled_optimizers")
+            self._end_transaction()
+
+    def _end_transaction(self) -> None:
+        if self._in_transaction:
+            with suppress(duckdb.TransactionException):  # It had ended, or never began.
+                self._connection.execute("ROLLBACK")
+            self._connection.execute("RESET disabled_optimizers")
+            self._in_transaction = False
 
     def _pin(self, references: list[TableReference]) -> list[Source]:
         """One source for each table, however many names the query has for it."""
