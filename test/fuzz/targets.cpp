@@ -89,10 +89,12 @@ bool frames(std::string_view input) {
   must(answer == answer_to(stream, 5), "frames mean the same however they are cut");
   CallerLink caller("node", user_greeting("token", {}), {});
   caller.call({1}, {}, {}, {});
-  try {
-    caller.receive(stream, {});
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a peer may refuse with any code.
-  }
+  without_refusal([&] {
+    try {
+      caller.receive(stream, {});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a peer may refuse with any code.
+    }
+  });
   return answer.has_value();
 }
 

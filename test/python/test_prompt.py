@@ -10,13 +10,13 @@ import signal
 import subprocess
 import sys
 import termios
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 
+from harness import wait_until
 from hippos.errors import plain_interrupts
 from hippos.sql.history import MAX_ENTRIES, History
 from hippos.sql.statements import read_statements
@@ -42,10 +42,8 @@ class Terminal:
         return self.expect(until)
 
     def wait_until_idle(self):
-        deadline = time.monotonic() + TIMEOUT_S
-        while ") S " not in Path(f"/proc/{self.child.pid}/stat").read_text():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        stat = Path(f"/proc/{self.child.pid}/stat")
+        wait_until(lambda: ") S " in stat.read_text(), "the prompt waits for a key", TIMEOUT_S)
 
 
 def control_the_terminal():
