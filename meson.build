@@ -58,7 +58,7 @@ subdir('apps/hh')
 
 # Every build fails on an include that points the wrong way. The layers are listed lowest first.
 programs += custom_target('layers', output: 'layers.checked', depfile: 'layers.d',
-  command: [python, files('scripts/layers.py'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@',
+  command: [python, '-B', files('scripts/layers.py'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@',
             'include/hippos', 'schema', runtime_layers, 'actors', 'apps/hh,apps/node'],
   build_by_default: true)
 

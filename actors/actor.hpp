@@ -4,18 +4,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "runtime/async/future.hpp"
+#include "runtime/base/inbox.hpp"
 
 namespace hh {
-
-// A request is a struct that names its Reply.
-template <class Request>
-class Inbox {
- public:
-  virtual ~Inbox() = default;
-  // Thread-safe. Fails with `unavailable` if the actor stops before it answers.
-  virtual Future<typename Request::Reply> ask(Request request) = 0;
-};
 
 // The address of an actor that takes these requests. It stays good when the actor is restarted.
 template <class... Requests>

@@ -101,7 +101,8 @@ class CafActor<State, Actor<Requests...>> {
                                                const std::shared_ptr<State>& state) {
     self->set_exception_handler(log_crash);
     const auto mailbox = std::make_shared<Mailbox>(self->address(), state);
-    if constexpr (requires { state->run(); }) mailbox->post([state] { run(state).detach(); });
+    if constexpr (requires { state->run(); })
+      mailbox->post([state] { run(state).detach("an actor's own work"); });
     return {[self, mailbox](Wake& wake) {
               const Executor::Scope scope(mailbox);
               std::exchange(wake.job, nullptr)();

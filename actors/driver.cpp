@@ -1,11 +1,11 @@
-// The public C++ API, over a driver actor.
+// The public C++ API, over a publisher actor.
 #include "hippos/driver.hpp"
 
 #include "actors/protocols.hpp"
 #include "actors/transport/broker.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/table_scan.hpp"
-#include "runtime/wire/credentials.hpp"
+#include "runtime/net/wire/credentials.hpp"
 
 namespace hh {
 namespace {
@@ -35,8 +35,9 @@ class Publishing {
               return user_greeting(address.token, peer.id, address.project);
             },
             cluster_.credentials().tls),
-        client_{system_, env_.get(), transport_, [this] { return live_nodes(cluster_); }},
-        actor_(make_driver_actor(client_)) {
+        client_{system_, env_.get(), transport_, [this] { return live_nodes(cluster_); },
+                std::bind_front(count_rows, address)},
+        actor_(make_publisher(client_)) {
     actor_->start({});
   }
 
@@ -62,7 +63,7 @@ class Publishing {
   ActorSystem system_;
   Transport transport_;
   Client client_;
-  std::unique_ptr<DriverActor> actor_;
+  std::unique_ptr<Publisher> actor_;
   std::vector<Future<PublishResult>> running_;
 };
 

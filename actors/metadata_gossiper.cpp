@@ -4,9 +4,10 @@
 
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/async/semaphore.hpp"
-#include "runtime/catalog/metadata_exchange.hpp"
-#include "runtime/gossip/facts.hpp"
+#include "runtime/base/semaphore.hpp"
+#include "runtime/meta/catalog/metadata_exchange.hpp"
+#include "runtime/meta/catalog/witnesses.hpp"
+#include "runtime/net/wire/gossip.hpp"
 
 namespace hh {
 namespace {
@@ -37,7 +38,7 @@ class GossiperState {
     const HistoryRef whole = table->history;
     if (whole->first() >= request.version) co_return;
     auto shorter = co_await run_on(node_.env.writing, [&] {
-      const Checkpoint checkpoint = whole->checkpoint(request.version, node_.env.clock.wall_ms());
+      const Checkpoint checkpoint = whole->checkpoint(request.version);
       store_.save_checkpoint(request.table, seal(checkpoint));
       auto history = std::make_shared<History>(checkpoint);
       for (Version v = next(request.version); v <= whole->newest(); v = next(v)) {
@@ -58,10 +59,7 @@ class GossiperState {
 
   Future<Packet> handle(Call<wire::Ping> call) {
     co_await listed();
-    co_return call.reply([&](wire::Ping::Reply::Builder out) {
-      out.setLastEvent(last_ ? last_->event : 0);
-      out.setCores(node_.env.cores);
-    });
+    co_return call.reply([&](auto out) { answer_ping(node_, call.get(), out); });
   }
 
   Future<Packet> handle(Call<wire::StoreMetadata> call) {
@@ -132,6 +130,7 @@ class GossiperState {
   void note(const Commit& commit) {
     if (!last_ || commit.event > last_->event) last_ = commit;
     node_.counters->last_event = last_->event;
+    node_.time->note_commit(last_->time_ms);
     if (commit.version > newest_[commit.table].version) newest_[commit.table] = commit;
     facts_.learn({Topic::TABLE, subject_of(commit.table), raw(commit.version)});
   }
@@ -149,6 +148,7 @@ class GossiperState {
       if (table->history->newest() == Version{}) tables_.erase(id);
       throw Error(*error);
     }
+    if (!caught_up.take()) unsaved_.insert(id);
     note(table->history->commit(table->history->newest()));
     tables_.try_emplace(id, table);
     co_return table->history;
@@ -165,11 +165,23 @@ class GossiperState {
     ++node_.counters->gossip_rounds;
 
     // The facts say what is new; the thing itself is fetched apart, so that a round stays small.
-    if (!std::exchange(catching_up_, true)) catch_up_on_tables().detach();
+    if (!std::exchange(catching_up_, true)) catch_up_on_tables().detach("catching up on tables");
     if (facts_.about(Topic::RING).at(0).version > node_.membership.last_known().ring->revision) {
       const auto fetched = co_await node_.peers.call<wire::FetchRing>(peer, [](auto) {});
       node_.membership.learn(decode(fetched.get().getRing()));
     }
+  }
+
+  // Fetches what the disk once refused, if it has room now.
+  Future<> save_again(TableId id) {
+    const bool full = co_await run_on(
+        node_.env.writing, [&] { return node_.env.disk.is_nearly_full(node_.folder.root); });
+    if (full) co_return;
+    const auto table = tables_.at(id);
+    const auto turn = co_await table->loading.acquire();
+    auto from_disk = std::make_shared<History>();
+    const bool saved = co_await catch_up(node_, store_, id, from_disk, table->history->newest());
+    if (saved) unsaved_.erase(id);
   }
 
   Future<> catch_up_on_tables() {
@@ -182,6 +194,11 @@ class GossiperState {
       const auto loaded = load(table, Version{fact.version});
       if (const auto error = co_await failure_of(loaded); !error) gaps_.erase(table);
     }
+    const std::set<TableId> unsaved = unsaved_;
+    for (const TableId table : unsaved) {
+      const auto saved = save_again(table);
+      co_await failure_of(saved);
+    }
     catching_up_ = false;
   }
 
@@ -193,6 +210,7 @@ class GossiperState {
   std::map<TableId, Commit> newest_;  // On this node's disk.
   std::optional<Commit> last_;
   std::set<TableId> gaps_;
+  std::set<TableId> unsaved_;  // Some of their versions are only in memory.
   bool catching_up_ = false;
   std::map<TableId, std::shared_ptr<Table>> tables_;
 };

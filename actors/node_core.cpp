@@ -1,15 +1,22 @@
 #include "actors/node_core.hpp"
 
 namespace hh {
+namespace {
+
+MemoryBudget memory_budget(const Env& env, const ActorSettings& settings) {
+  const std::size_t usual = settings.receive_buffer + std::max(gib, 256 * mib * env.cores);
+  return {env.clock, settings.memory != 0 ? settings.memory : usual, settings.receive_buffer};
+}
+
+}  // namespace
 
 NodeCore::NodeCore(const NodeHost& host, Member self, DataFolder folder,
                    const ActorSettings& settings)
     : give_up_(host.give_up),
-      client_limits_{Allowance(settings.receive_buffer),
-                     std::chrono::seconds(settings.client_timeout_s)},
+      client_timeout_(std::chrono::seconds(settings.client_timeout_s)),
       membership_(host.zookeeper),
       node_{std::move(self), std::move(folder), host.env, Catalog(host.zookeeper),
-            membership_,     host.peers,        *this} {
+            membership_,     host.peers,        *this,    memory_budget(host.env, settings)} {
   ActorSystem& system = host.system;
   actors_.gossiper = make_metadata_gossiper(system, node_);
   actors_.writer = make_part_writer(system, node_, settings.write_buffer);
@@ -18,7 +25,10 @@ NodeCore::NodeCore(const NodeHost& host, Member self, DataFolder folder,
   actors_.rewriter = make_rewriter(system, node_, *actors_.writer, *actors_.reader);
   actors_.repairer = make_repairer(system, node_, *actors_.gossiper, settings.repair);
   actors_.registrar = make_registrar(system, node_);
-  actors_.supervisor = make_supervisor(system, node_, host.zookeeper, actors_, settings, give_up_);
+  actors_.coordinator = make_coordinator(system, node_, client_timeout_);
+  actors_.upkeep = make_upkeep(system, node_, *actors_.coordinator,
+                               std::chrono::seconds(settings.upkeep_interval_s));
+  actors_.supervisor = make_supervisor(system, node_, host.zookeeper, actors_, give_up_);
 }
 
 void NodeCore::take_place_of_namesake(const std::optional<Record>& ring) {
@@ -34,11 +44,13 @@ void NodeCore::start() {
 }
 
 Service& NodeCore::service(std::string cluster_secret) {
-  return router_.emplace(node_, std::move(cluster_secret), actors_, client_limits_);
+  return router_.emplace(node_, std::move(cluster_secret), actors_, client_timeout_);
 }
 
 void NodeCore::stop() const {
   actors_.supervisor->stop();
+  actors_.upkeep->stop();
+  actors_.coordinator->stop();
   actors_.registrar->stop();
   actors_.repairer->stop();
   actors_.rewriter->stop();

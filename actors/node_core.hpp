@@ -32,7 +32,6 @@ class NodeCore final : private Histories {
 
   const Node& node() const { return node_; }
   const NodeActors& actors() const { return actors_; }
-  const ClientLimits& client_limits() const { return client_limits_; }
 
  private:
   Future<HistoryRef> load(TableId table, Version version) override;
@@ -40,7 +39,7 @@ class NodeCore final : private Histories {
   Future<> start_at(TableId table, Version version) override;
 
   const GiveUp give_up_;
-  const ClientLimits client_limits_;
+  const Duration client_timeout_;
   Membership membership_;
   Node node_;  // It does not change once an actor runs.
   NodeActors actors_;

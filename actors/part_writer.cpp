@@ -4,15 +4,16 @@
 
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/publish/attempt_writer.hpp"
-#include "runtime/publish/copy_store.hpp"
-#include "runtime/publish/leftovers.hpp"
+#include "runtime/engine/write/attempt_writer.hpp"
+#include "runtime/engine/write/copy_store.hpp"
+#include "runtime/engine/write/leftovers.hpp"
 
 namespace hh {
 namespace {
 
 constexpr std::size_t max_attempts = 1024;
 constexpr Duration settle_interval{2000};
+constexpr Duration disk_trouble_time = std::chrono::seconds(30);  // After a write has failed.
 
 class PartWriterState {
  public:
@@ -55,32 +56,40 @@ class PartWriterState {
     const Open open{attempt, std::make_shared<AttemptWriter>(node_, attempt, budget_),
                     std::make_shared<CopyStore>(node_, attempt)};
     unsettled_[attempt->transaction] = attempt->table;  // Even a failure may leave a folder.
-    co_await open.copies->open();
+    co_await watching_disk(open.copies->open());
+    const bool nearly_full = co_await run_on(
+        node_.env.writing, [&] { return node_.env.disk.is_nearly_full(node_.folder.root); });
     attempts_.emplace(attempt->id, open);
     unsettled_[attempt->transaction] = attempt->table;
     has_written_ = true;
-    co_return call.reply();
+    const bool has_failed = node_.env.clock.now() < disk_failed_ + disk_trouble_time;
+    co_return call.reply([&](auto out) { out.setDiskInTrouble(nearly_full || has_failed); });
   }
 
   Future<Packet> handle(Call<wire::Rows> call) {
     const auto added = open_for(call).writer->add(std::move(call));
-    co_await added;
+    co_await watching_disk(added);
     co_return Call<wire::Rows>::reply();
   }
 
   Future<Packet> handle(Call<wire::FlushAttempt> call) {
-    const std::vector<Part> parts = co_await open_for(call).writer->flush();
-    co_return call.reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
+    const auto writer = open_for(call).writer;
+    const std::vector<Part> parts = co_await watching_disk(writer->flush());
+    co_return call.reply([&](wire::FlushAttempt::Reply::Builder out) {
+      encode_all(parts, out.initParts(parts.size()));
+      out.setDigestedRows(writer->digest().rows);
+      out.setDigestSum(writer->digest().sum);
+    });
   }
 
   Future<Packet> handle(Call<wire::StoreCopy> call) {
-    co_await open_for(call).copies->store(call);
+    co_await watching_disk(open_for(call).copies->store(call));
     co_return call.reply();
   }
 
   Future<Packet> handle(Call<wire::SealAttempt> call) {
     const Open open = open_for(call);
-    const auto copies = co_await open.copies->seal();
+    const auto copies = co_await watching_disk(open.copies->seal());
     attempts_.erase(open.attempt->id);
     co_return call.reply([&](auto out) { encode_copies(copies, out.initCopies(copies.size())); });
   }
@@ -102,6 +111,17 @@ class PartWriterState {
     std::shared_ptr<AttemptWriter> writer;
     std::shared_ptr<CopyStore> copies;
   };
+
+  // A fault of this disk fails only the attempt, which is then tried again with a stand-in.
+  template <class T>
+  Future<T> watching_disk(Future<T> work) {
+    const auto error = co_await failure_of(work);
+    if (error && error->code() == Code::io) {
+      disk_failed_ = node_.env.clock.now();
+      throw Error(Code::unavailable, error->what());
+    }
+    co_return work.take();
+  }
 
   const Open& find(AttemptId id) const {
     const auto found = attempts_.find(id);
@@ -142,6 +162,7 @@ class PartWriterState {
   std::map<AttemptId, Open> attempts_;
   std::map<TransactionId, TableId> unsettled_;  // They have files here, and may not be committed.
   bool has_written_ = false;
+  Instant disk_failed_ = Instant::min();
 };
 
 }  // namespace

@@ -1,21 +1,20 @@
 // Every actor, and the requests that it takes. A Call<...> comes from another process, or from this
-// one by the same road; schema/wire.capnp explains those.
+// one by the same road; schema/wire.capnp explains those. The engine declares the requests that
+// it sends itself: ReadBlock, ReadRanges, ChangeTable and EditTable.
 #pragma once
 
 #include "actors/actor.hpp"
 #include "actors/settings.hpp"
 #include "hippos/options.hpp"
-#include "runtime/admin/directory_edits.hpp"
-#include "runtime/async/semaphore.hpp"
-#include "runtime/catalog/node.hpp"
-#include "runtime/catalog/sources.hpp"
-#include "runtime/change/requests.hpp"
-#include "runtime/publish/attempt.hpp"
-#include "runtime/publish/publication.hpp"
-#include "runtime/publish/transaction.hpp"
-#include "runtime/read/census.hpp"
-#include "runtime/repair/inventory.hpp"
-#include "runtime/scan/block_reader.hpp"
+#include "runtime/base/semaphore.hpp"
+#include "runtime/client/publish/publication.hpp"
+#include "runtime/engine/change/requests.hpp"
+#include "runtime/engine/coordinator/transaction.hpp"
+#include "runtime/engine/read/part_reader.hpp"
+#include "runtime/engine/repair/inventory.hpp"
+#include "runtime/engine/write/attempt.hpp"
+#include "runtime/meta/admin/directory_edits.hpp"
+#include "runtime/meta/catalog/node.hpp"
 
 namespace hh {
 
@@ -57,36 +56,7 @@ struct FindAttempt {
   AttemptId attempt;
 };
 
-// The matching rows of one block, from whichever copy is good.
-struct ReadBlock {
-  struct Reply {
-    BlockRows block;
-    bool pruned = false;
-    std::uint64_t bytes_between_nodes = 0;
-  };
-  TableVersion table;
-  const Part* part;
-  std::uint32_t block;
-  std::shared_ptr<const Selection> selection;
-};
-
-// The verified Parquet bytes of some columns of a part.
-struct ReadRanges {
-  struct Reply {
-    std::vector<ByteRange> ranges;
-    std::vector<Bytes> bytes;  // None if `path` is set.
-    std::string path;
-    Semaphore::Permit memory;  // For `bytes`.
-    std::uint64_t bytes_between_nodes = 0;
-  };
-  TableVersion table;
-  const Part* part;
-  std::vector<ColumnId> columns;
-  bool path_will_do = false;
-  bool whole = false;  // All of the file, in place of `columns`.
-};
-
-// DirectoryKeeper::open().
+// DirectoryStore::open().
 struct OpenDirectory {
   using Reply = void;
   std::string admin_token;
@@ -110,6 +80,7 @@ struct Join {
   using Reply = ClusterId;
   ClusterId known_cluster;
   std::string admin_token;
+  std::vector<std::string> without;  // Nodes not to wait for.
 };
 
 // Tells ZooKeeper that the node is up. The supervisor then keeps it so.
@@ -117,41 +88,9 @@ struct Announce {
   using Reply = void;
 };
 
-// A table's current version, or an earlier one.
-struct OpenTable {
-  using Reply = TableVersion;
-  TableName name;
-  WhichVersion which;
-};
-
-// The id of the table that has a name, or zero.
-struct FindTable {
-  using Reply = TableId;
-  TableName name;
-};
-
-// The current commit of every table.
-struct ListTables {
-  using Reply = std::vector<Commit>;
-  bool with_dropped = false;
-};
-
-struct ChangeTable {
-  using Reply = Changed;
-  TableName name;
-  TableChange change;
-  Cancellation cancelled;
-};
-
 struct VacuumTables {
   using Reply = std::vector<VacuumReport>;
   VacuumRequest request;
-};
-
-struct ReadEvents {
-  using Reply = EventPage;
-  std::uint64_t after = 0;
-  std::uint64_t limit = 0;
 };
 
 struct OpenImport {
@@ -169,31 +108,17 @@ struct AddImportedPart {
   Part part;
 };
 
+struct AddImportedIds {
+  using Reply = void;
+  Caller caller;
+  TransactionId transaction;
+  Receipts ids;
+};
+
 // Answers with the replicas that it has dropped.
 struct HearFromSource {
   using Reply = std::vector<TableName>;
   SourceNews news;
-};
-
-struct ListSources {
-  using Reply = std::vector<SourceStatus>;
-};
-
-// Answers once the node has begun to leave.
-struct RemoveNode {
-  using Reply = void;
-  std::string name;
-};
-
-// The ring and the live nodes, as ZooKeeper has them now.
-struct ViewCluster {
-  using Reply = ClusterView;
-};
-
-// Asks every node which copies it has of a table, or of all if the id is zero.
-struct TakeCensus {
-  using Reply = Census;
-  TableId table;
 };
 
 // An HTTP client's heartbeat.
@@ -216,7 +141,6 @@ struct ActorCrashed {
   Job restart;
 };
 
-using DriverActor = Actor<Publish>;
 using Publisher = Actor<Publish>;
 using Segregator = Actor<Call<wire::Chunk>, Call<wire::Resegregate>>;
 using Rewriter = Actor<Call<wire::RewriteParts>>;
@@ -232,12 +156,12 @@ using Repairer = Actor<Call<wire::ListCopies>, Call<wire::ConfirmCopies>, Call<w
                        Call<wire::Sweep>, Call<wire::CheckCopies>>;
 using Registrar = Actor<OpenDirectory, RefreshDirectory, ChangeDirectory,
                         Call<wire::StoreDirectory>, Call<wire::ReadAudit>>;
-using Supervisor =
-    Actor<Join, Announce, OpenTable, FindTable, ListTables, ChangeTable, VacuumTables, ReadEvents,
-          OpenImport, AddImportedPart, HearFromSource, ListSources, RemoveNode, ViewCluster,
-          TakeCensus, KeepOpen, ConnectionClosed, ActorCrashed, Call<wire::Describe>,
-          Call<wire::Begin>, Call<wire::BeginAttempt>, Call<wire::FinishAttempt>,
-          Call<wire::Commit>, Call<wire::Abort>>;
+using CoordinatorActor = Actor<ChangeTable, EditTable, OpenImport, AddImportedPart, AddImportedIds,
+                               HearFromSource, KeepOpen, ConnectionClosed, Call<wire::Describe>,
+                               Call<wire::Begin>, Call<wire::BeginAttempt>,
+                               Call<wire::FinishAttempt>, Call<wire::Commit>, Call<wire::Abort>>;
+using UpkeepActor = Actor<VacuumTables>;
+using Supervisor = Actor<Join, Announce, ActorCrashed>;
 
 // A node's actors. The supervisor starts the others.
 struct NodeActors {
@@ -248,6 +172,8 @@ struct NodeActors {
   std::unique_ptr<PartitionReader> reader;
   std::unique_ptr<Repairer> repairer;
   std::unique_ptr<Registrar> registrar;
+  std::unique_ptr<CoordinatorActor> coordinator;
+  std::unique_ptr<UpkeepActor> upkeep;
   std::unique_ptr<Supervisor> supervisor;
 };
 
@@ -257,13 +183,13 @@ struct Client {
   const Env& env;
   Peers& peers;
   FindNodes find_nodes;
+  CountRows count_rows;
 };
 
 // Ends a node that cannot safely go on or, with `cancelled`, that has been removed.
 using GiveUp = std::function<void(const Error&)>;
 
 // Each makes an actor that has yet to be started. The arguments must outlive it.
-std::unique_ptr<DriverActor> make_driver_actor(const Client& client);
 std::unique_ptr<Publisher> make_publisher(const Client& client);
 std::unique_ptr<Segregator> make_segregator(ActorSystem& system, const Node& node,
                                             PartWriter& writer, PartitionReader& reader);
@@ -276,8 +202,12 @@ std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, cons
 std::unique_ptr<Repairer> make_repairer(ActorSystem& system, const Node& node,
                                         MetadataGossiper& gossiper, const RepairSettings& settings);
 std::unique_ptr<Registrar> make_registrar(ActorSystem& system, const Node& node);
+std::unique_ptr<CoordinatorActor> make_coordinator(ActorSystem& system, const Node& node,
+                                                   Duration client_timeout);
+std::unique_ptr<UpkeepActor> make_upkeep(ActorSystem& system, const Node& node,
+                                         CoordinatorActor& coordinator, Duration interval);
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
                                             Coordination& zookeeper, const NodeActors& actors,
-                                            const ActorSettings& settings, const GiveUp& give_up);
+                                            const GiveUp& give_up);
 
 }  // namespace hh

@@ -4,11 +4,12 @@
 
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/catalog/joining.hpp"
-#include "runtime/publish/copy_store.hpp"
-#include "runtime/repair/leaving.hpp"
-#include "runtime/repair/scrub.hpp"
-#include "runtime/repair/sweeper.hpp"
+#include "runtime/engine/read/census.hpp"
+#include "runtime/engine/repair/leaving.hpp"
+#include "runtime/engine/repair/scrub.hpp"
+#include "runtime/engine/repair/sweeper.hpp"
+#include "runtime/engine/write/copy_store.hpp"
+#include "runtime/meta/catalog/joining.hpp"
 
 namespace hh {
 namespace {
@@ -23,8 +24,8 @@ class RepairerState {
         gossiper_(gossiper),
         grace_(std::chrono::seconds(settings.grace_s)),
         files_(node, settings.bytes_per_second),
-        keeper_(node, files_),
-        scrub_(node, files_, keeper_, std::chrono::seconds(settings.scrub_interval_s)),
+        repair_(node, files_),
+        scrub_(node, files_, repair_, std::chrono::seconds(settings.scrub_interval_s)),
         sweeper_(node) {}
 
   Future<> run() {
@@ -40,7 +41,7 @@ class RepairerState {
   Future<Packet> handle(Call<wire::ListCopies> call) {
     const auto table = decode_id<TableId>(call.get().getTable());
     auto held = co_await run_on(node_.env.reading, [&] { return list_holdings(node_, table); });
-    std::erase_if(held.copies, [&](const auto& copy) { return keeper_.is_damaged(copy.first); });
+    std::erase_if(held.copies, [&](const auto& copy) { return repair_.is_damaged(copy.first); });
     // Whatever a census shows to be missing should not wait for the next survey.
     if (!table) look_again_ = true;
     co_return call.reply([&](wire::ListCopies::Reply::Builder out) {
@@ -51,7 +52,7 @@ class RepairerState {
   }
 
   Future<Packet> handle(Call<wire::ConfirmCopies> call) {
-    const std::vector<PartId> parts = co_await keeper_.confirm(call.get());
+    const std::vector<PartId> parts = co_await repair_.confirm(call.get());
     co_return call.reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
   }
 
@@ -66,7 +67,7 @@ class RepairerState {
     const Version version{call.get().getVersion()};
     const auto turn = co_await turn_.acquire();
     const Version first = co_await sweeper_.sweep(table, version, false);
-    keeper_.look_again();
+    repair_.look_again();
     co_return call.reply([&](auto out) { out.setFirst(raw(first)); });
   }
 
@@ -81,7 +82,7 @@ class RepairerState {
       report = co_await scrub_.verify_all(news.tables);
     } else {
       for (bool progress = true; progress;)
-        progress = co_await keeper_.round(news.tables, Duration(0));
+        progress = co_await repair_.round(news.tables, Duration(0));
     }
     co_return call.reply([&](wire::CheckCopies::Reply::Builder out) {
       out.setCopies(report.copies);
@@ -95,21 +96,21 @@ class RepairerState {
   Future<bool> take_turn() {
     const auto turn = co_await turn_.acquire();
     const ClusterNews news = co_await hear_news();
-    if (const bool swept = co_await sweeper_.round(news.tables); swept) keeper_.look_again();
-    const bool progress = co_await keeper_.round(news.tables, grace_);
+    if (const bool swept = co_await sweeper_.round(news.tables); swept) repair_.look_again();
+    const bool progress = co_await repair_.round(news.tables, grace_);
     co_await scrub_.advance(news.tables);
     if (should_see_to_leavers(news)) co_await try_to_forget_leavers(node_);
     co_return progress;
   }
 
   Future<ClusterNews> hear_news() {
-    const Inventory inventory = keeper_.inventory();
+    const Inventory inventory = repair_.inventory();
     node_.counters->stored_bytes = inventory.bytes;
     node_.counters->lacking_parts = inventory.lacking_parts;
     const auto shared = gossiper_.ask(ShareInventory{inventory});
     ClusterNews news = co_await shared;
     if (std::exchange(look_again_, false)) {
-      keeper_.look_again();
+      repair_.look_again();
       // Gossip lacks a commit whose coordinator died before it told any node.
       const auto heads = node_.catalog.tables();
       if (const auto error = co_await failure_of(heads); !error) {
@@ -137,7 +138,7 @@ class RepairerState {
     });
     spdlog::warn("the data folder has been emptied; filling it again");
     node_.access->saved_revision = 0;
-    keeper_.look_again();
+    repair_.look_again();
     ScrubReport report;
     co_await scrub_.mend_metadata(tables, report);
   }
@@ -163,7 +164,7 @@ class RepairerState {
   MetadataGossiper& gossiper_;
   const Duration grace_;
   CopyFiles files_;
-  Keeper keeper_;
+  CopyRepair repair_;
   Scrub scrub_;
   Sweeper sweeper_;
   Semaphore turn_{1};

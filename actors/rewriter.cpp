@@ -1,20 +1,28 @@
 // Writes parts again for deletes and compactions, without moving rows between cells.
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/rewrite/part_rewriter.hpp"
-#include "runtime/rewrite/row_sorter.hpp"
+#include "runtime/engine/write/part_rewriter.hpp"
+#include "runtime/engine/write/row_sorter.hpp"
 
 namespace hh {
 namespace {
 
+// Rewrites take at most half of the budget, and beyond that they queue.
+std::size_t rewrites_at_once(const Node& node) {
+  return std::clamp<std::size_t>(node.memory.limit() / 2 / PartRewriter::memory_bytes, 1,
+                                 node.env.cores);
+}
+
 class RewriterState {
  public:
   RewriterState(const Node& node, PartWriter& writer, PartitionReader& reader)
-      : node_(node), writer_(writer), reader_(reader), running_(node.env.cores) {}
+      : node_(node), writer_(writer), reader_(reader), running_(rewrites_at_once(node)) {}
 
   Future<Packet> handle(Call<wire::RewriteParts> call) {
     const auto in = call.get();
     const auto permit = co_await running_.acquire();
+    const ClaimRef memory = node_.memory.claim();
+    co_await memory->reserve(PartRewriter::memory_bytes);
     const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(in.getAttempt())});
     const AttemptRef attempt = co_await found;
     const Version version{in.getVersion()};
@@ -24,10 +32,7 @@ class RewriterState {
     std::vector<const Part*> parts;
     for (const auto id : in.getParts()) parts.push_back(&history->part(decode_id<PartId>(id)));
 
-    PartRewriter rewriter(node_, attempt, std::move(parts),
-                          [&](const Part& part, std::uint32_t block, const auto& selection) {
-                            return rows_of(reader_.ask(ReadBlock{table, &part, block, selection}));
-                          });
+    PartRewriter rewriter(node_, reader_, attempt, table, std::move(parts));
     std::uint64_t deleted = 0;
     if (in.isDeleteWhere()) {
       const auto removed = rewriter.remove_matches(
@@ -45,15 +50,10 @@ class RewriterState {
   }
 
  private:
-  static Future<Batch> rows_of(Future<ReadBlock::Reply> reading) {
-    const ReadBlock::Reply reply = co_await reading;
-    co_return reply.block.rows;
-  }
-
   const Node& node_;
   PartWriter& writer_;
   PartitionReader& reader_;
-  Semaphore running_;  // Bounds the memory for sorting.
+  Semaphore running_;
 };
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <capnp/schema.h>
 
-#include "runtime/access/tokens.hpp"
-#include "runtime/catalog/permissions.hpp"
-#include "runtime/env/log.hpp"
-#include "runtime/wire/credentials.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/meta/access/tokens.hpp"
+#include "runtime/meta/catalog/permissions.hpp"
+#include "runtime/net/wire/credentials.hpp"
 
 namespace hh {
 namespace {
@@ -19,7 +19,7 @@ void for_each_message(const NodeActors& actors, Visit visit) {
     };
     (of_request(std::type_identity<Requests>()), ...);
   };
-  of_actor(actors.supervisor);
+  of_actor(actors.coordinator);
   of_actor(actors.segregator);
   of_actor(actors.rewriter);
   of_actor(actors.writer);
@@ -116,11 +116,11 @@ void Router::add_route(Inbox<Call<Request>>& inbox) {
 }
 
 Router::Router(const Node& node, std::string cluster_secret, const NodeActors& actors,
-               ClientLimits limits)
+               Duration user_timeout)
     : node_(node),
       cluster_secret_(std::move(cluster_secret)),
-      limits_(std::move(limits)),
-      supervisor_(*actors.supervisor) {
+      user_timeout_(user_timeout),
+      coordinator_(*actors.coordinator) {
   for_each_message(actors,
                    [this]<class Request>(const auto& actor, std::type_identity<Call<Request>>) {
                      this->add_route<Request>(*actor);
@@ -147,7 +147,7 @@ Bearer Router::authenticate(wire::Hello::Reader hello, bool anonymous) {
 void Router::check_greeting(wire::Hello::Reader hello, const Bearer& bearer, bool anonymous) const {
   if (hello.getRole() == wire::Role::USER) {
     if (!node_.access->directory()->tokens.contains(bearer.token_digest) &&
-        !node_.access->is_younger_than(directory_lease, node_.env.clock.now())) {
+        !node_.contact->is_in_touch(node_.env.clock.now())) {
       fail(Code::unavailable, "it is out of touch with ZooKeeper, and may not know the token yet");
     }
     last_known_rights(node_, bearer);
@@ -173,7 +173,8 @@ Future<Packet> Router::serve(Caller caller, std::uint64_t method, Packet packet)
       last_known_rights(node_, caller.bearer);  // The token may have ended since the greeting.
     }
     // What nodes send each other follows from what users were allowed to send.
-    const auto claim = limits_.memory.claim(caller.role == wire::Role::USER ? packet.size() : 0);
+    const ClaimRef claim = node_.memory.claim(MemoryBudget::Use::received);
+    if (caller.role == wire::Role::USER) claim->resize(packet.size());
     auto reply = route->second.deliver(caller, std::move(packet));
     reply.on_ready([claim] {});
     return reply;
@@ -186,7 +187,8 @@ Future<Packet> Router::serve(Caller caller, std::uint64_t method, Packet packet)
 
 void Router::closed(Caller caller) {
   if (caller.role == wire::Role::USER)
-    supervisor_.ask(ConnectionClosed{caller.connection}).detach();
+    coordinator_.ask(ConnectionClosed{caller.connection})
+        .detach("aborting a client's transactions");
 }
 
 }  // namespace hh

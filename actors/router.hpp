@@ -4,7 +4,6 @@
 #include <string>
 
 #include "actors/protocols.hpp"
-#include "runtime/async/allowance.hpp"
 
 namespace hh {
 
@@ -17,23 +16,17 @@ struct MessageRule {
 // Of every request that a Router passes on.
 std::vector<MessageRule> message_rules();
 
-// What users' connections may take up, and how long they may be silent.
-struct ClientLimits {
-  Allowance memory{gib};
-  Duration timeout = std::chrono::seconds(60);
-};
-
 // Checks who is calling, and passes each request from the wire to the actor that takes it. That
 // actor applies the rest of a user's rule, since it knows the table.
 class Router final : public Service {
  public:
   Router(const Node& node, std::string cluster_secret, const NodeActors& actors,
-         ClientLimits limits = {});
+         Duration user_timeout);
 
   Bearer authenticate(wire::Hello::Reader hello, bool anonymous) override;
   Future<Packet> serve(Caller caller, std::uint64_t method, Packet packet) override;
   void closed(Caller caller) override;
-  Duration user_timeout() const override { return limits_.timeout; }
+  Duration user_timeout() const override { return user_timeout_; }
 
  private:
   struct Route {
@@ -47,8 +40,8 @@ class Router final : public Service {
 
   const Node& node_;
   std::string cluster_secret_;
-  ClientLimits limits_;
-  Supervisor& supervisor_;
+  Duration user_timeout_;
+  CoordinatorActor& coordinator_;
   std::map<std::uint64_t, Route> routes_;
 };
 

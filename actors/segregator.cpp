@@ -1,10 +1,11 @@
 // Parses a chunk into columns grouped by cell, and sends the rows to the first key's owners.
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/async/semaphore.hpp"
-#include "runtime/catalog/permissions.hpp"
+#include "runtime/base/semaphore.hpp"
+#include "runtime/engine/read/row_scan.hpp"
+#include "runtime/engine/write/row_codec.hpp"
 #include "runtime/input/segregate.hpp"
-#include "runtime/publish/row_codec.hpp"
+#include "runtime/meta/catalog/permissions.hpp"
 
 namespace hh {
 namespace {
@@ -43,16 +44,16 @@ class SegregatorState {
     const TableVersion table{history, history->outline(version)};
     const Part* part = &history->part(decode_id<PartId>(call.get().getPart()));
     const Schema& schema = attempt->layout->schema;
-    const auto everything = std::make_shared<Selection>(Selection{schema, {}, schema});
+    ReadTotals totals;
+    RowScan scan(node_, reader_, {table, {part}, {schema, {}, schema}}, totals);
 
-    for (std::uint32_t block = 0; block < part->blocks; ++block) {
+    while (true) {
       const auto permit = co_await chunks_.acquire();
-      const auto reading = reader_.ask(ReadBlock{table, part, block, everything});
-      const auto read = co_await reading;
-      if (!read.block.rows) continue;
+      const Batch block = co_await scan.next();
+      if (!block) break;
       std::vector<Future<Answer<wire::Rows>>> sent;
       co_await run_on(node_.env.compute, [&] {
-        const auto result = segregate(read.block.rows, *attempt->layout, attempt->writer_of_bucket);
+        const auto result = segregate(block, *attempt->layout, attempt->writer_of_bucket);
         for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows));
       });
       co_await all_of(sent);

@@ -15,6 +15,7 @@ import duckdb
 from bench import (
     growth,
     kernel_programs,
+    limits,
     publish,
     queries,
     reads,
@@ -40,6 +41,7 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "compaction": upkeep.compaction,
     "replication": replication.measure,
     "idle": growth.idle,
+    "limits": limits.measure,
     "kernels": kernel_programs.measure,
     # Last, because Spark's JVM stays until this program ends.
     "spark-keys": spark_queries.by_key,

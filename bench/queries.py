@@ -17,12 +17,11 @@ from bench.tpch import quoted
 from bench.workspace import Settings, Workspace, open_duckdb, open_workspace
 from hippos.sql.syntax import duckdb_type
 
-REMOTE = f"{OURS}, remote client"
 PEER = "DuckDB, local Parquet"
 
 NOTES = [
     "Both sides have the same column types. DuckDB's files keep the CSV's order.",
-    "The remote client has local_files=False, and is on the same machine.",
+    "The client is on the nodes' machine, and gets its bytes over HTTP as any other does.",
 ]
 
 Rows = list[tuple[Any, ...]]
@@ -55,22 +54,20 @@ def measure(settings: Settings) -> Iterator[Result]:
     with (
         open_workspace() as workspace,
         open_duckdb() as peer,
-        hippos.connect() as local,
-        hippos.connect(local_files=False) as remote,
+        hippos.connect() as db,
     ):
         for table in tpch.SHARD_KEYS:
             load(workspace, peer, tpch.csv_file(table, settings.scale))
         for name, query in tpch.queries().items():
             check = partial(check_rows, name, _fetch(peer, query, 0))
             contenders = [
-                Contender(OURS, partial(_fetch, local, query), check),
-                Contender(REMOTE, partial(_fetch, remote, query), check),
+                Contender(OURS, partial(_fetch, db, query), check),
                 Contender(PEER, partial(_fetch, peer, query), check),
             ]
             by_query[name] = in_milliseconds(race(contenders, settings.runs or 3))
     for name, times in by_query.items():
         yield Result(f"TPC-H {name}", "ms", times, baseline=PEER)
-    for who in (OURS, REMOTE, PEER):
+    for who in (OURS, PEER):
         medians = [statistics.median(times[who]) for times in by_query.values()]
         means[who] = [statistics.geometric_mean(medians)]
     target = at_most(2, "TPC-H, geometric mean against DuckDB", ratio(means, OURS, PEER))

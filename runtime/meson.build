@@ -1,15 +1,16 @@
-# One library a folder. A folder may include only those before it.
+# The wings, lowest first, and their folders. Each folder is one library, and may include only those
+# before it.
 runtime_layers = []
 foreach folder : [
-  # Values and files, with no cluster.
-  'base', 'types', 'text', 'sharding', 'table', 'ring', 'input', 'predicate', 'storage', 'scan',
-  'aggregate', 'search',
-  # A client over HTTP.
-  'tls', 'http', 'client',
-  # A node's surroundings.
-  'async', 'env', 'coordination', 'wire', 'gossip',
-  # What a cluster does.
-  'access', 'catalog', 'admin', 'image', 'transfer', 'publish', 'rewrite', 'change', 'read', 'repair',
+  'base',
+  'model/types', 'model/table', 'model/ring',
+  'query',
+  'parquet',
+  'input',
+  'net/http', 'net/zookeeper', 'net/wire',
+  'meta/access', 'meta/catalog', 'meta/admin', 'meta/image', 'meta/search',
+  'client', 'client/publish', 'client/transfer',
+  'engine/read', 'engine/write', 'engine/coordinator', 'engine/change', 'engine/repair',
 ]
   subdir(folder)
   runtime_layers += 'runtime' / folder

@@ -28,6 +28,7 @@ struct Directory {
     label @4 :Text;
     createdMs @5 :Int64;
     expiresMs @6 :Int64;  # 0 for never.
+    madeBy @7 :Text;      # The id of the token with which it ends, if any.
   }
 
   struct Project {
@@ -53,6 +54,7 @@ struct Directory {
   struct Share {
     table @0 :Table.Id;
     project @1 :Text;  # Whose members may read it.
+    since @2 :UInt64;  # The table's version when it was shared; 0 from 0.1.0.
   }
 }
 

@@ -1,6 +1,6 @@
 @0xe6434499e92b7b71;
 # Metadata on nodes' disks and in ZooKeeper. Each message is stored inside an envelope with a format
-# version and a checksum (runtime/catalog/envelope.hpp).
+# version and a checksum (runtime/meta/catalog/envelope.hpp).
 
 using Cxx = import "/capnp/c++.capnp";
 using Table = import "table.capnp";
@@ -18,6 +18,24 @@ struct Manifest {
   inputDigest @6 :Text;
   removesAll @7 :Bool;  # Every earlier part goes, even one that a racing commit has just added.
   annotations @8 :Annotations;  # Those that change. An empty one is removed.
+  rowsDigest @9 :Text;
+  idsAdded @10 :List(Receipt);  # Other commits' publish ids, which a rollback or an import brings.
+  idsRemoved @11 :List(Text);
+}
+
+struct Receipt {
+  # What a table remembers of a publish, so that a repeat of it adds nothing.
+  id @0 :Text;
+  inputDigest @1 :Text;  # The client's own, of what it read. May be empty.
+  rowsDigest @2 :Text;   # The nodes', of the rows in any order. Empty unless a user chose the id.
+  transaction @3 :Table.Id;  # Zero if it was imported.
+  version @4 :UInt64;        # 0 for that of the manifest which brings it.
+  timeMs @5 :Int64;
+  rows @6 :UInt64;
+  parts @7 :UInt64;
+  bytes @8 :UInt64;
+  replacedRows @9 :UInt64;
+  created @10 :Bool;
 }
 
 struct Annotations {
@@ -42,7 +60,7 @@ struct Commit {
   change @3 :Change;
   project @4 :Text;
   name @5 :Text;
-  timeMs @6 :Int64;  # Since the epoch; always more than the previous version's.
+  timeMs @6 :Int64;  # Since the epoch. More than the previous version's, unless that is far ahead.
   transaction @7 :Table.Id;
   previousTransaction @8 :Table.Id;
   manifestCrc @9 :UInt32;     # The checksum in the manifest's envelope.
@@ -60,6 +78,9 @@ struct Commit {
   annotationsVersion @21 :UInt64;  # The last version that changed any, or 0.
   keptBytes @22 :UInt64;           # Of the parts of all versions that have not expired.
   origin @23 :Origin;
+  user @24 :Text;               # Empty for the nodes' own upkeep, and from 0.1.0.
+  contentVersion @25 :UInt64;   # The last version that changed rows or columns; 0 from 0.1.0.
+  latestMs @26 :Int64;          # If clocks disagreed, the latest that `timeMs` can really have been.
 
   struct Origin {
     # How the table stands to its copies on other clusters.
@@ -70,6 +91,7 @@ struct Commit {
     imported @3 :Table.Id;
     cluster @4 :Table.Id;
     event @5 :UInt64;
+    transaction @6 :Table.Id;  # The one that made `event`; zero from 0.1.0.
   }
 
   enum Role {
@@ -82,6 +104,7 @@ struct Commit {
     retentionSeconds @0 :UInt64;  # How long a version stays after the next has replaced it.
     sortBy @1 :List(Int32);       # The ids of the columns that compaction orders rows by.
     autoCompact @2 :Bool;
+    notation @3 :Table.Notation;
   }
 
   enum Change {
@@ -111,8 +134,9 @@ struct Checkpoint {
   commit @0 :Commit;
   layout @1 :Table.Layout;
   parts @2 :List(Table.Part);
-  publishes @3 :List(Publish);  # Those whose ids have not expired.
+  publishes @3 :List(Publish);  # What 0.1.0 wrote in place of `receipts`.
   annotations @4 :Annotations;
+  receipts @5 :List(Receipt);
 
   struct Publish {
     commit @0 :Commit;
@@ -178,6 +202,8 @@ struct Source {
   heardMs @5 :Int64;
   fault @6 :Text;
   access @7 :Text;  # The project's members and shares at the source, as JSON. Only for people.
+  markEvent @8 :UInt64;  # A commit of the source, whose history had every replica's state by then.
+  markTransaction @9 :Table.Id;
 }
 
 struct Recovery {

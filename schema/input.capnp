@@ -23,10 +23,13 @@ struct ChunkFormat {
     datePattern @6 :Text;  # In strptime's notation; empty if the user gave none.
     header @7 :Data;  # If given, a record equal to this is refused: files were joined end to end.
     blankRows @8 :Bool;  # Where records have one field, a blank line is a row with a NULL.
+    escapes @9 :Bool;  # As in PostgreSQL's text format: \N is NULL, and \n is a line end.
+    skipEmptyRows @10 :Bool;  # A record that has only delimiters is no row.
+    typedCells @11 :Bool;  # From a sheet: a quoted number is text, and any other has a decimal point.
   }
 
   struct Column {
-    field @0 :UInt32;
+    field @0 :UInt32;  # 65535 if the file lacks the column, which is then NULL.
     decimalComma @1 :Bool;
     monthFirst @2 :Bool;
     strict @3 :Bool;  # Refuse numbers that would lose something, such as 00501.
@@ -35,7 +38,7 @@ struct ChunkFormat {
 }
 
 struct ChunkReport {
-  shapes @0 :List(UInt32);  # For each column, the kinds of value seen: runtime/input/shapes.hpp.
+  shapes @0 :List(UInt32);  # For each column, the kinds of value seen: runtime/input/values/shapes.hpp.
   blankLines @1 :UInt64;    # Counted only where records have one field.
   problem @2 :Problem;      # The first one, if the chunk is bad.
 

@@ -15,7 +15,7 @@ struct Type {
   precision @1 :UInt8;  # Decimals only.
   scale @2 :UInt8;
   name @3 :Text;
-  # Lists, structs and maps only: the whole type as docs/types.md spells it, such as "list<int64>".
+  # Lists, structs and maps only: the whole type as docs/reference/types.md spells it, such as "list<int64>".
   # As text it can nest deeper than a message can.
 
   enum Kind {
@@ -41,6 +41,15 @@ struct Column {
   id @0 :Int32;  # The Parquet field id. Never reused within a table.
   name @1 :Text;
   type @2 :Type;
+  addedLater @3 :Bool;  # The table once lacked it, so an input may too.
+}
+
+struct Notation {
+  # How dates and numbers were written in the text that a table has taken.
+  dayFirst @0 :Bool;
+  monthFirst @1 :Bool;
+  decimalPoint @2 :Bool;
+  decimalComma @3 :Bool;
 }
 
 struct Key {

@@ -1,5 +1,5 @@
 @0xdbcf31c7ca90026b;
-# Requests between processes; runtime/wire/frame.hpp describes the frames that carry them. A request
+# Requests between processes; runtime/net/wire/frame.hpp describes the frames that carry them. A request
 # is known by its struct's type id, and is answered by its nested Reply or by a Failure. Bulk bytes
 # follow a message as its attachment. Each request states who may send it, its lane and its deadline.
 
@@ -51,6 +51,7 @@ struct Outcome {
   inputDigest @7 :Text;
   repeated @8 :Bool;  # An earlier commit had this publish id; nothing was added.
   replacedRows @9 :UInt64;
+  rowsDigest @10 :Text;
 }
 
 struct Describe {
@@ -64,6 +65,7 @@ struct Describe {
     head @1 :Catalog.Commit;  # Absent, like `layout`, if there is no such table.
     layout @2 :Table.Layout;
     earlier @3 :Outcome;      # The commit that used `publishId`, if any.
+    table @4 :Text;           # The name that the given one stands for.
   }
 }
 
@@ -79,13 +81,23 @@ struct Begin {
       tableId @2 :Table.Id;
       layoutVersion @3 :UInt64;
       overwrite @4 :Bool;
-      addColumns @5 :List(Table.Column);  # Their ids follow the layout's last, in order.
+      addColumns @5 :List(Table.Column);
+      # Their ids follow the layout's last, in order. One that the table has gains nested fields.
+    }
+    redefine :group {
+      # An overwrite that also gives the table another layout.
+      tableId @10 :Table.Id;
+      layoutVersion @11 :UInt64;
+      layout @12 :Table.Layout;
     }
   }
   replaceWhere @6 :Text;  # The table's matching rows go, and every new row must match.
-  sortBy @7 :List(Text);  # Names. They must agree with an existing table.
+  sortBy @7 :List(Text);  # Names. An append's must agree with the table.
+  ifVersion @8 :Int64 = -1;  # Unless negative, the version that the table must be at; 0 for none.
+  publishId @9 :Text;  # The one that the commit will have. If a user chose it, rows are digested.
   struct Reply {
     transaction @0 :Table.Id;
+    table @1 :Table.Id;
   }
 }
 
@@ -124,6 +136,9 @@ struct Commit {
   attempts @1 :List(Table.Id);  # Finished ones, each of another slice. The rest are discarded.
   publishId @2 :Text;
   inputDigest @3 :Text;
+  basedOnTable @4 :Table.Id;  # If set, the rows were made from a read of that table, at this version.
+  basedOnVersion @5 :UInt64;
+  notation @6 :Table.Notation;  # What the input has shown.
   struct Reply {
     outcome @0 :Outcome;
   }
@@ -201,7 +216,10 @@ struct OpenAttempt {
   replaceWhere @6 :Text;  # Every row that is sent must match it.
   user @7 :Text;          # Who may send rows, while an owner of `project`. Empty for no one.
   project @8 :Text;
-  struct Reply {}
+  digestRows @9 :Bool;
+  struct Reply {
+    diskInTrouble @0 :Bool;  # It is nearly full, or has just refused a write.
+  }
 }
 
 struct Rows {
@@ -226,6 +244,8 @@ struct FlushAttempt {
   attempt @0 :Table.Id;
   struct Reply {
     parts @0 :List(Table.Part);
+    digestedRows @1 :UInt64;  # runtime/model/types/rows_digest.hpp
+    digestSum @2 :UInt64;
   }
 }
 
@@ -321,7 +341,7 @@ struct FetchCheckpoint {
 }
 
 struct News {
-  # One message of a gossip round; runtime/gossip/facts.hpp explains it.
+  # One message of a gossip round; runtime/net/wire/gossip.hpp explains it.
   summaries @0 :List(Range);
   facts @1 :List(Fact);
   listed @2 :List(Range);  # `facts` has all that the sender knows in these; it wants the rest.
@@ -374,9 +394,14 @@ struct Ping {
   const sender :Role = node;
   const lane :Lane = control;
   const deadlineSeconds :UInt32 = 5;
+  asker @0 :Table.Id;
   struct Reply {
     lastEvent @0 :UInt64;  # The newest commit that the node has seen.
     cores @1 :UInt32;
+    wallMs @2 :Int64;
+    directoryRevision @3 :UInt64;
+    inTouch @4 :Bool;  # With ZooKeeper; runtime/meta/catalog/witnesses.hpp explains these two.
+    companions @5 :List(Table.Id);
   }
 }
 

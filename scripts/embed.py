@@ -21,7 +21,7 @@ def main() -> None:
     listed = (sorted(source.iterdir()) if source.is_dir() else [source] for source in sources)
     files = [path for paths in listed for path in paths if path.suffix in SERVED]
     output.write_text(
-        '#include "apps/node/embedded_files.hpp"\n'
+        '#include "apps/node/api/embedded_files.hpp"\n'
         "const hh::EmbeddedFiles& hh::embedded_files() {\n"
         f"static const EmbeddedFiles files{{\n{''.join(map(entry, files))}}};\n"
         "return files;\n}\n"

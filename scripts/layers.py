@@ -1,4 +1,4 @@
-"""Fails if an include points the wrong way. Every build runs it.
+"""Fails if an include points the wrong way, or on what awaits.py finds. Every build runs it.
 
 Usage: layers.py ROOT STAMP DEPFILE LAYER...
 A layer is a folder, or several with commas that may not include each other. The lowest is first.
@@ -9,10 +9,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from awaits import miscompiled_awaits
+
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 SOURCES = {".cpp", ".hpp"}
 # Libraries that one layer keeps to itself.
-PRIVATE = {"caf": "actors", "zookeeper": "runtime/coordination"}
+PRIVATE = {"caf": "actors", "zookeeper": "runtime/net/zookeeper"}
 NEVER_INCLUDED = {".", "..", "bench", "examples", "test"}
 
 
@@ -24,7 +26,8 @@ class Layers:
         self.tops = {folder.partition("/")[0] for folder in self.heights}
 
     def folder_of(self, path: str) -> str | None:
-        return next((folder for folder in self.heights if path.startswith(folder + "/")), None)
+        above = (folder for folder in self.heights if path.startswith(folder + "/"))
+        return max(above, key=len, default=None)
 
     def fault(self, own: str, header: str) -> str | None:
         top = header.partition("/")[0]
@@ -45,7 +48,10 @@ class Layers:
         if own is None:
             yield f"{name}: its folder is in no layer; add it to meson.build"
             return
-        for number, line in enumerate(source.read_text("utf-8").splitlines(), 1):
+        text = source.read_text("utf-8")
+        for number, reason in miscompiled_awaits(text):
+            yield f"{name}:{number}: {reason}"
+        for number, line in enumerate(text.splitlines(), 1):
             if (include := INCLUDE.match(line)) and (fault := self.fault(own, include[1])):
                 yield f"{name}:{number}: {fault}"
 

@@ -6,9 +6,11 @@ unit_tests = []
 
 # Tests mirror the source tree. Each folder adds its programs to `suites`: name, sources, libraries.
 suites = []
-foreach folder : ['base', 'types', 'sharding', 'ring', 'input', 'predicate', 'storage', 'scan',
-                  'http', 'client', 'async', 'wire', 'gossip', 'catalog', 'publish', 'rewrite',
-                  'read', 'admin', 'search', 'tls']
+foreach folder : [
+  'base', 'model/types', 'model/table', 'model/ring', 'query', 'parquet', 'input', 'net/http',
+  'net/wire', 'meta/catalog', 'meta/admin', 'meta/search', 'client', 'engine/read',
+  'engine/write', 'engine/coordinator', 'engine/change', 'engine/repair',
+]
   subdir('runtime' / folder)
 endforeach
 

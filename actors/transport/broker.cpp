@@ -8,9 +8,9 @@
 #include <caf/io/middleman.hpp>
 
 #include "actors/caf_actor.hpp"
-#include "runtime/async/worker_pool.hpp"
-#include "runtime/tls/session.hpp"
-#include "runtime/wire/link.hpp"
+#include "runtime/base/worker_pool.hpp"
+#include "runtime/net/http/tls_session.hpp"
+#include "runtime/net/wire/link.hpp"
 
 namespace hh {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "actors/actor.hpp"
-#include "runtime/env/clock.hpp"
-#include "runtime/http/socket.hpp"
-#include "runtime/tls/context.hpp"
-#include "runtime/wire/peers.hpp"
+#include "runtime/base/clock.hpp"
+#include "runtime/net/http/socket.hpp"
+#include "runtime/net/http/tls_context.hpp"
+#include "runtime/net/wire/peers.hpp"
 
 namespace hh {
 

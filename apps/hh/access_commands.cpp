@@ -2,11 +2,13 @@
 #include "apps/hh/commands.hpp"
 #include "apps/hh/durations.hpp"
 #include "apps/hh/flags.hpp"
+#include "apps/hh/local/home_files.hpp"
 #include "apps/hh/output/access_reports.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
 #include "runtime/client/cluster_client.hpp"
-#include "runtime/http/percent.hpp"
+#include "runtime/client/local_home.hpp"
+#include "runtime/net/http/percent.hpp"
 
 namespace hh::cli {
 namespace {
@@ -22,25 +24,48 @@ struct AccessFlags {
   std::string query;
   bool json_wanted = false;
 
-  std::string user_path() const { return "/v1/users/" + http::percent_encode(user); }
-  std::string project_path() const { return "/v1/projects/" + http::percent_encode(project); }
-  std::string member_path() const {
-    return project_path() + "/members/" + http::percent_encode(user);
-  }
-  std::string share_path(const ClusterClient& cluster) const {
-    return cluster.table_path(table) + "/shares/" + http::percent_encode(project);
+  // {0} is the user, {1} the project, {2} the table and {3} the token's id.
+  std::string path(const char* form, const ClusterClient& cluster) const {
+    using http::percent_encode;
+    return fmt::format(fmt::runtime(form), percent_encode(user), percent_encode(project),
+                       std::string_view(form).starts_with("{2}") ? cluster.table_path(table) : "",
+                       percent_encode(token_id));
   }
 };
 
 using AccessReport = std::function<std::string(const json&)>;
+
+// What a change did besides what its command says.
+void note_side_effects(const json& reply, const AccessFlags& flags) {
+  if (!reply.is_object()) return;
+  for (const json& token : reply.value("ended_tokens", json::array())) {
+    if (token.at("id") == flags.token_id) continue;
+    print_note(printable(fmt::format("note: token {} of {} has ended too", field_text(token, "id"),
+                                     name_text(token, "user"))));
+  }
+  if (const json before = reply.value("previous_role", json());
+      !before.is_null() && before != flags.request.at("role")) {
+    print_note(
+        printable(fmt::format("note: {} was a data {}, and is now a data {}", flags.user,
+                              before.get<std::string>(), field_text(flags.request, "role"))));
+  }
+}
+
+json rotate_token(ClusterClient& cluster, const AccessFlags& flags) {
+  json token = cluster.change("/v1/me/rotate", flags.request);
+  // Or the local cluster's file would hold a secret that has just ended.
+  if (environment_variable("HH_TOKEN").find_first_not_of(" \t\r\n") == std::string::npos)
+    write_home_file(local_home() / "token", field_text(token, "secret") + "\n");
+  return token;
+}
 
 class AccessCommands {
  public:
   explicit AccessCommands(CLI::App& app) {
     add(app, "whoami", "Show your user, token and projects", get("/v1/me"), caller_report);
     add_user_commands(*app.add_subcommand("user", "Manage users")->require_subcommand(1));
-    add_token_commands(
-        *app.add_subcommand("token", "Make, list and revoke tokens")->require_subcommand(1));
+    add_token_commands(*app.add_subcommand("token", "Make, list, rotate and revoke tokens")
+                            ->require_subcommand(1));
     auto& projects = *app.add_subcommand("project", "Manage projects, members and quotas")
                           ->require_subcommand(1);
     add_project_commands(projects);
@@ -60,13 +85,14 @@ class AccessCommands {
     return *command.callback([flags = flags_, ask, report] {
       ClusterClient cluster(ClusterAddress::from_environment());
       const json reply = ask(cluster, *flags);
+      note_side_effects(reply, *flags);
       flags->json_wanted ? print_json(reply) : print_result(report(reply));
     });
   }
 
   static Ask get(const char* path) {
     return [path](ClusterClient& cluster, const AccessFlags& f) {
-      return cluster.get(path + f.query);
+      return cluster.get(f.path(path, cluster) + f.query);
     };
   }
   static Ask post(const char* path) {
@@ -74,12 +100,18 @@ class AccessCommands {
       return cluster.change(path, f.request);
     };
   }
+  static Ask put(const char* path) {
+    return [path](auto& cluster, auto& f) { return cluster.put(f.path(path, cluster), f.request); };
+  }
+  static Ask remove(const char* path) {
+    return [path](auto& cluster, auto& f) { return cluster.remove(f.path(path, cluster)); };
+  }
   static std::string secret_report(const json& token) {
     print_note(fmt::format("note: this is token {} of {}, and is not shown again",
                            field_text(token, "id"), printable(field_text(token, "user"))));
     return field_text(token, "secret") + "\n";
   }
-  // {0} is the user, {1} the project, {2} the table and {3} the token's id.
+  // With the same places as AccessFlags::path().
   AccessReport says(const char* text) const {
     return [&f = *flags_, text](const json&) {
       return printable(fmt::format(fmt::runtime(text), f.user, f.project, f.table, f.token_id)) +
@@ -115,20 +147,14 @@ class AccessCommands {
         "--admin", [&f = *flags_] { f.request["admin"] = true; }, "Make it an administrator");
     add_expiry(adding);
     add(family, "ls", "List the users", get("/v1/users"), users_report);
-    auto& setting = add(
-        family, "set", "Make a user an administrator, or not",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.put(f.user_path(), f.request);
-        },
-        [](const json& user) { return users_report(json::array({user})); });
+    auto& setting = add(family, "set", "Make a user an administrator, or not", put("/v1/users/{0}"),
+                        [](const json& user) { return users_report(json::array({user})); });
     add_text_argument(setting, "NAME", "The user", flags_->user);
     add_value_flag(setting, "--admin", "on|off", "Whether it is one",
                    [&f = *flags_](FlagValue value) { f.request["admin"] = value.is_on(); })
         ->required();
-    auto& removing = add(
-        family, "remove", "Remove a user, with its tokens and memberships",
-        [](ClusterClient& cluster, const AccessFlags& f) { return cluster.remove(f.user_path()); },
-        says("removed user {0}"));
+    auto& removing = add(family, "remove", "Remove a user, with its tokens and memberships",
+                         remove("/v1/users/{0}"), says("removed user {0}"));
     add_text_argument(removing, "NAME", "The user", flags_->user);
   }
 
@@ -141,12 +167,10 @@ class AccessCommands {
     add_expiry(creating);
     add_parameter(add(family, "ls", "List tokens", get("/v1/tokens"), tokens_report), "user",
                   "NAME", "For an administrator: whose (default: yours)");
-    auto& revoking = add(
-        family, "revoke", "End a token, at once",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.remove("/v1/tokens/" + http::percent_encode(f.token_id));
-        },
-        says("revoked token {3}"));
+    add(family, "rotate", "Print a new secret for the token in use, and end its old one",
+        rotate_token, secret_report);
+    auto& revoking = add(family, "revoke", "End a token and all that were made with it, at once",
+                         remove("/v1/tokens/{3}"), says("revoked token {3}"));
     add_value_flag(
         revoking, "ID", "", "As `hh token ls` lists it",
         [&f = *flags_](FlagValue value) {
@@ -170,22 +194,13 @@ class AccessCommands {
     add_field(creating, "--owner", "USER", "Its first data owner", "owner");
     add(family, "ls", "List your projects, or for an administrator all", get("/v1/projects"),
         projects_report);
-    auto& showing = add(
-        family, "show", "Show a project's members, shares and storage",
-        [](ClusterClient& cluster, const AccessFlags& f) { return cluster.get(f.project_path()); },
-        project_report);
-    auto& removing = add(
-        family, "remove", "Remove a project that has no tables",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.remove(f.project_path());
-        },
-        says("removed project {1}"));
-    auto& limiting = add(
-        family, "quota", "Limit a project's storage",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.put(f.project_path() + "/quota", f.request);
-        },
-        [](const json& project) { return projects_report(json::array({project})); });
+    auto& showing = add(family, "show", "Show a project's members, shares and storage",
+                        get("/v1/projects/{1}"), project_report);
+    auto& removing = add(family, "remove", "Remove a project that has no tables",
+                         remove("/v1/projects/{1}"), says("removed project {1}"));
+    auto& limiting =
+        add(family, "quota", "Limit a project's storage", put("/v1/projects/{1}/quota"),
+            [](const json& project) { return projects_report(json::array({project})); });
     for (auto* command : {&showing, &removing, &limiting})
       add_text_argument(*command, "PROJECT", "The project", flags_->project);
     add_value_flag(limiting, "SIZE", "", "Of one replica, such as 500GiB; or none",
@@ -197,18 +212,11 @@ class AccessCommands {
   }
 
   void add_member_commands(CLI::App& family) {
-    auto& adding = add(
-        family, "add-member", "Add a user to a project, or change its role",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.put(f.member_path(), f.request);
-        },
-        project_report);
-    auto& removing = add(
-        family, "remove-member", "Remove a user from a project",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.remove(f.member_path());
-        },
-        says("{0} is not a member of {1} now"));
+    auto& adding = add(family, "add-member", "Add a user to a project, or change its role",
+                       put("/v1/projects/{1}/members/{0}"), project_report);
+    auto& removing =
+        add(family, "remove-member", "Remove a user from a project",
+            remove("/v1/projects/{1}/members/{0}"), says("{0} is not a member of {1} now"));
     for (auto* command : {&adding, &removing}) {
       add_text_argument(*command, "PROJECT", "The project", flags_->project);
       add_text_argument(*command, "USER", "The user", flags_->user);
@@ -224,18 +232,10 @@ class AccessCommands {
   }
 
   void add_share_commands(CLI::App& app) {
-    auto& sharing = add(
-        app, "share", "Let another project read a table",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.put(f.share_path(cluster), f.request);
-        },
-        says("{2} is shared with {1}"));
-    auto& unsharing = add(
-        app, "unshare", "End a share, at once",
-        [](ClusterClient& cluster, const AccessFlags& f) {
-          return cluster.remove(f.share_path(cluster));
-        },
-        says("{2} is not shared with {1} now"));
+    auto& sharing = add(app, "share", "Let another project read a table", put("{2}/shares/{1}"),
+                        says("{2} is shared with {1}"));
+    auto& unsharing = add(app, "unshare", "End a share, at once", remove("{2}/shares/{1}"),
+                          says("{2} is not shared with {1} now"));
     for (auto* command : {&sharing, &unsharing}) {
       add_table_argument(*command, flags_->table);
       add_text_argument(*command, "PROJECT", "The other project", flags_->project);

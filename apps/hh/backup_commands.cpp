@@ -3,8 +3,8 @@
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/transfer/export_folder.hpp"
-#include "runtime/transfer/held_image.hpp"
+#include "runtime/client/transfer/export_folder.hpp"
+#include "runtime/client/transfer/held_image.hpp"
 
 namespace hh::cli {
 namespace {
@@ -17,6 +17,7 @@ struct BackupFlags {
   std::vector<std::string> folders;
   bool overwrite = false;
   bool replica = false;
+  std::optional<std::uint64_t> if_version;
   bool json = false;
 };
 
@@ -56,8 +57,9 @@ void run_import(const BackupFlags& flags) {
   const std::string_view mode = flags.replica     ? "replica"
                                 : flags.overwrite ? "overwrite"
                                                   : "update";
-  const SentImage sent = send_image(cluster, flags.table, folders.image(), mode,
-                                    std::bind_front(&ExportFolders::read, &folders));
+  const SentImage sent =
+      send_image(cluster, flags.table, folders.image(), mode,
+                 std::bind_front(&ExportFolders::read, &folders), flags.if_version);
   if (sent.version == 0) {
     fail(Code::conflict,
          "replication has gone past this export, so the table may have been dropped since; import "
@@ -110,6 +112,7 @@ void add_backup_commands(CLI::App& app) {
       command.add_flag("--overwrite", flags->overwrite, "Replace a table that exists");
   command.add_flag("--replica", flags->replica, "Make a replica, which takes no other changes")
       ->excludes(overwrite);
+  add_if_version_flag(command, [flags](std::uint64_t version) { flags->if_version = version; });
   add_json_flag(command, flags->json);
   command.callback([flags] { run_import(*flags); });
 }

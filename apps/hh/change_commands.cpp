@@ -6,6 +6,7 @@
 #include "apps/hh/flags.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
 
 namespace hh::cli {
@@ -16,6 +17,8 @@ using nlohmann::json;
 struct ChangeFlags {
   std::string table;
   bool json_wanted = false;
+  bool dry_run = false;
+  std::optional<std::uint64_t> if_version;
   json request = json::object();
 };
 
@@ -46,13 +49,27 @@ std::string outcome_of(const std::string& command, const json& result) {
                      counted_in(result, "rows", "row"));
 }
 
-void run_change(const std::string& command, const ChangeFlags& flags) {
+std::string dry_run_outcome(const json& result) {
+  return fmt::format(
+      "dry run, so nothing was committed; it would delete {} of the {} in version {} of {}",
+      format_count(result.at("rows_removed")), counted_in(result, "rows", "row"),
+      result.at("version").dump(), printable(result.at("table").get<std::string>()));
+}
+
+void run_change(const std::string& command, ChangeFlags flags) {
   if (command == "alter" && flags.request.empty()) throw UsageError("say what to alter");
   ClusterClient cluster(ClusterAddress::from_environment(), {.silence = std::chrono::days(7)});
   const std::string path = cluster.table_path(flags.table);
-  const json result = command == "drop" ? cluster.remove(path)
-                                        : cluster.change(path + "/" + command, flags.request);
-  flags.json_wanted ? print_json(result) : print_result(outcome_of(command, result) + "\n");
+  std::string query;
+  if (flags.if_version) {
+    flags.request["if_version"] = *flags.if_version;
+    query = fmt::format("?if_version={}", *flags.if_version);
+  }
+  const std::string route = fmt::format("{}/{}{}", path, command, flags.dry_run ? "/dry-run" : "");
+  const json result =
+      command == "drop" ? cluster.remove(path + query) : cluster.change(route, flags.request);
+  if (flags.json_wanted) return print_json(result);
+  print_result((flags.dry_run ? dry_run_outcome(result) : outcome_of(command, result)) + "\n");
 }
 
 CLI::Option* add_sort_flag(CLI::App& command, json& request) {
@@ -81,7 +98,7 @@ void add_alter_flags(CLI::App& command, json& request) {
     add_value_flag(command, std::string("--") + op, form, help, take, Repeats::yes);
   };
   add_pairs("rename", "to", "a=NEW,...", "Rename columns");
-  add_pairs("widen", "type", "a=TYPE,...", "To int64, float64, or a decimal with more digits");
+  add_pairs("widen", "type", "a=TYPE,...", "To a type that holds every value, such as float64");
   add_pairs("add", "type", "a=TYPE,...", "Add columns, which are NULL in the rows so far");
   auto* sort_by = add_sort_flag(command, request);
   command
@@ -104,16 +121,16 @@ void add_change_commands(CLI::App& app) {
     auto& command = *app.add_subcommand(name, help);
     add_table_argument(command, flags->table);
     add_json_flag(command, flags->json_wanted);
+    add_if_version_flag(command, [flags](std::uint64_t version) { flags->if_version = version; });
     return *command.callback([flags, name] { run_change(name, *flags); });
   };
 
-  add_value_flag(add("delete", "Remove the rows that match a predicate"), "--where", "EXPR",
-                 "A SQL predicate",
-                 [&request](FlagValue value) {
-                   if (value.text.empty()) value.refuse("a predicate");
-                   request["where"] = value.text;
-                 })
-      ->required();
+  auto& deleting = add("delete", "Remove the rows that match a predicate");
+  deleting.add_flag("--dry-run", flags->dry_run, "Count them, and commit nothing");
+  add_value_flag(deleting, "--where", "EXPR", "A SQL predicate", [&request](FlagValue value) {
+    if (value.text.empty()) value.refuse("a predicate");
+    request["where"] = value.text;
+  })->required();
   add_alter_flags(add("alter", "Change a table's columns or settings"), request);
   add_value_flag(add("rename", "Give a table another name"), "NEW", "", "Its new name",
                  [&request](FlagValue value) { request["to"] = value.text; })

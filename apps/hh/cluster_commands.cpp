@@ -10,8 +10,8 @@
 #include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/error_body.hpp"
-#include "runtime/http/percent.hpp"
+#include "runtime/net/http/error_body.hpp"
+#include "runtime/net/http/percent.hpp"
 
 namespace hh::cli {
 namespace {

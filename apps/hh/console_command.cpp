@@ -10,7 +10,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/percent.hpp"
+#include "runtime/net/http/percent.hpp"
 
 namespace hh::cli {
 namespace {

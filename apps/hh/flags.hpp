@@ -30,6 +30,13 @@ inline void add_json_flag(CLI::App& command, bool& json) {
   command.add_flag_callback("--json", [&json] { json = true; }, "Print JSON");
 }
 
+// `take` gets the version.
+inline void add_if_version_flag(CLI::App& command, std::function<void(std::uint64_t)> take) {
+  add_value_flag(command, "--if-version", "N",
+                 "Fail unless the table is at this version; 0 is no table",
+                 [take = std::move(take)](FlagValue value) { take(value.number(0, INT64_MAX)); });
+}
+
 inline void add_text_argument(CLI::App& command, const std::string& name, const std::string& help,
                               std::string& text) {
   add_value_flag(command, name, "", help, [&text](FlagValue value) {

@@ -1,5 +1,5 @@
 # What the commands do, apart from CLI11, so that it can be tested.
-hh_support = declare_dependency(dependencies: [client, text], link_with: static_library('hh_support',
+hh_support = declare_dependency(dependencies: client, link_with: static_library('hh_support',
   'durations.cpp', 'flag_values.cpp',
   'local/certificate_files.cpp', 'local/daemon.cpp', 'local/home_files.cpp', 'local/local_cluster.cpp',
   'local/zookeeper_server.cpp',
@@ -7,7 +7,7 @@ hh_support = declare_dependency(dependencies: [client, text], link_with: static_
   'output/destination.cpp', 'output/grid.cpp', 'output/progress_bar.cpp', 'output/reports.cpp',
   'output/access_reports.cpp', 'output/publish_reports.cpp',
   'output/spreadsheet_text.cpp', 'output/text_writers.cpp',
-  dependencies: [client, text]))
+  dependencies: client))
 
 # CLI11 is slow to optimise, and nothing here is hot.
 programs += executable('hh',

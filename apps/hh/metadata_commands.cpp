@@ -7,9 +7,9 @@
 #include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/exact_numbers.hpp"
-#include "runtime/http/percent.hpp"
-#include "runtime/text/json_depth.hpp"
+#include "runtime/model/types/json_depth.hpp"
+#include "runtime/net/http/exact_numbers.hpp"
+#include "runtime/net/http/percent.hpp"
 
 namespace hh::cli {
 namespace {
@@ -19,15 +19,16 @@ struct MetadataFlags {
   std::optional<std::string> column;
   nlohmann::json request = nlohmann::json::object();
   std::string words;
+  std::optional<std::uint64_t> if_version;
   bool json = false;
 };
 
 nlohmann::json parse_flags_json(std::string_view flag, const std::string& text) {
   static constexpr int max_depth = 63;
-  const auto shallow = limit_depth(flag, max_depth);
+  check_json_depth(text, flag, max_depth);
   http::check_exact_numbers(text);
   try {
-    return nlohmann::json::parse(text, shallow);
+    return nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception& error) {
     fail(Code::invalid, "{} is not JSON: {}", flag, printable(error.what()));
   }
@@ -61,6 +62,7 @@ void run_meta_get(const MetadataFlags& flags) {
 
 void run_meta_set(MetadataFlags flags) {
   if (flags.request.empty()) throw UsageError("say what to set");
+  if (flags.if_version) flags.request["if_version"] = *flags.if_version;
   if (flags.column) flags.request["column"] = *flags.column;
   ClusterClient cluster(ClusterAddress::from_environment());
   print_metadata(flags, cluster.change(cluster.table_path(flags.table) + "/meta", flags.request));
@@ -114,6 +116,7 @@ void add_metadata_commands(CLI::App& app) {
     add_json_flag(*command, flags->json);
   }
   add_set_flags(setting, flags->request);
+  add_if_version_flag(setting, [flags](std::uint64_t version) { flags->if_version = version; });
 
   auto& search =
       *app.add_subcommand("search", "Find tables by words in their names, columns and metadata");

@@ -11,11 +11,11 @@
 #include "apps/hh/output/publish_reports.hpp"
 #include "apps/hh/output/reports.hpp"
 #include "hippos/driver.hpp"
+#include "runtime/base/env.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
-#include "runtime/env/env.hpp"
-#include "runtime/http/error_body.hpp"
+#include "runtime/net/http/error_body.hpp"
 
 namespace hh::cli {
 namespace {
@@ -81,6 +81,7 @@ void run_reshard(const PublishFlags& flags) {
   nlohmann::json request{
       {"shard_by", wanted.shard_by}, {"buckets", wanted.buckets}, {"sharding", wanted.sharding}};
   if (wanted.replicas) request["replicas"] = *wanted.replicas;
+  if (wanted.if_version) request["if_version"] = *wanted.if_version;
   for (const auto& [key, source] : wanted.shard_like) request["shard_like"][key] = source;
   ClusterClient cluster(ClusterAddress::from_environment(), {.silence = std::chrono::days(7)});
   const auto result = cluster.post(cluster.table_path(wanted.table) + "/reshard", request);
@@ -133,8 +134,9 @@ void add_commit_flags(CLI::App& command, PublishOptions& options) {
                    if (value.text.empty()) value.refuse("some text");
                    options.id = value.text;
                  });
-  auto* overwrite =
-      command.add_flag("--overwrite", options.overwrite, "Replace the table's rows, in one commit");
+  add_if_version_flag(command, [&](std::uint64_t version) { options.if_version = version; });
+  auto* overwrite = command.add_flag("--overwrite", options.overwrite,
+                                     "Replace the table's rows and columns, in one commit");
   add_value_flag(command, "--replace-where", "EXPR",
                  "Replace the rows that match; every new row must match too",
                  [&](FlagValue value) {
@@ -166,10 +168,16 @@ void add_input_flags(CLI::App& command, InputOptions& input) {
                  [&](FlagValue value) { input.delimiter = value.character(); });
   command.add_flag_callback(
       "--no-quotes", [&] { input.no_quotes = true; }, "A double quote is ordinary text");
+  add_value_flag(command, "--escapes", "STYLE", "What a backslash means: spark, postgres or none",
+                 [&](FlagValue value) { input.escapes = value.text; });
+  add_value_flag(command, "--records", "KEY", "The JSON array that holds the rows, such as data",
+                 [&](FlagValue value) { input.records = value.text; });
+  add_value_flag(command, "--sheet", "NAME", "The sheet of an .xlsx workbook that has several",
+                 [&](FlagValue value) { input.sheet = value.text; });
   add_value_flag(command, "--skip-lines", "N", "The number of lines above the table",
                  [&](FlagValue value) { input.skip_lines = value.number(0, UINT32_MAX); });
   command.add_flag("--skip-blank-lines", input.skip_blank_lines,
-                   "With one column, a blank line is no row, instead of a NULL");
+                   "A line with no values is no row, instead of NULLs");
   command.add_flag_callback(
       "--header", [&] { input.header = true; }, "The first line holds names, even if numbers");
   command.add_flag_callback(
@@ -203,6 +211,8 @@ void add_reshard_command(CLI::App& app) {
       *app.add_subcommand("reshard", "Change a table's keys, buckets or replicas, online");
   add_table_argument(command, flags->options.table);
   add_json_flag(command, flags->json);
+  add_if_version_flag(command,
+                      [flags](std::uint64_t version) { flags->options.if_version = version; });
   add_layout_flags(command, flags->options);
   command.callback([flags] { run_reshard(*flags); });
 }
@@ -211,10 +221,10 @@ void add_publish_command(CLI::App& app) {
   const auto flags = std::make_shared<PublishFlags>();
   auto& command = *app.add_subcommand("publish", "Create a table from files, or append to it");
   add_table_argument(command, flags->options.table);
-  add_list_argument(
-      command, "FILE",
-      "CSV, JSON, Parquet or Arrow, also gzip or zstd:\nfiles, folders or globs; - reads stdin",
-      [flags](FlagValue value) { flags->options.files.emplace_back(value.text); });
+  add_list_argument(command, "FILE",
+                    "CSV, JSON, .xlsx, Parquet, ORC or Arrow, also compressed:\n"
+                    "files, folders or globs; - reads stdin",
+                    [flags](FlagValue value) { flags->options.files.emplace_back(value.text); });
   add_json_flag(command, flags->json);
   add_layout_flags(command, flags->options);
   add_value_flag(command, "--sort-by", "a,b", "The order that compaction gives the rows",

@@ -5,8 +5,8 @@
 #include "apps/hh/output/reports.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/percent.hpp"
-#include "runtime/transfer/replicator.hpp"
+#include "runtime/client/transfer/replicator.hpp"
+#include "runtime/net/http/percent.hpp"
 
 namespace hh::cli {
 namespace {
@@ -18,6 +18,7 @@ struct ReplicationFlags {
   bool follow = false;
   std::string table;
   bool all = false;
+  nlohmann::json request = nlohmann::json::object();
   std::string project;
   bool json = false;
 };
@@ -53,6 +54,7 @@ void run_replicate(const ReplicationFlags& flags) {
 
 void run_role_change(const std::string& verb, const ReplicationFlags& flags) {
   if (flags.all != flags.table.empty()) throw UsageError("name a table, or pass --all");
+  if (flags.all && !flags.request.empty()) throw UsageError("--if-version is for one table");
   ClusterClient cluster(ClusterAddress::from_environment());
   std::vector<std::string> tables{flags.table};
   if (flags.all) {
@@ -66,8 +68,8 @@ void run_role_change(const std::string& verb, const ReplicationFlags& flags) {
   }
   auto results = nlohmann::json::array();
   for (const std::string& table : tables) {
-    const auto& result = results.emplace_back(cluster.change(
-        fmt::format("{}/{}", cluster.table_path(table), verb), nlohmann::json::object()));
+    const auto& result = results.emplace_back(
+        cluster.change(fmt::format("{}/{}", cluster.table_path(table), verb), flags.request));
     if (flags.json) continue;
     const std::string name = printable(field_text(result, "table"));
     print_result(result.at("changed").get<bool>() ? fmt::format("{}d {}\n", verb, name)
@@ -110,6 +112,8 @@ void add_replication_commands(CLI::App& app) {
     add_value_flag(command, "TABLE", "", "project.table, or a table in --project",
                    [flags](FlagValue value) { flags->table = value.text; });
     command.add_flag("--all", flags->all, "Every table of --project");
+    add_if_version_flag(command,
+                        [flags](std::uint64_t version) { flags->request["if_version"] = version; });
     add_json_flag(command, flags->json);
     command.callback([flags, verb] { run_role_change(verb, *flags); });
   };

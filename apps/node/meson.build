@@ -4,14 +4,17 @@ embedded = custom_target('embedded_files', output: 'embedded_files.cpp', depfile
 
 # CLI11 and the JSON library are slow to optimise, and nothing here is hot.
 programs += executable('hh-actor-node',
-  'access_routes.cpp', 'aggregate_route.cpp', 'api.cpp', 'audit_route.cpp', 'change_routes.cpp',
-  'cluster_routes.cpp', 'console_routes.cpp', 'exchange.cpp', 'image_routes.cpp', 'json_log.cpp',
-  'main.cpp', 'replication_routes.cpp',
-  'metadata_routes.cpp', 'metrics.cpp', 'node_process.cpp', 'operator_routes.cpp', 'part_reads.cpp',
-  'recover.cpp', 'request_fields.cpp', 'reshard_route.cpp', 'route_table.cpp', 'row_response.cpp',
-  'schema_check.cpp', 'settings.cpp', 'side_process.cpp', 'startup.cpp', 'stream_routes.cpp',
-  'table_routes.cpp', 'tickets.cpp', 'upload_route.cpp', 'write_routes.cpp', embedded,
+  'api/api.cpp', 'api/exchange.cpp', 'api/metrics.cpp', 'api/request_fields.cpp',
+  'api/route_table.cpp', 'api/row_response.cpp', 'api/schema_check.cpp', 'api/side_process.cpp',
+  'api/tickets.cpp', 'process/json_log.cpp', 'process/main.cpp', 'process/node_process.cpp',
+  'process/settings.cpp', 'process/startup.cpp', 'process/zookeeper_tasks.cpp',
+  'routes/access_routes.cpp', 'routes/audit_routes.cpp', 'routes/change_routes.cpp',
+  'routes/cluster_routes.cpp', 'routes/console_routes.cpp', 'routes/image_routes.cpp',
+  'routes/metadata_routes.cpp', 'routes/operator_routes.cpp', 'routes/replication_routes.cpp',
+  'routes/stream_routes.cpp', 'routes/table_routes.cpp', 'routes/upload_routes.cpp',
+  'routes/write_routes.cpp',
+  embedded,
   cpp_pch: '../../pch/node.hpp', override_options: ['optimization=1'],
   build_rpath: relative_rpath, install_rpath: relative_rpath,
   install: true, install_dir: programs_folder,
-  dependencies: [actors, aggregate, search, text, cli11])
+  dependencies: [actors, search, cli11])

@@ -1,4 +1,4 @@
-// The C++ API. docs/driver.md has an example.
+// The C++ API. docs/reference/driver.md has an example.
 #pragma once
 
 #include <arrow/type_fwd.h>

@@ -25,6 +25,9 @@ struct InputOptions {
   std::vector<std::string> nulls;    // Texts that mean NULL in every column.
   std::string rejects;  // A file for the rows that cannot be read, which are then no error.
   std::size_t chunk_size = std::size_t{2} << 20;  // Bytes sent to a node at a time.
+  std::string escapes;  // What a backslash means in CSV: "spark", "postgres" or "none".
+  std::string records;  // The key of the JSON array that holds the rows, such as "result.items".
+  std::string sheet;    // Of an .xlsx workbook. One with a single sheet needs none.
 };
 
 }  // namespace hh

@@ -33,7 +33,7 @@ struct PublishProgress {
   std::uint64_t rows = 0;
 };
 
-// The fields are `hh publish`'s flags; docs/commands.md explains them.
+// The fields are `hh publish`'s flags; docs/reference/commands.md explains them.
 struct PublishOptions {
   std::string table;
   std::vector<std::string> files;
@@ -56,6 +56,8 @@ struct PublishOptions {
   // Called on one of the driver's threads; they must return quickly.
   std::function<void(const PublishProgress&)> on_progress;
   std::function<void(const std::string&)> on_note;
+
+  std::optional<std::uint64_t> if_version;  // 0: only if there is no such table.
 };
 
 struct PublishPreview;  // In hippos/preview.hpp.

@@ -1,7 +1,7 @@
 # The C++ driver: its headers, one archive of all our libraries, and hungry-hippos.pc.
 
 # Not static_library(): Meson 1.0 cannot bundle a library whose files fill its last unity group.
-archives = ['schema/libschema.a', 'runtime/predicate/libpredicate_loops.a', 'actors/libactors.a']
+archives = ['schema/libschema.a', 'runtime/query/libquery_loops.a', 'actors/libactors.a']
 foreach layer : runtime_layers
   archives += layer / 'lib@0@.a'.format(fs.name(layer))
 endforeach
@@ -13,7 +13,8 @@ custom_target('hippos', input: recipe, output: 'libhippos.a', depends: programs,
 
 install_subdir('../../include/hippos', install_dir: get_option('includedir'))
 
-driver_needs = ['capnp', 'fmt', 'libssl', 'libcrypto', 'libisal', 'libutf8proc', 'libxxhash', 'spdlog']
+driver_needs = ['capnp', 'expat', 'fmt', 'libarchive', 'libssl', 'libcrypto', 'libisal',
+                'libutf8proc', 'libxxhash', 'spdlog']
 driver_links = ['-L${libdir}', '-lhippos', '-lcaf_io', '-lcaf_core', '-lsimdjson', '-lzookeeper_mt',
                 '-pthread']
 driver_flags = []

@@ -1,8 +1,8 @@
 # The system's libraries, from the packages in scripts/apt-packages.txt. All that are missing are
 # named at once, before anything is compiled.
 missing = []
-foreach name : ['capnp', 'CLI11', 'fmt', 'libcrypto', 'libisal', 'libssl', 'libutf8proc',
-                'libxxhash', 'nlohmann_json', 'spdlog', 'sqlite3']
+foreach name : ['capnp', 'CLI11', 'expat', 'fmt', 'libarchive', 'libcrypto', 'libisal', 'libssl',
+                'libutf8proc', 'libxxhash', 'nlohmann_json', 'spdlog', 'sqlite3']
   missing += dependency(name, required: false).found() ? [] : name
 endforeach
 foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h', 'simdjson.h',
@@ -20,9 +20,11 @@ threads = dependency('threads')
 capnp = dependency('capnp', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
 crypto = dependency('libcrypto')
+expat = dependency('expat')
 fmt = dependency('fmt')
 isal = dependency('libisal')
 json = dependency('nlohmann_json', include_type: 'system')
+libarchive = dependency('libarchive')
 spdlog = dependency('spdlog')
 sqlite = dependency('sqlite3')
 ssl = dependency('libssl')

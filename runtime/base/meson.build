@@ -1,4 +1,6 @@
-base_needs = [schema, fmt, isal, crypto, threads, utf8proc]
-base = declare_dependency(dependencies: base_needs, link_with: static_library('base',
-  'bytes.cpp', 'checksum.cpp', 'error.cpp', 'ids.cpp', 'message.cpp', 'text.cpp',
-  dependencies: base_needs))
+needs = [schema, fmt, isal, crypto, threads, utf8proc, spdlog]
+base = declare_dependency(dependencies: needs, link_with: static_library('base',
+  'bytes.cpp', 'checksum.cpp', 'error.cpp', 'executor.cpp', 'future.cpp', 'ids.cpp', 'log.cpp',
+  'memory_budget.cpp', 'message.cpp', 'posix_disk.cpp', 'semaphore.cpp', 'system_clock.cpp',
+  'system_env.cpp', 'text.cpp', 'thread_loop.cpp', 'worker_pool.cpp',
+  dependencies: needs))

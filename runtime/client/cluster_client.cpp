@@ -7,9 +7,9 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/failover.hpp"
-#include "runtime/http/error_body.hpp"
-#include "runtime/http/percent.hpp"
-#include "runtime/table/table_name.hpp"
+#include "runtime/model/table/table_name.hpp"
+#include "runtime/net/http/error_body.hpp"
+#include "runtime/net/http/percent.hpp"
 
 namespace hh {
 namespace {
@@ -76,16 +76,22 @@ nlohmann::json ClusterClient::remove(const std::string& path) {
 }
 
 nlohmann::json ClusterClient::ask_one(const http::Outgoing& request) {
-  get("/v1/cluster");  // Finds a node that works.
-  const auto& url = current_url();
-  std::variant<std::string, Error> reply;
-  try {
-    reply = ask_node(url, request, patience_, most_json_bytes);
-  } catch (const Error& error) {
-    throw error.within(url + " did not say whether it carried the request out; check, then retry");
+  for (std::size_t tries = 1;; ++tries) {
+    get("/v1/cluster");  // Finds a node that works.
+    const auto& url = current_url();
+    std::variant<std::string, Error> reply;
+    try {
+      reply = ask_node(url, request, patience_, most_json_bytes);
+    } catch (const Error& error) {
+      throw error.within(url +
+                         " did not say whether it carried the request out; check, then retry");
+    }
+    const auto* error = std::get_if<Error>(&reply);
+    if (error == nullptr) return reply_json(std::get<std::string>(reply));
+    // A node whose own disk has failed it has committed nothing, so another may try.
+    if (error->code() != Code::io || tries == address_.urls.size()) throw *error;
+    current_ = (current_ + 1) % address_.urls.size();
   }
-  if (const auto* error = std::get_if<Error>(&reply)) throw *error;
-  return reply_json(std::get<std::string>(reply));
 }
 
 std::string ClusterClient::table_path(std::string_view table) const {

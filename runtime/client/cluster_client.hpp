@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "hippos/options.hpp"
-#include "runtime/http/call.hpp"
+#include "runtime/net/http/call.hpp"
 
 namespace hh {
 
-// The JSON routes of docs/http-api.md. Starts with the node that last answered, and moves on from
-// nodes that are down, frozen or unable to serve. Thread-safe.
+// The JSON routes of docs/reference/http-api.md. Starts with the node that last answered, and moves
+// on from nodes that are down, frozen or unable to serve. Thread-safe.
 class ClusterClient {
  public:
   explicit ClusterClient(ClusterAddress address, http::Patience patience = {});

@@ -3,8 +3,8 @@
 #include <system_error>
 
 #include "runtime/base/error.hpp"
-#include "runtime/http/error_body.hpp"
-#include "runtime/http/socket.hpp"
+#include "runtime/net/http/error_body.hpp"
+#include "runtime/net/http/socket.hpp"
 
 namespace hh {
 

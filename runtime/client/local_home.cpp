@@ -11,7 +11,7 @@
 #include "hippos/options.hpp"
 #include "runtime/base/bytes.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/http/socket.hpp"
+#include "runtime/net/http/socket.hpp"
 
 namespace hh {
 namespace {

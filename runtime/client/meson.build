@@ -1,5 +1,5 @@
-client_needs = [http, types, table]
-client = declare_dependency(dependencies: client_needs, link_with: static_library('client',
+needs = [http, table]
+client = declare_dependency(dependencies: needs, link_with: static_library('client',
   'cluster_client.cpp', 'failover.cpp', 'local_home.cpp', 'row_stream.cpp', 'run_reader.cpp',
   'scan_plan.cpp', 'status.cpp', 'table_scan.cpp', 'version_hold.cpp',
-  dependencies: client_needs))
+  dependencies: needs))

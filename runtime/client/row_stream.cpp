@@ -6,12 +6,12 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "runtime/client/scan_plan.hpp"
 #include "runtime/client/status.hpp"
-#include "runtime/http/error_body.hpp"
-#include "runtime/types/ipc_options.hpp"
+#include "runtime/model/types/ipc_options.hpp"
+#include "runtime/net/http/error_body.hpp"
 
 namespace hh {
 namespace {
@@ -89,22 +89,19 @@ RowStream::Event RowStream::next() {
   }
   const auto [batch, metadata] = from_stream(reader_->ReadNext());
   if (!batch) fail(Code::unavailable, "the row stream stops before its end marker");
-  if (!metadata) fail(Code::internal, "a batch of rows does not say which part it is from");
+  if (!metadata) fail(Code::internal, "a batch of rows has no metadata");
   if (const auto error = metadata->Get("hh.error"); error.ok()) {
     return http::parse_error_object(*error);
   }
   if (const auto end = metadata->Get("hh.end"); end.ok()) return parse_end_marker(*end);
 
-  Rows rows{.batch = batch};
-  const auto part = metadata->Get("hh.part").ValueOr("");
-  if (std::from_chars(part.data(), part.data() + part.size(), rows.part).ec != std::errc()) {
-    fail(Code::internal, "a batch of rows does not say which part it is from");
-  }
+  const auto resume = metadata->Get("hh.resume");
+  if (!resume.ok()) fail(Code::unsupported, "{}", older_node);
   if (!batch->schema()->Equals(*schema_)) {
     fail(Code::internal, "the rows do not have the columns that the plan gave");
   }
   check(batch->Validate());
-  return rows;
+  return Rows{batch, *resume};
 }
 
 }  // namespace hh

@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "runtime/client/scan_stats.hpp"
-#include "runtime/http/call.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/net/http/call.hpp"
 
 namespace arrow::ipc {
 class RecordBatchStreamReader;
@@ -17,8 +17,8 @@ namespace hh {
 class RowStream {
  public:
   struct Rows {
-    std::size_t part = 0;  // An index into the request's parts.
     Batch batch;
+    std::string resume;  // With which any node goes on after these rows.
   };
   // Rows; or the end marker's figures; or the node's error. Nothing follows the last two.
   using Event = std::variant<Rows, ScanStats, Error>;

@@ -7,8 +7,8 @@
 
 #include "runtime/client/scan_plan.hpp"
 #include "runtime/client/scan_stats.hpp"
-#include "runtime/http/call.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/net/http/call.hpp"
 
 namespace hh {
 
@@ -28,16 +28,14 @@ class RunReader {
  private:
   struct Progress;
 
-  std::vector<std::string> nodes_for(const PartRun& run) const;
-  std::string request_for(const Progress& progress) const;
-  bool read_from(const std::string& node, Progress& progress, Failures& failures);
+  bool read_from(const std::string& url, Progress& progress, Failures& failures);
 
   const ScanPlan& plan_;
   ScanOptions options_;
   http::Patience patience_;
   http::CancelSignal cancel_;
   mutable std::mutex mutex_;
-  std::set<std::string> silent_nodes_;  // Asked last, so that a frozen node costs one wait.
+  std::set<std::string> silent_urls_;  // Asked last, so that a frozen node costs one wait.
 };
 
 }  // namespace hh

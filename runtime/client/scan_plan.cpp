@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/client/cluster_client.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {
 namespace {
@@ -34,12 +34,13 @@ void add_runs(const nlohmann::json& partition, std::uint64_t run_bytes,
               std::vector<PartRun>& runs) {
   const auto& parts = partition.at("parts");
   if (parts.empty()) return;
+  if (!partition.contains("urls")) fail(Code::unsupported, "{}", older_node);
   constexpr std::uint64_t most_parts = 4096;  // Keeps a request far below the limit on bodies.
   const auto part_bytes = partition.at("bytes").get<std::uint64_t>() / parts.size() + 1;
   const auto length = std::clamp<std::uint64_t>(run_bytes / part_bytes, 1, most_parts);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (i % length == 0) {
-      runs.push_back({.nodes = partition.at("nodes").get<std::vector<std::string>>()});
+      runs.push_back({.urls = partition.at("urls").get<std::vector<std::string>>()});
     }
     runs.back().parts.push_back(parts[i].get<std::string>());
   }
@@ -56,7 +57,7 @@ ScanPlan plan_scan(ClusterClient& cluster, const ScanOptions& options, std::uint
     reply.at("table_id").get_to(plan.table_id);
     reply.at("version").get_to(plan.version);
     reply.at("parts_total").get_to(plan.parts_total);
-    reply.at("urls").get_to(plan.urls);
+    for (const auto& [name, url] : reply.at("urls").items()) plan.nodes[url] = name;
     plan.credentials = cluster.credentials();
     plan.credentials.project = reply.value("acting_project", plan.credentials.project);
     plan.schema = planned_schema(reply.at("columns"));

@@ -9,16 +9,19 @@
 #include <vector>
 
 #include "hippos/options.hpp"
-#include "runtime/http/call.hpp"
+#include "runtime/net/http/call.hpp"
 
 namespace hh {
 
 class ClusterClient;
 
+constexpr std::string_view older_node =
+    "the node is older than this client; upgrade the nodes first";
+
 // Consecutive parts of one partition, read with one request.
 struct PartRun {
   std::vector<std::string> parts;
-  std::vector<std::string> nodes;  // Best first.
+  std::vector<std::string> urls;  // In the order to try them.
 };
 
 struct ScanPlan {
@@ -29,8 +32,8 @@ struct ScanPlan {
   std::uint64_t rows = 0;  // Of the planned parts, before the filter.
   std::shared_ptr<arrow::Schema> schema;
   std::vector<PartRun> runs;
-  std::map<std::string, std::string> urls;  // By node name.
-  http::Credentials credentials;            // With the project that the plan was made in.
+  std::map<std::string, std::string> nodes;  // Their names, by URL.
+  http::Credentials credentials;             // With the project that the plan was made in.
 };
 
 // Cuts the plan's partitions into runs of about `run_bytes` on disk.

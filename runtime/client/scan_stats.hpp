@@ -6,8 +6,8 @@
 
 namespace hh {
 
-// Nodes report their work at a stream's end, so that of a broken stream counts only as its node,
-// its rows and its whole parts.
+// Nodes report their work at a stream's end, so that of a broken stream counts only as its node
+// and its rows.
 struct ScanStats {
   std::uint64_t rows = 0;
   std::uint64_t parts_total = 0;

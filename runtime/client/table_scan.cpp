@@ -185,4 +185,14 @@ arrow::Status TableScan::Close() {
   return arrow::Status::OK();
 }
 
+std::uint64_t count_rows(ClusterAddress cluster, ScanOptions options) {
+  options.columns.emplace();
+  TableScan scan(std::move(cluster), options);
+  std::uint64_t rows = 0;
+  for (std::shared_ptr<arrow::RecordBatch> batch;; rows += batch->num_rows()) {
+    if (const arrow::Status status = scan.ReadNext(&batch); !status.ok()) throw error_of(status);
+    if (!batch) return rows;
+  }
+}
+
 }  // namespace hh

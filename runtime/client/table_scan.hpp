@@ -8,7 +8,7 @@
 #include "runtime/base/bytes.hpp"
 #include "runtime/client/scan_stats.hpp"
 #include "runtime/client/status.hpp"
-#include "runtime/http/call.hpp"
+#include "runtime/net/http/call.hpp"
 
 namespace hh {
 
@@ -40,5 +40,8 @@ class TableScan final : public arrow::RecordBatchReader {
   class State;
   std::unique_ptr<State> state_;
 };
+
+// Reads no more than the filter needs.
+std::uint64_t count_rows(ClusterAddress cluster, ScanOptions options);
 
 }  // namespace hh

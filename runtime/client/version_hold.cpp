@@ -6,13 +6,13 @@
 
 #include "runtime/base/bytes.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/http/error_body.hpp"
+#include "runtime/net/http/error_body.hpp"
 
 namespace hh {
 
 VersionHold::VersionHold(const ScanPlan& plan, std::string first_url, http::Patience patience)
     : plan_(plan), patience_(patience), urls_{std::move(first_url)} {
-  for (const auto& [node, url] : plan.urls) {
+  for (const auto& [url, node] : plan.nodes) {
     if (url != urls_.front()) urls_.push_back(url);
   }
   take(false);

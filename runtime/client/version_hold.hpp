@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/client/scan_plan.hpp"
-#include "runtime/http/call.hpp"
+#include "runtime/net/http/call.hpp"
 
 namespace hh {
 

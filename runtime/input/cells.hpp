@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/table/layout.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/table/layout.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {
 

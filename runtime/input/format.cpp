@@ -1,7 +1,7 @@
 #include "runtime/input/format.hpp"
 
 #include "runtime/base/error.hpp"
-#include "runtime/input/dates.hpp"
+#include "runtime/input/values/dates.hpp"
 
 namespace hh::csv {
 
@@ -15,8 +15,11 @@ Message<schema::ChunkFormat> encode(const Format& format) {
     out.setDelimiter(static_cast<std::uint8_t>(format.dialect.delimiter));
     out.setQuotes(format.dialect.quotes);
     out.setPadded(format.dialect.padded);
+    out.setEscapes(format.dialect.escapes);
+    out.setSkipEmptyRows(format.skip_empty_rows);
     out.setFields(format.fields);
     out.setDatePattern(format.spelling.date_pattern);
+    out.setTypedCells(format.spelling.typed_cells);
     out.setHeader(as_data(format.header));
     out.setBlankRows(format.blank_rows);
     auto nulls = out.initNulls(format.spelling.nulls.size());
@@ -36,25 +39,30 @@ Message<schema::ChunkFormat> encode(const Format& format) {
 Format decode(schema::ChunkFormat::Reader in, const Schema& table) {
   if (!in.isCsv()) fail(Code::unsupported, "this node cannot read the chunk's format; upgrade it");
   const auto csv = in.getCsv();
-  Format format{
-      .dialect = {static_cast<char>(csv.getDelimiter()), csv.getQuotes(), csv.getPadded()},
-      .fields = csv.getFields()};
+  Format format{.dialect = {static_cast<char>(csv.getDelimiter()), csv.getQuotes(), csv.getPadded(),
+                            csv.getEscapes()},
+                .fields = csv.getFields()};
   if (!can_delimit(format.dialect.delimiter) || format.fields == 0 || format.fields > max_fields ||
+      (format.dialect.escapes && format.dialect.quotes) ||
       (format.dialect.padded && format.dialect.delimiter == ' ') ||
       csv.getColumns().size() != table.columns.size() || csv.getNulls().size() > max_null_texts) {
     fail(Code::invalid, "malformed chunk format: it does not fit the table or breaks a limit");
   }
   format.header = view_of(csv.getHeader());
   format.blank_rows = csv.getBlankRows() && format.fields == 1;
+  format.skip_empty_rows = csv.getSkipEmptyRows();
   format.spelling.date_pattern = date_pattern(text_of(csv.getDatePattern()));
+  format.spelling.typed_cells = csv.getTypedCells();
   for (const auto text : csv.getNulls()) format.spelling.nulls.emplace_back(view_of(text));
   std::vector<bool> taken(format.fields);
   for (const auto column : csv.getColumns()) {
     const std::uint32_t field = column.getField();
-    if (field >= format.fields || taken[field]) {
-      fail(Code::invalid, "malformed chunk format: field {} is missing or used twice", field);
+    if (field != absent_field) {
+      if (field >= format.fields || taken[field]) {
+        fail(Code::invalid, "malformed chunk format: field {} is missing or used twice", field);
+      }
+      taken[field] = true;
     }
-    taken[field] = true;
     const Reading reading{table.columns[format.columns.size()].type,
                           column.getDecimalComma() ? ',' : '.', column.getMonthFirst(),
                           column.getStrict()};

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "runtime/base/message.hpp"
-#include "runtime/input/shapes.hpp"
-#include "runtime/input/splitter.hpp"
-#include "runtime/types/schema.hpp"
+#include "runtime/input/csv/splitter.hpp"
+#include "runtime/input/values/shapes.hpp"
+#include "runtime/model/types/schema.hpp"
 #include "schema/input.capnp.h"
 
 namespace hh::csv {
@@ -17,6 +17,7 @@ namespace hh::csv {
 constexpr std::size_t max_record_bytes = 64 * mib;
 constexpr std::size_t max_fields = max_columns + 1;  // A line may end with a delimiter.
 constexpr std::size_t max_null_texts = 64;
+constexpr std::uint16_t absent_field = UINT16_MAX;  // Of a column that a file lacks, and so NULL.
 
 // How one column's values are read.
 struct Reading {
@@ -28,10 +29,12 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
-// The user's say on the values of all columns.
+// How the values of all columns are written.
 struct Spelling {
   std::vector<std::string> nulls;
   std::string date_pattern;
+  // The text is made from a sheet: a quoted number is text, and any other has a decimal point.
+  bool typed_cells = false;
 };
 
 struct ColumnFormat {
@@ -45,8 +48,9 @@ struct Format {
   std::uint32_t fields = 0;
   std::vector<ColumnFormat> columns;
   Spelling spelling;
-  std::string header;       // A record equal to this is refused.
-  bool blank_rows = false;  // A blank line is a row with a NULL. Only with one field.
+  std::string header;            // A record equal to this is refused.
+  bool blank_rows = false;       // A blank line is a row with a NULL. Only with one field.
+  bool skip_empty_rows = false;  // A record that has only delimiters is no row.
 };
 
 using Cause = schema::ChunkReport::Cause;

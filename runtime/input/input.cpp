@@ -2,21 +2,22 @@
 
 #include <algorithm>
 #include <deque>
-#include <filesystem>
 #include <set>
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/input/arrow_chunk.hpp"
-#include "runtime/input/dates.hpp"
-#include "runtime/input/encoding.hpp"
+#include "runtime/input/arrow/arrow_chunk.hpp"
+#include "runtime/input/csv/rejects.hpp"
 #include "runtime/input/format.hpp"
 #include "runtime/input/names.hpp"
 #include "runtime/input/note_list.hpp"
-#include "runtime/input/paths.hpp"
+#include "runtime/input/partitions.hpp"
 #include "runtime/input/reader.hpp"
-#include "runtime/input/rejects.hpp"
+#include "runtime/input/source/compression.hpp"
+#include "runtime/input/source/encoding.hpp"
+#include "runtime/input/source/paths.hpp"
+#include "runtime/input/values/dates.hpp"
 
 namespace hh {
 namespace {
@@ -30,6 +31,9 @@ void validate_options(const InputOptions& options) {
   }
   if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',') {
     fail(Code::invalid, "--decimal-mark must be '.' or ','");
+  }
+  if (!std::set<std::string>{"", "spark", "postgres", "none"}.contains(options.escapes)) {
+    fail(Code::invalid, "--escapes must be spark, postgres or none");
   }
   if (options.header && options.no_header)
     fail(Code::invalid, "pass --header or --no-header, not both");
@@ -71,22 +75,18 @@ std::string meaning_of(const InputOptions& options) {
   if (options.skip_lines) add("skip-lines", std::to_string(*options.skip_lines));
   if (!options.encoding.empty()) add("encoding", fold_case(options.encoding));
   if (!options.date_format.empty()) add("date-format", csv::date_pattern(options.date_format));
+  if (!options.escapes.empty()) add("escapes", options.escapes);
+  if (!options.records.empty()) add("records", options.records);
+  if (!options.sheet.empty()) add("sheet", fold_case(options.sheet));
   return meaning;
 }
 
-void add_file_notes(const InputFile& file, const InputOptions& options, const Schema& schema,
-                    NoteList& notes) {
+void add_file_notes(const InputFile& file, const InputOptions& options, NoteList& notes) {
+  if (file.sheet) {
+    for (const std::string& note : file.sheet->notes) notes.add(note, file.source.name());
+  }
   if (!file.encoding.empty() && !names_utf8(file.encoding) && file.encoding != options.encoding) {
     notes.add(fmt::format("read as {}; --encoding overrides", file.encoding), file.source.name());
-  }
-  // Spark and Hive keep a partition's value only in the name of its folder.
-  for (const auto& folder : std::filesystem::path(file.source.path()).parent_path()) {
-    const std::string& name = folder.native();
-    const std::string key = name.substr(0, name.find('='));
-    if (key == name || schema.find(key)) continue;
-    notes.add(fmt::format("a folder's name gives {} a value, which is not read as a column",
-                          in_quotes(key)),
-              file.source.name());
   }
 }
 
@@ -95,24 +95,33 @@ void add_file_notes(const InputFile& file, const InputOptions& options, const Sc
 class FileInput final : public Input {
  public:
   FileInput(const std::vector<std::string>& paths, InputOptions options, const Target& target)
-      : options_(std::move(options)), add_columns_(target.add_columns) {
+      : options_(std::move(options)), target_(target) {
     std::vector<std::string> expanded = expand_paths(paths);
     if (!options_.rejects.empty()) check_rejects_path(options_.rejects, expanded);
     InputFiles columnar;
     InputFiles json;
     InputFiles csv;
     for (std::string& path : expanded) {
-      InputFile& file = files_.emplace_back(std::move(path), options_, spool_);
+      for (Source& source : unpack(Source(std::move(path), spool_), spool_)) {
+        check_room_for_file(files_.size());
+        files_.emplace_back(std::move(source), options_, spool_);
+      }
+    }
+    for (InputFile& file : files_) {
       InputFiles& text = file.kind == FileKind::json ? json : csv;
       (file.kind > FileKind::json ? columnar : text).push_back(&file);
     }
-    if (!columnar.empty()) readers_.push_back(make_columnar_reader(columnar, options_));
-    if (!json.empty()) readers_.push_back(make_json_reader(json, options_));
-    if (!csv.empty()) readers_.push_back(make_csv_reader(csv, options_));
-    match_readers(target);
+    add_reader(make_columnar_reader, columnar);
+    add_reader(make_json_reader, json);
+    add_reader(make_csv_reader, csv);
+    match_readers();
   }
 
-  void match(const Schema& table) override { match_readers({table, add_columns_}); }
+  void match(const Target& target) override {
+    target_ = target;
+    match_readers();
+  }
+
   const Schema& schema() const override { return readers_.front()->schema(); }
   InputPosition position() const override { return position_; }
   std::uint64_t rejected_rows() const override { return rejects_.count(); }
@@ -129,8 +138,8 @@ class FileInput final : public Input {
     return total;
   }
 
-  std::optional<Chunk> next() override {
-    for (std::size_t index = position_.reader; index < readers_.size(); ++index) {
+  std::optional<Chunk> next() override try {
+    for (std::size_t index = position_.reader; index < readers_.size() && !outgrown_; ++index) {
       Reject reject;
       if (!options_.rejects.empty()) {
         reject = [&](InputPosition start, std::string_view row, const std::string& reason) {
@@ -146,6 +155,9 @@ class FileInput final : public Input {
       position_ = {.reader = index + 1};
     }
     return std::nullopt;
+  } catch (const Outgrown& outgrown) {
+    give_way(outgrown);
+    return std::nullopt;
   }
 
   void seek(InputPosition position) override {
@@ -153,15 +165,18 @@ class FileInput final : public Input {
     unreported_.erase(unreported_.lower_bound(position), unreported_.end());
   }
 
-  bool accept(InputPosition start, const Message<schema::ChunkReport>& report) override {
+  bool accept(InputPosition start, const Message<schema::ChunkReport>& report) override try {
     const bool holds = readers_.at(start.reader)->accept(start, report.get());
     unreported_.erase(start);
     return holds;
+  } catch (const Outgrown& outgrown) {
+    give_way(outgrown);
+    return false;
   }
 
   // CSV, the only family with guesses, is always last.
   bool confirm() override {
-    if (readers_.back()->awaits_revision()) return false;
+    if (outgrown_ || readers_.back()->awaits_revision()) return false;
     if (!unreported_.empty() || position_.reader != readers_.size()) {
       fail(Code::internal, "the input cannot be confirmed before every chunk is reported");
     }
@@ -169,6 +184,7 @@ class FileInput final : public Input {
   }
 
   void revise() override {
+    if (outgrown_) return match_readers();
     readers_.back()->revise();
     start_afresh();
   }
@@ -176,7 +192,11 @@ class FileInput final : public Input {
   std::string digest() override {
     std::multiset<std::string> digests;  // Sorted, since the files' order follows their names.
     for (InputFile& file : files_) {
-      digests.insert(file.source.digest());
+      std::string digest = file.source.digest();
+      for (const auto& [column, text] : folder_values(file.source.path())) {
+        digest += sha256_hex(text ? column + '=' + *text : column);
+      }
+      digests.insert(std::move(digest));
       file.source.close();
     }
     std::string all = meaning_of(options_);
@@ -194,9 +214,11 @@ class FileInput final : public Input {
     if (!options_.rejects.empty()) rejects_.save(options_.rejects);
   }
 
+  Notation notation() const override { return readers_.back()->notation(); }
+
   std::vector<std::string> notes() const override {
     NoteList about_files;
-    for (const InputFile& file : files_) add_file_notes(file, options_, schema(), about_files);
+    for (const InputFile& file : files_) add_file_notes(file, options_, about_files);
     std::vector<std::string> notes = about_files.lines();
     for (const auto& reader : readers_)
       std::ranges::move(reader->notes(), std::back_inserter(notes));
@@ -209,9 +231,23 @@ class FileInput final : public Input {
   }
 
  private:
-  void match_readers(const Target& target) {
-    readers_.front()->match(target);
-    for (std::size_t i = 1; i < readers_.size(); ++i) readers_[i]->match({schema()});
+  void add_reader(MakeReader make, const InputFiles& files) {
+    if (!files.empty()) readers_.push_back(with_folder_columns(make, files, options_));
+  }
+
+  void give_way(const Outgrown& outgrown) {
+    target_.outgrown.insert(outgrown.column);
+    outgrown_ = true;
+  }
+
+  void match_readers() {
+    outgrown_ = false;
+    readers_.front()->match(target_);
+    const Target others{.table = schema(),
+                        .name = target_.table && !target_.overwrite ? target_.name : "",
+                        .keys = target_.keys,
+                        .notation = target_.notation};
+    for (std::size_t i = 1; i < readers_.size(); ++i) readers_[i]->match(others);
     start_afresh();
   }
 
@@ -222,7 +258,8 @@ class FileInput final : public Input {
   }
 
   const InputOptions options_;
-  const bool add_columns_;
+  Target target_;
+  bool outgrown_ = false;  // `target_` has changed since the readers were matched.
   Spool spool_;
   std::deque<InputFile> files_;
   std::vector<std::unique_ptr<Reader>> readers_;
@@ -234,10 +271,9 @@ class FileInput final : public Input {
 }  // namespace
 
 std::unique_ptr<Input> Input::open(const std::vector<std::string>& paths,
-                                   const InputOptions& options, const std::optional<Schema>& table,
-                                   bool add_columns) {
+                                   const InputOptions& options, const Target& target) {
   validate_options(options);
-  return std::make_unique<FileInput>(paths, options, Target{table, add_columns});
+  return std::make_unique<FileInput>(paths, options, target);
 }
 
 }  // namespace hh

@@ -10,7 +10,8 @@
 
 #include "hippos/input_options.hpp"
 #include "runtime/base/message.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/input/target.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 #include "schema/input.capnp.h"
 
 namespace hh {
@@ -39,16 +40,14 @@ struct Chunk {
 // Blocks on files, so it runs on a worker. Not thread-safe: one call at a time.
 class Input {
  public:
-  // `paths` are files, folders, globs or "-". With `table`, the input is matched to that schema;
-  // without, a schema is inferred from a sample, with column ids from 1. With `add_columns`,
-  // the columns that `table` lacks follow its own.
+  // `paths` are files, folders, globs or "-". The input is matched to the target's table; with
+  // none, a schema is inferred from a sample, with column ids from 1.
   static std::unique_ptr<Input> open(const std::vector<std::string>& paths,
-                                     const InputOptions& options,
-                                     const std::optional<Schema>& table, bool add_columns = false);
+                                     const InputOptions& options, const Target& target);
   virtual ~Input() = default;
 
-  // Starts again as an append to `table`, which someone else has just created or altered.
-  virtual void match(const Schema& table) = 0;
+  // Starts again for a table that someone else has just created or altered.
+  virtual void match(const Target& target) = 0;
 
   virtual const Schema& schema() const = 0;
   virtual Batch sample() = 0;  // Rows from all over the input, in schema().
@@ -76,6 +75,7 @@ class Input {
   virtual std::uint64_t rejected_rows() const = 0;
   virtual void save_rejects() = 0;
 
+  virtual Notation notation() const = 0;  // What the rows so far, and the options, have shown.
   virtual std::vector<std::string> notes() const = 0;  // What was guessed, for the user.
 };
 

@@ -1,11 +1,17 @@
-input_needs = [table, text, isal, xxhash, simdjson]
-input = declare_dependency(dependencies: input_needs, link_with: static_library('input',
-  'arrow_chunk.cpp', 'arrow_decoders.cpp', 'arrow_rows.cpp', 'batch_file.cpp', 'cells.cpp',
-  'column_builder.cpp', 'columnar_reader.cpp', 'columns.cpp', 'compression.cpp', 'conversion.cpp',
-  'csv_file.cpp', 'csv_reader.cpp', 'dates.cpp', 'encoding.cpp', 'examine.cpp', 'foreign_types.cpp',
-  'format.cpp', 'grid.cpp', 'head.cpp', 'inference.cpp', 'input.cpp', 'input_file.cpp',
-  'json_builder.cpp', 'json_document.cpp', 'json_evidence.cpp', 'json_reader.cpp',
-  'json_records.cpp', 'lone_values.cpp', 'matching.cpp', 'messages.cpp', 'names.cpp', 'notes.cpp',
-  'numbers.cpp', 'parquet_decoder.cpp', 'paths.cpp', 'plan.cpp', 'rejects.cpp', 'sample.cpp',
-  'segregate.cpp', 'sieve.cpp', 'source.cpp', 'splitter.cpp', 'top.cpp', 'values.cpp',
-  dependencies: input_needs))
+needs = [libarchive, expat, table, isal, simdjson]
+input = declare_dependency(dependencies: needs, link_with: static_library('input',
+  'cells.cpp', 'format.cpp', 'input.cpp', 'matching.cpp', 'messages.cpp', 'names.cpp',
+  'partitions.cpp', 'segregate.cpp', 'arrow/arrow_chunk.cpp', 'arrow/arrow_decoders.cpp',
+  'arrow/arrow_rows.cpp', 'arrow/batch_file.cpp', 'arrow/columnar_reader.cpp',
+  'arrow/conversion.cpp', 'arrow/foreign_types.cpp', 'arrow/memory_allowance.cpp',
+  'arrow/old_calendar.cpp', 'arrow/orc_decoder.cpp', 'arrow/parquet_decoder.cpp',
+  'csv/column_builder.cpp', 'csv/columns.cpp', 'csv/csv_file.cpp', 'csv/csv_reader.cpp',
+  'csv/escapes.cpp', 'csv/examine.cpp', 'csv/grid.cpp', 'csv/head.cpp', 'csv/inference.cpp',
+  'csv/notes.cpp', 'csv/plan.cpp', 'csv/rejects.cpp', 'csv/sample.cpp', 'csv/sieve.cpp',
+  'csv/splitter.cpp', 'csv/top.cpp', 'excel/sheet.cpp', 'excel/sheet_values.cpp',
+  'excel/workbook.cpp', 'excel/xml_reader.cpp', 'json/json_builder.cpp', 'json/json_document.cpp',
+  'json/json_evidence.cpp', 'json/json_reader.cpp', 'json/json_records.cpp',
+  'json/json_wrapper.cpp', 'source/archive_reader.cpp', 'source/compression.cpp',
+  'source/encoding.cpp', 'source/input_file.cpp', 'source/paths.cpp', 'source/source.cpp',
+  'values/dates.cpp', 'values/lone_values.cpp', 'values/numbers.cpp', 'values/values.cpp',
+  dependencies: needs))

@@ -22,8 +22,8 @@ std::string number_advice(Shapes shapes, const Reading& reading, std::string_vie
                        reading.decimal_mark);
   }
   if (is_real(type)) {
-    return reading.strict && has(shapes, shape::beyond_float) ? "it would be rounded; " + insist
-                                                              : "it is out of range";
+    const bool rounded = reading.strict && has(shapes, shape::beyond_float | shape::rounded);
+    return rounded ? "it would be rounded; " + insist : "it is out of range";
   }
   if (type.kind == Kind::decimal) return "it has too many digits";
   return has(shapes, shape::fraction | shape::point_or_group | shape::comma_or_group)
@@ -41,6 +41,51 @@ std::string date_advice(Shapes shapes, const Reading& reading) {
                                   : "it has a time of day, which needs timestamp";
 }
 
+// The type that a column of integers needs for a number that it cannot hold, if there is one.
+std::optional<Kind> wider_kind(Shapes shapes, const Reading& reading) {
+  const bool point = reading.decimal_mark == '.';
+  const Shapes unfit = shape::code | shape::beyond_integer | shape::rounded |
+                       (point ? shape::comma_number | shape::dotted : shape::point_number);
+  if (!is_integer(reading.type) || !has(shapes, shape::numbers) || has(shapes, unfit))
+    return std::nullopt;
+  return has(shapes, shape::fraction | (point ? shape::point_or_group : shape::comma_or_group))
+             ? Kind::float64
+             : Kind::int64;
+}
+
+// `text` as one word of a shell command.
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return word + '\'';
+}
+
+// As --types and --widen take it.
+std::string typed_column(std::string_view column, Kind kind) {
+  std::string name;
+  for (const char c : column) name.append(c == '"' ? 2 : 1, c);
+  if (column.find_first_of(",=\"") != std::string_view::npos) name = '"' + name + '"';
+  return shell_word(name + '=' + type_name({kind}));
+}
+
+// How the column gets a type that takes the value.
+std::string type_advice(Shapes shapes, const Reading& reading, std::string_view column,
+                        const ColumnRule& rule) {
+  std::string advice = rule.appended_to.empty() ? "--types can give the column another type"
+                                                : "an append keeps the table's types";
+  const auto wider = wider_kind(shapes, reading);
+  if (!wider || rule.type != reading.type) return advice;  // The latter: it is a nested value.
+  const std::string typed = typed_column(column, *wider);
+  const std::string table = shell_word(rule.appended_to);
+  if (rule.appended_to.empty()) return fmt::format("{}, as in --types {}", advice, typed);
+  if (!rule.is_key || wider == Kind::int64)
+    return fmt::format("{}, but `hh alter {} --widen {}` widens the column", advice, table, typed);
+  return fmt::format(
+      "{0}, but `hh scan {1} --format arrow | hh publish {1} - --overwrite --types {2}` writes the "
+      "table again with a key that takes fractions",
+      advice, table, typed);
+}
+
 std::string field_count_message(const Problem& problem, const Format& format) {
   return fmt::format("too {} fields, {} instead of {}, in {}; {}",
                      problem.field > format.fields ? "many" : "few", problem.field, format.fields,
@@ -52,7 +97,7 @@ std::string field_count_message(const Problem& problem, const Format& format) {
 }  // namespace
 
 std::string misfit_message(const Problem& problem, const Reading& reading, std::string_view column,
-                           bool appending) {
+                           const ColumnRule& rule) {
   const Kind kind = reading.type.kind;
   std::string advice = "if it stands for a missing value, pass it to --null";
   if (is_moment(reading.type)) {
@@ -65,9 +110,9 @@ std::string misfit_message(const Problem& problem, const Reading& reading, std::
   } else if (kind != Kind::boolean && has(problem.shapes, shape::numbers)) {
     advice = number_advice(problem.shapes, reading, column);
   }
-  return fmt::format(
-      "{} does not fit {}: {}; {}", in_quotes(problem.value), type_name(reading.type), advice,
-      appending ? "an append keeps the table's types" : "--types can give the column another type");
+  return fmt::format("{} does not fit {}: {}; {}", in_quotes(problem.value),
+                     type_name(reading.type), advice,
+                     type_advice(problem.shapes, reading, column, rule));
 }
 
 std::string_view rejects_advice(Cause cause) {
@@ -81,9 +126,18 @@ std::string long_record_message() {
 
 std::string quote_message(Cause cause, std::string_view written) {
   return fmt::format(
-      "{} {}; a quote inside quotes is written \"\", and --no-quotes reads all quotes as text",
+      "{} {}; a quote inside quotes is written \"\", or \\\" with --escapes spark, and --no-quotes "
+      "reads all quotes as text",
       in_quotes(written.substr(0, 60)),
       cause == Cause::UNCLOSED_QUOTE ? "has no closing quote" : "has text after its closing quote");
+}
+
+std::string second_table_message(const Problem& problem, std::uint32_t fields,
+                                 std::uint64_t lines_above) {
+  return fmt::format(
+      "{} has {} fields instead of {} and follows a blank line, so it seems to start another "
+      "table; --skip-lines {} reads that one",
+      in_quotes(problem.value), problem.field, fields, lines_above);
 }
 
 std::string not_utf8_message(std::string_view value) {
@@ -92,7 +146,8 @@ std::string not_utf8_message(std::string_view value) {
 }
 
 std::string problem_message(const Problem& problem, const Format& format,
-                            const std::vector<std::string>& names, bool appending) {
+                            const std::vector<std::string>& names,
+                            std::span<const ColumnRule> rules) {
   const auto column = std::ranges::find(format.columns, problem.field, &ColumnFormat::field);
   const bool known = column != format.columns.end();
   const std::string name = known ? names[column - format.columns.begin()] : "";
@@ -117,7 +172,9 @@ std::string problem_message(const Problem& problem, const Format& format,
                  "too many fields: {} is past the last column; name them all with --columns",
                  in_quotes(problem.value));
     case Cause::MISFIT:
-      if (known) return place + misfit_message(problem, column->reading, name, appending);
+      if (!known) break;
+      return place +
+             misfit_message(problem, column->reading, name, rules[column - format.columns.begin()]);
   }
   return ": a node refused the row for a reason that this version does not know";
 }

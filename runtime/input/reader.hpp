@@ -4,21 +4,16 @@
 #include <functional>
 
 #include "runtime/input/input.hpp"
-#include "runtime/input/input_file.hpp"
+#include "runtime/input/source/input_file.hpp"
 
 namespace hh {
-
-// What the files' columns must be.
-struct Target {
-  std::optional<Schema> table;
-  bool add_columns = false;  // Columns that `table` lacks follow its own.
-};
 
 // Takes a row that cannot be read: where it starts, its text, and the error that it would be.
 using Reject =
     std::function<void(InputPosition start, std::string_view row, const std::string& reason)>;
 
-// The methods mean what Input's do. Only CSV goes by guesses that a report can overturn.
+// The methods mean what Input's do. Only CSV goes by guesses that a report can overturn. read() and
+// accept() may throw Outgrown, except for a row that `reject` can take.
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -35,6 +30,7 @@ class Reader {
   virtual bool accept(InputPosition /*start*/, schema::ChunkReport::Reader /*report*/) {
     return true;
   }
+  virtual Notation notation() const { return {}; }
   virtual bool awaits_revision() const { return false; }
   virtual bool confirm() { return true; }
   virtual void revise() {}

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "runtime/input/arrow_rows.hpp"
-#include "runtime/input/column_builder.hpp"
-#include "runtime/input/examine.hpp"
+#include "runtime/input/arrow/arrow_rows.hpp"
+#include "runtime/input/csv/column_builder.hpp"
+#include "runtime/input/csv/examine.hpp"
 #include "runtime/input/input.hpp"
-#include "runtime/input/values.hpp"
-#include "runtime/types/take_rows.hpp"
+#include "runtime/input/values/values.hpp"
+#include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
 namespace {
@@ -91,7 +91,9 @@ bool scatter(const csv::Grid& grid, const csv::Format& format, const Layout& lay
 
 // The builders check quotes themselves, so only these need another look at the fields.
 bool may_have_flaw(const csv::Grid& grid, const csv::Format& format) {
-  return grid.problem() || format.fields > format.columns.size() ||
+  const auto absent =
+      std::ranges::count(format.columns, csv::absent_field, &csv::ColumnFormat::field);
+  return grid.problem() || format.fields > format.columns.size() - absent ||
          !csv::is_valid_utf8(grid.text());
 }
 

@@ -3,8 +3,8 @@
 #include <doctest/doctest.h>
 
 #include "actors/caf_actor.hpp"
-#include "runtime/access/tokens.hpp"
-#include "runtime/wire/credentials.hpp"
+#include "runtime/meta/access/tokens.hpp"
+#include "runtime/net/wire/credentials.hpp"
 #include "test/support/lone_node.hpp"
 
 namespace hh {
@@ -42,7 +42,7 @@ NodeActors stand_ins() {
   stand_in(actors.repairer);
   stand_in(actors.rewriter);
   stand_in(actors.registrar);
-  stand_in(actors.supervisor);
+  stand_in(actors.coordinator);
   return actors;
 }
 
@@ -53,7 +53,7 @@ struct Routing : LoneNode {
     node.access->learn({.revision = 1,
                         .users = {{"ana", {"ana"}}},
                         .tokens = {{token_digest("token"), {"1", "ana"}}}});
-    node.access->confirm(env.now());
+    node.contact->confirm(env.now(), {});
   }
 
   Code reply(wire::Role role, std::uint64_t method, std::string_view token = "token") {
@@ -61,7 +61,7 @@ struct Routing : LoneNode {
   }
 
   const NodeActors actors = stand_ins();
-  Router router{node, "secret", actors};
+  Router router{node, "secret", actors, std::chrono::seconds(60)};
 };
 
 struct Counter {

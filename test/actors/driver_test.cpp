@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "runtime/http/server.hpp"
+#include "runtime/net/http/server.hpp"
 
 namespace hh {
 

@@ -1,4 +1,4 @@
-"""Who may make which request, as docs/projects.md says it. Nothing here comes from the node."""
+"""Who may make which request, by docs/guides/projects.md. Nothing here comes from the node."""
 
 import json
 import re
@@ -14,7 +14,8 @@ from teams import COLUMNS, CSV, ROWS, fresh
 UNKNOWN = {"no token", "wrong token", "expired token", "revoked token"}
 OPENER = {"owner", "owner limited to sales"}
 OWNERS = OPENER | {"second owner"}
-READERS = OWNERS | {"scientist", "partner"}
+OWN_READERS = OWNERS | {"scientist"}
+READERS = OWN_READERS | {"partner"}
 ADMINISTRATOR = {"administrator"}
 MANAGERS = OWNERS | ADMINISTRATOR | {"owner acting in lab"}
 MEMBERS = MANAGERS | {"scientist"}
@@ -62,6 +63,7 @@ class Case:
     variant: str = ""
     effect: str = ""  # The entry of World.state() that an allowed request changes.
     spends: bool = False  # It leaves the scene unfit for another, though the state is the same.
+    ends_token: bool = False  # The one that is presented.
     shows: bytes = b""  # Is in the reply.
     then: Callable | None = None  # Of the scene, after an allowed request.
 
@@ -72,6 +74,9 @@ class Case:
         if self.effect:
             return Scene(world)
         return Scene(world, world.lasting.table) if self.spends else world.lasting
+
+    def caller(self, world, role):
+        return world.stand_in(role) if self.ends_token else world.callers[role]
 
     def request(self, scene):
         def given(value):
@@ -104,15 +109,23 @@ def read(route, body=None, **more):
     return Case(route, READERS, body, **more)
 
 
-def direct_reads(version, variant):
-    """They name a table by its id alone."""
+def reads_of(version, variant, allowed=READERS):
+    """Every way to name a version. Those from /v1/holds on name a table by its id alone."""
+
+    def case(route, body=None, how="", **more):
+        return Case(route, allowed, body, variant=f"{variant} {how}".strip(), **more)
+
     maximum = {"aggregates": [{"function": "max", "column": "salary"}]}
-    rows = {"variant": variant, "shows": b"confidential"}
     return [
-        read("POST /v1/holds", lambda s: s.held(version), variant=variant),
-        read("POST /v1/scan", lambda s: s.pinned(version), **rows),
-        read("POST /v1/aggregate", lambda s: s.pinned(version) | maximum, **rows),
-        read("POST /v1/ranges", lambda s: s.pinned(version), variant=variant, shows=b"PAR1"),
+        case(f"GET {TABLE}", query={"version": version}, shows=b"salary"),
+        case(f"GET {TABLE}/meta", query={"version": version}, shows=b"salary"),
+        case(f"POST {TABLE}/plan", {"version": version}, shows=b"salary"),
+        case(f"POST {TABLE}/plan", lambda s: s.held(version), "held", shows=b"salary"),
+        case("POST /v1/holds", lambda s: s.held(version)),
+        case("POST /v1/holds", lambda s: s.held(version) | {"resume": True}, "resumed"),
+        case("POST /v1/scan", lambda s: s.pinned(version), shows=b"confidential"),
+        case("POST /v1/aggregate", lambda s: s.pinned(version) | maximum, shows=b"confidential"),
+        case("POST /v1/ranges", lambda s: s.pinned(version), shows=b"PAR1"),
     ]
 
 
@@ -129,6 +142,8 @@ TABLE, TRANSACTION = "/v1/tables/{table}", "/v1/transactions/{transaction}"
 PROJECT, SHARE = "/v1/projects/{project}", "/v1/tables/{table}/shares/{project}"
 NEW, OLD = {"table": "new_table"}, {"query": {"version": 1}, "variant": "old version"}
 LATER = {"query": {"as_of": "2200-01-01"}, "variant": "by time"}
+PUBLISH_ID = {"id": "day-1", "digest": "d", "rows_digest": "", "version": 1, "created": False}
+PUBLISH_ID |= {"rows": 10, "parts": 1, "bytes": 1000, "replaced_rows": 0}
 
 CASES = [
     Case("GET /", ANYONE, shows=b"<html"),
@@ -150,33 +165,31 @@ CASES = [
     ),
     # Reading.
     read(f"GET {TABLE}", shows=b"salary"),
-    read(f"GET {TABLE}", **OLD),
     read(f"GET {TABLE}", **LATER),
     read(f"GET {TABLE}/history", shows=b"overwrite"),
     read(f"GET {TABLE}/parts", shows=b".parquet"),
     read(f"GET {TABLE}/cells", shows=b"node"),
     read(f"GET {TABLE}/preview", query={"limit": 3}, shows=b"confidential"),
     read(f"GET {TABLE}/meta", shows=b"salary"),
-    read(f"GET {TABLE}/meta", **OLD),
     read(f"POST {TABLE}/plan", {"where": "id = 1"}, shows=b"salary"),
-    read(f"POST {TABLE}/plan", {"version": 1}, variant="old version"),
-    read(f"POST {TABLE}/plan", Scene.held, variant="held"),
-    *direct_reads(2, ""),
-    *direct_reads(1, "old version"),
-    read("POST /v1/holds", lambda s: s.held() | {"resume": True}, variant="resumed"),
-    read("POST /v1/ranges", lambda s: s.pinned() | {"paths": True}, variant="paths"),
+    *reads_of(3, "newest version"),
+    *reads_of(2, "old version"),
+    *reads_of(1, "before the share", OWN_READERS),
+    read("POST /v1/ranges", lambda s: s.pinned() | {"paths": True}, variant="paths", shows=b"PAR1"),
     Case("GET /v1/tables", USERS),
     Case("GET /v1/tables", USERS, query={"dropped": "true"}, variant="dropped"),
     Case("GET /v1/search", USERS, query={"q": "salary"}),
     # Changing.
     change(f"POST {TABLE}/meta", {"description": "Pay", "tags": ["pii"], "data": {"a": 1}}),
     change(f"POST {TABLE}/delete", {"where": "id = 1"}),
+    Case(f"POST {TABLE}/delete/dry-run", OWNERS, {"where": "id = 1"}),
     change(f"POST {TABLE}/alter", {"changes": [{"op": "drop", "column": "salary"}]}),
     change(f"POST {TABLE}/rename", lambda s: {"to": s.new_table}),
     change(f"POST {TABLE}/rollback", {"version": 1}),
     change(f"POST {TABLE}/compact", {"all": True}),
     change(f"POST {TABLE}/reshard", {"buckets": [2]}),
     change(f"DELETE {TABLE}"),
+    change(f"DELETE {TABLE}", query={"if_version": 3}, variant="if"),
     change(f"POST {TABLE}/undrop", names={"table": "dropped_table"}),
     change(f"POST {TABLE}/demote"),
     change(f"POST {TABLE}/promote", names={"table": "demoted_table"}),
@@ -197,6 +210,12 @@ CASES = [
     write(f"POST {TRANSACTION}/attempts/{{attempt}}/finish", {"rows": 10}, "filled_attempt"),
     write(
         f"POST {TRANSACTION}/commit", lambda s: {"attempts": [s.finished_attempt]}, effect="tables"
+    ),
+    write(
+        f"POST {TRANSACTION}/commit",
+        lambda s: {"attempts": [s.finished_attempt], "based_on": s.held()},
+        variant="based on",
+        effect="tables",
     ),
     write(f"POST {TRANSACTION}/heartbeat"),
     write(f"DELETE {TRANSACTION}/attempts/{{attempt}}"),
@@ -225,13 +244,24 @@ CASES = [
         spends=True,
         then=Scene.commit_import,
     ),
+    Case(
+        f"POST {TRANSACTION}/ids",
+        OPENER,
+        {"ids": [PUBLISH_ID]},
+        names={"transaction": "import_transaction"},
+        spends=True,
+    ),
     in_sales(f"GET {PROJECT}/state", OWNERS, shows=b"co_owner"),
+    in_sales(
+        f"POST {PROJECT}/ancestry", OWNERS, lambda s: {"commits": [s.last_commit]}, shows=b"yes"
+    ),
     source({"current": {"event": 7, "age_ms": 0}}, effect="sources"),
     source({"fault": "The source is down"}, variant="fault", effect="sources"),
     source(lambda s: {"state": s.other_state}, variant="state", effect="sources"),
     in_sales(f"GET {PROJECT}/sources", MEMBERS, shows=b"lag_s"),
     # Users and tokens.
     Case("GET /v1/me", USERS),
+    Case("POST /v1/me/rotate", USERS, ends_token=True, shows=b"secret"),
     Case("GET /v1/users", ADMINISTRATOR, shows=b"scientist"),
     Case("POST /v1/users", ADMINISTRATOR, lambda _: {"name": fresh("user")}, effect="users"),
     Case("PUT /v1/users/{user}", ADMINISTRATOR, {"admin": True}, effect="users"),
@@ -260,6 +290,13 @@ CASES = [
     Case(f"DELETE {PROJECT}", ADMINISTRATOR, names={"project": "empty_project"}, effect="projects"),
     in_sales(f"GET {PROJECT}", MEMBERS, shows=b"co_owner"),
     in_sales(f"PUT {PROJECT}/members/{{user}}", MANAGERS, {"role": "owner"}, effect="sales"),
+    in_sales(
+        f"PUT {PROJECT}/members/{{user}}",
+        MANAGERS,
+        {"role": "scientist", "only_new": True},
+        variant="only new",
+        effect="sales",
+    ),
     in_sales(f"DELETE {PROJECT}/members/{{user}}", MANAGERS, user="member", effect="sales"),
     in_sales(
         f"PUT {PROJECT}/quota",

@@ -55,9 +55,8 @@ class World:
         revoked = self.owner.post("/tokens")
         self.owner.send("DELETE", f"/tokens/{revoked['id']}")
         self.owner.write("lab.own", ROWS, columns=COLUMNS)
-        for project in ("sales", "lab"):
-            source = f"/projects/{project}/sources/{secrets.token_hex(16)}"
-            self.owner.put(source, current={"event": 1, "age_ms": 0})
+        self.source = secrets.token_hex(16)
+        self.hear_from_the_source()
         self.lasting = Scene(self)
 
         def limited(api, project):
@@ -82,6 +81,12 @@ class World:
         }
         wait_until(lambda: get(self.url, "/v1/me", bearer(expired)).status == 401, "it expires")
 
+    def hear_from_the_source(self):
+        """The status lists a source that has no replica here only for a while after this."""
+        for project in ("sales", "lab"):
+            path = f"/projects/{project}/sources/{self.source}"
+            self.owner.put(path, current={"event": 1, "age_ms": 0})
+
     def state(self):
         """All that a request could change."""
         users, projects = (self.admin.send("GET", path) for path in ("/users", "/projects"))
@@ -96,6 +101,16 @@ class World:
             "dropped": self.owner.send("GET", "/tables?dropped=true"),
             "sources": [source | {"lag_s": None} for source in sources],
         }
+
+    def stand_in(self, role):
+        """The role's caller with a token of its own, which a request may end."""
+        caller = self.callers[role]
+        reply = get(self.url, "/v1/me", caller.headers)
+        if reply.status != 200:
+            return caller
+        token = json.loads(reply.text)["token"]
+        made = self.admin.post("/tokens", user=token["user"], project=token["project"])
+        return Caller(made["secret"], caller.project)
 
     def node_at(self, url):
         [node] = [n for n in self.admin.send("GET", "/cluster")["nodes"] if n["url"] == url]
@@ -113,11 +128,12 @@ class Scene:
 
     @cached_property
     def table(self):
-        """Shared with `partners`. Version 2 overwrote version 1."""
+        """Version 2 overwrote version 1, and was shared with `partners`. Version 3 has a tag."""
         name = fresh("sales.orders")
         for mode in ("create", "overwrite"):
             self.owner.write(name, ROWS, mode=mode, columns=COLUMNS, shard_by=["id"], buckets=[1])
         self.owner.put(f"/tables/{name}/shares/partners")
+        self.owner.post(f"/tables/{name}/meta", tags=["shared"])
         return name
 
     @cached_property
@@ -135,10 +151,10 @@ class Scene:
         self.owner.post(f"/tables/{table}/demote")
         return table
 
-    def pinned(self, version=2):
+    def pinned(self, version=3):
         return self.owner.pinned(self.table, version=version)
 
-    def held(self, version=2):
+    def held(self, version=3):
         return {"table_id": self.pinned()["table_id"], "version": version}
 
     @cached_property
@@ -204,6 +220,10 @@ class Scene:
         self.owner.post(f"{transaction}/attempts/{self.import_attempt}/finish", rows=0)
         self.owner.post(f"{transaction}/commit", attempts=[self.import_attempt])
         assert self.owner.send("GET", f"/tables/{self.new_table}")["rows"] == ROWS.num_rows
+
+    @cached_property
+    def last_commit(self):
+        return {key: self.image[key] for key in ("event", "transaction", "lineage")}
 
     @cached_property
     def other_cluster(self):

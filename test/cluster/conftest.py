@@ -54,3 +54,9 @@ def sample_data():
     if not os.environ.get("HH_SAMPLE_DATA"):
         pytest.skip("HH_SAMPLE_DATA does not name the sample data's folder")
     return Path(os.environ["HH_SAMPLE_DATA"])
+
+
+@pytest.fixture(scope="module")
+def db(cluster):
+    with cluster.connect() as database:
+        yield database

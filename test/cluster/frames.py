@@ -1,4 +1,4 @@
-"""The wire protocol, written from runtime/wire/frame.hpp and schema/wire.capnp alone."""
+"""The wire protocol, written from runtime/net/wire/frame.hpp and schema/wire.capnp alone."""
 
 import hmac
 import socket

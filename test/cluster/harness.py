@@ -49,7 +49,7 @@ def stats_of(result):
 class Cluster:
     def __init__(self, home):
         self.home = home
-        self.prefix = []  # Goes before `hh`, to run it in another network namespace.
+        self.prefix = []  # Goes before `hh`, to run it under another program.
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("HH_")}
         self.env |= {"HH_HOME": str(home), "HH_PYTHON": sys.executable}
 
@@ -95,6 +95,15 @@ class Cluster:
 
     def nodes(self):
         return {node["name"]: node for node in self.json("status")["nodes"]}
+
+    def wait_for_saved_rings(self):
+        """A node saves the ring once a second, and recovery waits only for the nodes in that."""
+        names = list(self.nodes())
+        rings = [self.home / name / "data/ring" for name in names]
+        wait_until(
+            lambda: all(name.encode() in ring.read_bytes() for ring in rings for name in names),
+            "every node has saved the whole ring",
+        )
 
     def files(self, pattern="node*/data/**/*.parquet"):
         """Unlike Path.glob, this bears with folders that nodes remove meanwhile."""

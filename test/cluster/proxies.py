@@ -1,9 +1,10 @@
 """TCP proxies on loopback, which fail at a chosen point."""
 
+import collections
 import socket
 import struct
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 MULTI = 14  # ZooKeeper's operation code.
 
@@ -21,7 +22,12 @@ def proxy_to(address, on_connect):
         with suppress(OSError):
             while True:
                 client = listener.accept()[0]
-                on_connect(client, socket.create_connection((host, int(port))))
+                try:
+                    server = socket.create_connection((host, int(port)))
+                except ConnectionError:
+                    client.close()
+                else:
+                    on_connect(client, server)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         in_background(accept)
@@ -95,3 +101,57 @@ def stalling_proxy(url, budget):
 
     with proxy_to(url.removeprefix("http://"), on_connect) as address:
         yield f"http://{address}", stalled
+
+
+class Links(ExitStack):
+    """Proxies between named processes, of which one can be cut off without its noticing."""
+
+    def __init__(self):
+        super().__init__()
+        self.isolated, self.ends, self.lock = None, [], threading.Lock()
+        self.ports = collections.defaultdict(dict)  # By caller and called: real ones to proxies'.
+        self.callback(self.heal)
+
+    def route(self, caller, called, address):
+        def on_connect(client, server):
+            with self.lock:
+                self.ends += [(caller, called, client), (called, caller, server)]
+            in_background(self.carry, client, server, (caller, called), self.ports[called, caller])
+            in_background(self.carry, server, client, (caller, called), {})
+
+        proxy = self.enter_context(proxy_to(address, on_connect))
+        real, own = (each[each.index(":") :].encode() for each in (address, proxy))
+        self.ports[caller, called][real] = own
+        return proxy
+
+    def carry(self, reader, writer, between, ports_back):
+        with suppress(OSError):
+            while data := reader.recv(65536):
+                # ZooKeeper's greeting names a port to call back, and that call must not go round.
+                for real, own in ports_back.items():
+                    data = data.replace(real, own)
+                ports_back = {}
+                if self.isolated not in between:
+                    writer.sendall(data)
+        if self.isolated not in between:
+            hang_up(writer)
+
+    def isolate(self, name):
+        """Its connections fall silent. The other ends are closed, so they need not time out."""
+        self.isolated = name
+        with self.lock:
+            for _, far, end in self.ends:
+                if far == name:
+                    hang_up(end)
+
+    def heal(self):
+        name, self.isolated = self.isolated, None
+        with self.lock:
+            for near, far, end in self.ends:
+                if name in (near, far):
+                    hang_up(end)
+
+
+def hang_up(connection):
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

@@ -2,9 +2,12 @@
 
 import json
 import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPSConnection
+from urllib.parse import quote, urlencode
 
 import pyarrow as pa
 import pytest
@@ -59,6 +62,31 @@ def refused(code):
     with pytest.raises(RefusedError) as caught:
         yield caught
     assert caught.value.code == code, caught.value
+
+
+def outcome(action, *arguments, **options):
+    """The code of its refusal, or "done"."""
+    try:
+        action(*arguments, **options)
+    except RefusedError as error:
+        return error.code
+    return "done"
+
+
+def at_once(work, items):
+    """The results of `work` for each item, in threads that start together."""
+    start = threading.Barrier(len(items))
+
+    def run(item):
+        start.wait()
+        return work(item)
+
+    with ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(run, items))
+
+
+def path_of(*segments):
+    return "".join(f"/{quote(segment, safe='')}" for segment in segments)
 
 
 def as_stream(rows, **options):
@@ -132,6 +160,14 @@ class Routes:
     def write(self, table, rows, **fields):
         transaction = self.open(table, **fields)
         return self.post(f"{transaction}/commit", attempts=[self.attempt(transaction, rows)])
+
+    def upload(self, table, body, **query):
+        path = f"{path_of('tables', table, 'upload')}?{urlencode(query, quote_via=quote)}"
+        with self.reply_to("POST", path, body, None) as reply:
+            *_, last = map(json.loads, reply)
+        if "error" in last:
+            raise RefusedError(last["error"])
+        return last["result"]
 
     def pinned(self, table, **fields):
         plan = self.post(f"/tables/{table}/plan", **fields)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from harness import Cluster
-from routes import Routes
+from routes import Routes, bearer, get
 
 COLUMNS = [{"name": "id", "type": "int64"}, {"name": "salary", "type": "string"}]
 ROWS = pa.table({"id": range(10), "salary": [f"confidential {i}" for i in range(10)]})
@@ -17,6 +17,11 @@ CSV = b"id,salary\n" + b"".join(b"%d,confidential %d\n" % (i, i) for i in range(
 def fresh(kind):
     """A name that no other test on the same cluster has."""
     return f"{kind}_{secrets.token_hex(4)}"
+
+
+def statuses(api, token):
+    """What the nodes answer to the token: {200} if it works on all, and {401} if on none."""
+    return {get(url, "/v1/me", bearer(token)).status for url in api.urls}
 
 
 class User(Cluster):
@@ -34,6 +39,10 @@ class User(Cluster):
     @functools.cached_property
     def api(self):
         return Routes(self)
+
+    @functools.cached_property
+    def token_id(self):
+        return self.api.send("GET", "/me")["token"]["id"]
 
     def with_new_token(self, *flags):
         made = self.json("token", "create", *flags)

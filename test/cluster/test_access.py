@@ -57,7 +57,7 @@ def test_a_route(world, case):
             scene = case.scene(world)
             request = case.request(scene)
             before = case.effect and world.state()
-        status, _, body = request.send(world.callers[role])
+        status, _, body = request.send(case.caller(world, role))
         assert status == 200, f"{role}: {body}"
         assert case.shows in (body if isinstance(body, bytes) else as_stream(body)), role
         if case.effect:
@@ -136,6 +136,7 @@ def test_the_audit_log_shows_an_owner_only_its_projects(world, role, projects):
 
 @pytest.mark.parametrize("role", sorted(USERS))
 def test_status_shows_the_lag_of_only_the_caller_s_projects(world, role):
+    world.hear_from_the_source()
     request = Request("GET", world.url, "/v1/status", None, {})
     lags = json.loads(request.send(world.callers[role])[2])["replication"]
     in_lab = {"owner", "owner acting in lab", "owner limited to lab", "administrator"}

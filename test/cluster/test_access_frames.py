@@ -94,7 +94,7 @@ CALLS = [
     Call("ListCopies", NODES, of_table()),
     Call("ReadAudit", NODES, lambda _: {"beforeMs": 2**62, "limit": 10}),
     Call("OldestHeld", NODES, of_table(expired=1)),
-    Call("Sweep", NODES, of_table(version=2)),
+    Call("Sweep", NODES, of_table(version=3)),
     Call("CheckCopies", NODES, lambda _: {"verify": None}),
     Call("DiscardAttempt", NODES, lambda _: {"attempt": as_id("1" * 32)}),
     Call("CloseTransaction", NODES, lambda _: {"transaction": as_id("1" * 32)}),

@@ -21,7 +21,7 @@ def entries(user, *flags, refused=False):
 def test_each_change_makes_one_entry_that_names_who_did_what(cluster, team):
     owner, guests, user = team.owner, add_team(cluster), add_user(cluster)
     owner.publish(team.table)
-    token = owner.with_new_token().token_id
+    token, rotating = owner.with_new_token().token_id, owner.with_new_token()
     changes = [
         (cluster, ["user", "add", "newcomer"], "newcomer"),
         (cluster, ["user", "set", "newcomer", "--admin", "on"], "newcomer"),
@@ -31,6 +31,7 @@ def test_each_change_makes_one_entry_that_names_who_did_what(cluster, team):
         (cluster, ["project", "quota", "venture", "1GiB"], "venture"),
         (cluster, ["project", "remove", "venture"], "venture"),
         (owner, ["token", "revoke", token], token),
+        (rotating, ["token", "rotate"], rotating.token_id),
         (owner, ["project", "add-member", team.name, user.name, "--role", "owner"], user.name),
         (owner, ["project", "remove-member", team.name, user.name], user.name),
         (owner, ["share", team.table, guests.name], guests.name),

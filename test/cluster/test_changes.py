@@ -165,7 +165,7 @@ def test_alter_refuses_what_would_lose_something_and_then_changes_nothing(cluste
     for flags, message in [
         (["--drop", "k"], "is a key"),
         (["--widen", "n=int32"], "cannot go from int64 to int32"),
-        (["--widen", "n=float64"], "cannot go from int64 to float64"),
+        (["--widen", "n=float32"], "cannot go from int64 to float32"),
         (["--rename", "n=K"], "already a column 'k'"),
         (["--drop", "n", "--add", "x=int64,X=int64"], "already a column 'x'"),
         (["--add", "x=integer"], "unknown type"),

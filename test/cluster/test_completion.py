@@ -39,6 +39,8 @@ def choices(cluster, *words):
         (["node", "st"], ["stop", "start"]),
         (["node", "stop", ""], ["node1", "node2", "node3", "node4"]),
         (["publish", "t", "--sha"], ["--shard-by", "--sharding", "--shard-like"]),
+        (["meta", "set", "t", "--if"], ["--if-version"]),
+        (["token", "r"], ["revoke", "rotate"]),
         (["sql", "--format", "p"], ["parquet"]),
         (["scan", "--limit", "5", "complete"], ["completed"]),
         (["--project", "default", "describe", "default.complete"], ["default.completed"]),

@@ -10,9 +10,7 @@ import pytest
 from harness import TIMEOUT_S, running_cluster, wait_until
 from routes import refused
 from teams import COLUMNS, ROWS, User, add_team
-from zookeeper_client import zookeeper_client
-
-EVENTS = "/hungry-hippos/events"
+from zookeeper_client import trim_events
 
 
 def page(user, url=None, **query):
@@ -230,21 +228,13 @@ def lone(tmp_path_factory):
         yield User(cluster, "admin", cluster.token)
 
 
-def trim(cluster, through):
-    """Does what 10,000 more commits would."""
-    with zookeeper_client(cluster) as client:
-        for name in sorted(client.get_children(EVENTS)):
-            if int(name) <= through:
-                client.delete(f"{EVENTS}/{name}")
-
-
 def test_a_reader_that_the_log_no_longer_reaches_is_told(lone, table):
     start = newest(lone)
     for _ in range(5):
         lone.publish(table, "--replicas", 1)
     listed = events(lone, start)
     assert ids(listed) == list(range(start + 1, start + 6))
-    trim(lone, start + 3)
+    trim_events(lone, start + 3)
     for after in (start, start + 2):
         assert page(lone, after=after, limit=1)["trimmed"]
         for flags in ([], ["--follow"]):
@@ -273,7 +263,7 @@ def test_a_follower_catches_up_after_the_log_has_passed_it(lone, tmp_path):
             owner.run("rename", renamed, moved)
             owner.publish(new, "--replicas", 1)
             lone.publish("unrelated")
-            trim(lone, newest(owner) - 1)
+            trim_events(lone, newest(owner) - 1)
             assert page(owner, after=position + 1)["trimmed"]
             follower.send_signal(signal.SIGCONT)
             expected = {kept: 20, moved: 10, new: 10}

@@ -1,10 +1,7 @@
 """`hh import` refuses a folder that is damaged or edited, says why, and commits nothing."""
 
 import hashlib
-import json
 import shutil
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,10 +10,10 @@ from backups import (
     NO_UPKEEP,
     TWO_KEYS,
     Backups,
-    image_of,
     parts_of,
     refusal,
 )
+from edited_exports import edited_image, write_sums
 from harness import (
     flip_bit,
     running_cluster,
@@ -36,21 +33,6 @@ def sound(cluster, tmp_path_factory):
     made = Backups(cluster, "sound_export", tmp_path_factory.mktemp("sound"))
     made.publish(*TWO_KEYS, count=5000)
     return made.export()
-
-
-def write_sums(folder, *more):
-    names = [str(path.relative_to(folder)) for path in [*parts_of(folder), folder / "table.json"]]
-    summed = subprocess.run(
-        ["sha256sum", *names, *more], cwd=folder, capture_output=True, check=True
-    )
-    (folder / "SHA256SUMS").write_bytes(summed.stdout)
-
-
-@contextmanager
-def edited_image(folder):
-    image = image_of(folder)
-    yield image
-    (folder / "table.json").write_text(json.dumps(image))
 
 
 @pytest.fixture

@@ -171,9 +171,9 @@ def test_a_flipped_bit_never_reaches_a_query(cluster, table, rows_csv, place):
     offset = start + chunk.total_compressed_size - 3 if place == "values" else -20
     query = f"select sum(id) from {table}"
     for path in paths:
-        with flipped_bit([path], offset), cluster.connect(local_files=False) as remote:
+        with flipped_bit([path], offset):
             assert_ids(cluster.scan(table), 5000)
-            assert cluster.sql(query) == remote.sql(query).fetchall() == [(sum(range(5000)),)]
+            assert cluster.sql(query) == [(sum(range(5000)),)]
     if place == "values":  # A node may serve a footer from its cache of verified ones.
         with cluster.connect() as db:
             earlier = db.sql(query)

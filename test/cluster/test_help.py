@@ -13,11 +13,11 @@ from harness import HH, NODE, ROOT, Cluster, free_ports, running_cluster, wait_u
 ORDER = """
     up, publish, scan, sql, spark-conf, console, ls, describe, parts, history, meta set, meta get,
     search, delete, alter, compact, rollback, drop, undrop, reshard, vacuum, whoami, user add,
-    user ls, token create, token ls, token revoke, project create, project ls, project show,
-    project quota, project add-member, project remove-member, share, unshare, project remove,
-    user set, user remove, audit, export, import, replicate, sources, demote, promote, events,
-    rename, node stop, node start, node add, node remove, status, fsck, recover, tls init,
-    completion, down
+    user ls, token create, token ls, token revoke, token rotate, project create, project ls,
+    project show, project quota, project add-member, project remove-member, share, unshare,
+    project remove, user set, user remove, audit, export, import, replicate, sources, demote,
+    promote, events, rename, node stop, node start, node add, node remove, status, fsck, recover,
+    tls init, completion, down
 """
 
 
@@ -94,13 +94,15 @@ def test_python_takes_the_flags_that_the_help_lists(cluster, command):
 
 def test_the_nodes_example_runs(cluster, tmp_path):
     text = subprocess.run([NODE, "--help"], capture_output=True, text=True).stdout
-    words = text.partition("Example:")[2].replace("\\", "").split()
-    assert words[0] == "hh-actor-node"
+    example, _, advice = text.partition("Example:")[2].partition("For a new cluster")
+    words = example.replace("\\", "").split()
+    assert words[0] == "hh-actor-node" and "--found" in advice
     words[words.index("localhost:2181")] = cluster.settings("node1")["zookeeper"]
     frames, http = (f"127.0.0.1:{port}" for port in free_ports(2))
     words += ["--zookeeper-root", "/example", "--listen", frames, "--http-listen", http]
     for name in ("secret", "token"):
         shutil.copy(cluster.home / name, tmp_path)
+    subprocess.run([NODE, *words[1:], "--found"], cwd=tmp_path, capture_output=True, check=True)
     with subprocess.Popen([NODE, *words[1:]], cwd=tmp_path, stderr=subprocess.DEVNULL) as node:
         try:
             wait_until((tmp_path / "data/identity").exists, "it has joined")

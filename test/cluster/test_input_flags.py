@@ -101,3 +101,16 @@ def test_only_a_large_table_with_no_key_gets_candidates(cluster, table, rows_csv
     assert "'id'" in note
     assert "'note'" not in note
     assert "candidates" not in cluster.run("publish", table + "small", rows_csv).stderr
+
+
+def test_the_nodes_read_escapes_and_leave_out_unused_cells(cluster, table):
+    dump = b"1\ta\\nb\n2\t\\N\n"
+    command = ("publish", table, "-", "--columns", "id,note")
+    assert "--escapes postgres" in cluster.run(*command, stdin=dump, status=1).stderr
+    cluster.run(*command, "--escapes", "postgres", stdin=dump)
+    cluster.run("publish", table, "-", stdin=b'id,note\n3,"24\\" tv"\n')
+    cluster.run("publish", table, "-", stdin=b"id,note,,\r\n4,x,,\r\n,,,\r\n")
+    cluster.run("publish", table, "-", "--records", "data", stdin=b'{"data": [{"id": 5}]}')
+    rows = map(json.loads, cluster.run("scan", table, "--json").stdout.splitlines())
+    notes = {row["id"]: row["note"] for row in rows}
+    assert notes == {1: "a\nb", 2: None, 3: '24" tv', 4: "x", 5: None}

@@ -1,14 +1,20 @@
-"""Compressed files, Parquet and Arrow, and what a scan writes, published again."""
+"""Compressed files, Parquet, ORC and Arrow, and what a scan writes, published again."""
 
+import bz2
 import datetime as dt
 import gzip
+import io
 import json
+import lzma
+import os
+import zipfile
 from decimal import Decimal
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import orc
 
 
 def as_parquet(rows, **options):
@@ -30,6 +36,20 @@ def as_arrow_file(rows):
 
 def as_zstd(data):
     return pa.compress(data, "zstd", asbytes=True)
+
+
+def as_orc(rows, **options):
+    sink = pa.BufferOutputStream()
+    orc.write_table(rows, sink, **options)
+    return sink.getvalue().to_pybytes()
+
+
+def as_zip(files):
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return sink.getvalue()
 
 
 def contents(rows):
@@ -73,6 +93,10 @@ def test_files_that_are_cut_short_or_damaged_are_errors(cluster, table):
     whole = [
         gzip.compress(text),
         as_zstd(text),
+        bz2.compress(text),
+        lzma.compress(text),
+        as_zip({"a": text, "b": text}),
+        as_orc(rows),
         as_parquet(rows),
         as_arrow_file(rows),
         as_stream(rows),
@@ -80,11 +104,60 @@ def test_files_that_are_cut_short_or_damaged_are_errors(cluster, table):
     for data in whole:
         for size in (len(data) // 2, len(data) - 8, len(data) - 1):
             assert "cut short" in refusal(cluster, table, data[:size])
-    for data in (gzip.compress(text), as_parquet(rows, write_page_checksum=True)):
+    checked = [gzip.compress(text), bz2.compress(text), lzma.compress(text), as_zip({"a": text})]
+    for data in (*checked, as_parquet(rows, write_page_checksum=True)):
         assert "damaged" in refusal(
-            cluster, table, data[:900] + bytes([data[900] ^ 1]) + data[901:]
+            cluster, table, data[:500] + bytes([data[500] ^ 1]) + data[501:]
         )
     assert f"default.{table}" not in cluster.tables()
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, as_zstd, bz2.compress, lzma.compress])
+def test_joined_files_are_read_whole_or_not_at_all(cluster, table, compress):
+    first = compress(b"a\n" + b"1\n" * 2**20) + compress(b"")
+    second = compress(b"2345\n")
+    assert cluster.json("publish", table, "-", stdin=first + second)["rows"] == 2**20 + 1
+    for size in (1, 5, 11, len(second) - 1):
+        assert "cut short" in refusal(cluster, table, compress(b"a\n1\n") + second[:size])
+    assert "empty" in refusal(cluster, table, compress(b""))
+
+
+def test_zstd_may_start_with_a_skippable_frame(cluster, table):
+    data = b"\x50\x2a\x4d\x18\4\0\0\0size" + as_zstd(b"a\n1\n")
+    assert cluster.json("publish", table, "-", stdin=data)["rows"] == 1
+
+
+def test_a_zip_archive_is_read_like_a_folder(cluster, table):
+    files = {
+        "by=Łódź/": b"",
+        "by=Łódź/b.csv.gz": gzip.compress(b"N\n2\n"),
+        "by=Bern/a.csv": b"n\n1\n",
+        "__MACOSX/by=Bern/._a.csv": b"\0\5",
+    }
+    cluster.run("publish", table, "-", stdin=as_zip(files))
+    assert cluster.scan(table).sort_by("n").to_pydict() == {"n": [1, 2], "by": ["Bern", "Łódź"]}
+    for more, message in [
+        ({"by=x/c.csv": b"n\nno\n"}, "'by=x/c.csv' in standard input line 2"),
+        ({"t/_delta_log/0.json": b"{}"}, "Delta Lake"),
+        ({"mimetype": b""}, "spreadsheet or document other than .xlsx"),
+        ({"inner.zip": as_zip({"deeper.zip": as_zip(files)})}, "nested zip"),
+    ]:
+        assert message in refusal(cluster, table, as_zip(files | more))
+    assert "has no files" in refusal(cluster, table, as_zip({}))
+
+
+def test_orc(cluster, table):
+    values = [True, 1.5, "é", b"\xff", Decimal("1.25"), dt.date.min, MOMENT, UTC_MOMENT, [{"x": 1}]]
+    columns = {f"c{i}": [value, None] * 2500 for i, value in enumerate(values)}
+    rows = pa.table({"id": range(5000), **columns})
+    data = as_orc(rows, stripe_size=1024)
+    assert orc.ORCFile(pa.BufferReader(data)).nstripes > 1
+    cluster.run("publish", table, "-", "--shard-by", "id", "--chunk-size", "16k", stdin=data)
+    assert cluster.scan(table).sort_by("id").to_pylist() == rows.to_pylist()
+    assert cluster.json("publish", table, "-", stdin=as_orc(rows.slice(0, 0)))["rows"] == 0
+    for far in (dt.datetime(1500, 1, 1), dt.datetime(9999, 12, 31)):
+        data = as_orc(pa.table({"t": [[far]]}))
+        assert "column 't': an ORC timestamp" in refusal(cluster, table + "2", data)
 
 
 def test_a_compressed_endless_line_is_refused_early(cluster, table):
@@ -288,3 +361,14 @@ def test_durations_keep_one_unit_as_text_and_null_spares_numbers(cluster, table)
     flags = ("--types", "span=string,d=int64", "--null=-1")
     cluster.run("publish", table, "-", *flags, stdin=as_parquet(rows))
     assert cluster.scan(table).to_pylist() == [{"span": "5000000", "d": -1}]
+
+
+@pytest.mark.skipif("HH_BUILD" in os.environ, reason="a sanitizer maps more than the limit")
+def test_running_out_of_memory_is_neither_damage_nor_the_files_end(cluster, table, monkeypatch):
+    # A stream's batch is expanded whole, and this one takes 800 MB.
+    rows = pa.table({"v": pa.LargeListArray.from_arrays([0, 10**8], pa.repeat(0, 10**8))})
+    data = as_stream(rows)
+    monkeypatch.setattr(cluster, "prefix", ["prlimit", f"--data={700 * 2**20}"])
+    result = cluster.run("publish", table, "-", stdin=data, status=None)
+    assert result.returncode > 0
+    assert "out of memory while reading standard input" in result.stderr

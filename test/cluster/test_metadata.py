@@ -175,6 +175,15 @@ BAD_SCHEMAS = {
 }
 
 
+@pytest.mark.parametrize(
+    ("schema", "cause"), [({"type": "strng"}, "strng"), ({"minimum": "few"}, "minimum")]
+)
+def test_a_mistake_in_a_schema_is_named(meta, schema, cause):
+    with refused("invalid") as refusal:
+        meta(schema=schema)
+    assert cause in str(refusal.value)
+
+
 @pytest.mark.parametrize("kind", BAD_SCHEMAS)
 def test_a_bad_schema_is_refused_and_the_node_lives(cluster, table, meta, kind):
     schema, data = BAD_SCHEMAS[kind]

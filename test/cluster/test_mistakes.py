@@ -25,6 +25,8 @@ from harness import NODE, Cluster, assert_ids, is_running, running_cluster, wait
         ("scan t --where a = 1", "'=' is one argument too many; put a value that holds spaces in"),
         ("sql select a from t", "put a value that holds spaces in quotes\nSee `hh sql --help`"),
         ("publish sales.csv", "FILE is required, as in\n  hh publish sales sales.csv --shard-by"),
+        ("drop t --if-version latest", "--if-version"),
+        ("drop t --ifversion 3", "did you mean --if-version?"),
         ("completion csh", "bash, zsh or fish"),
     ],
 )
@@ -42,10 +44,9 @@ def test_json_may_stand_before_the_command(cluster):
 
 def test_another_type_for_a_column_has_a_remedy(cluster, table):
     cluster.run("publish", table, "-", stdin=b"a\n1.5\n")
-    again = ["publish", table, "-", "--overwrite", "--types", "a=decimal(9,2)"]
-    assert "`hh drop`" in cluster.run(*again, stdin=b"a\n1.5\n", status=1).stderr
-    cluster.run("drop", table)
-    cluster.run(*again, stdin=b"a\n1.5\n")
+    again = ["publish", table, "-", "--types", "a=decimal(9,2)"]
+    assert "--overwrite" in cluster.run(*again, stdin=b"a\n1.5\n", status=1).stderr
+    cluster.run(*again, "--overwrite", stdin=b"a\n1.5\n")
 
 
 def test_a_file_in_the_tables_place(cluster, rows_csv, monkeypatch):

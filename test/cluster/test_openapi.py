@@ -66,10 +66,9 @@ def test_the_served_description_is_valid(world):
     assert served == DOCUMENT
 
 
-def test_its_operations_and_rules_are_the_node_s():
+def test_each_route_has_a_rule_and_a_test_of_it():
     listed = {f"{r['method']} {r['path']}": r["rule"] for r in listed_rules()["routes"]}
     assert len(listed) == len(listed_rules()["routes"])
-    assert {route: operation["x-rule"] for route, operation in OPERATIONS.items()} == listed
     assert {case.route for case in CASES} == set(listed)
     assert set(listed.values()) == set(DOCUMENT["x-rules"])
     for route, operation in OPERATIONS.items():
@@ -88,7 +87,7 @@ def test_a_real_exchange_fits(world, case):
         assert operation.get("requestBody", {}).get("required", False) == bool(request.body)
 
     role = "owner" if "owner" in case.allowed else "administrator"
-    status, media, body = request.send(world.callers[role])
+    status, media, body = request.send(case.caller(world, role))
     assert status == 200, body
     content = reply_of(case.route)
     assert media in content or "*/*" in content
@@ -105,7 +104,7 @@ def test_a_real_exchange_fits(world, case):
 
 def test_rarer_replies_fit(world):
     api, table = world.owner, "sales.keyless"
-    transaction = api.open(table, columns=[{"name": "id", "type": "int64"}])
+    transaction = api.open(table, columns=[{"name": "id", "type": "int64"}], id="x")
     api.post(f"{transaction}/commit", attempts=[api.attempt(transaction, ROWS.select([0]))], id="x")
     api.post(f"/tables/{table}/meta", column="id", data=[1], schema={"type": "array"})
     replies = {
@@ -113,6 +112,10 @@ def test_rarer_replies_fit(world):
         "GET /v1/tables/{table}/meta": api.send("GET", f"/tables/{table}/meta"),
         "POST /v1/tables/{table}/transactions": api.post(f"/tables/{table}/transactions", id="x"),
         "POST /v1/tables/{table}/plan": api.post(f"/tables/{table}/plan"),
+        "GET /v1/tables/{table}/image": api.send("GET", f"/tables/{table}/image"),
+        "PUT /v1/projects/{project}/members/{user}": api.put(
+            "/projects/sales/members/scientist", role="scientist"
+        ),
         "GET /v1/projects": world.admin.send("GET", "/projects"),
     }
     for route, reply in replies.items():
@@ -141,6 +144,7 @@ def test_replies_about_a_copy_fit(world):
         "GET /v1/tables/{table}/history": [
             version for path in (table, copy) for version in api.send("GET", f"{path}/history")
         ],
+        "GET /v1/projects/{project}/state": api.send("GET", "/projects/sales/state"),
         "GET /v1/projects/{project}/sources": api.send("GET", "/projects/sales/sources"),
     }
     api.send("DELETE", copy)

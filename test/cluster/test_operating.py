@@ -48,7 +48,7 @@ def test_the_manual_lists_every_metric(pair):
     served = set(
         re.findall(r"(?m)^# TYPE (\w+)", get(pair.url, "/metrics", bearer(pair.token)).text)
     )
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/guides/cluster.md").read_text()
     assert served == set(re.findall(r"`((?:hh|process)_\w+)", manual))
 
 
@@ -88,7 +88,7 @@ def test_systemd_accepts_the_unit(tmp_path):
 def test_the_manual_s_settings_are_a_node_s(tmp_path):
     config = tmp_path / "node.toml"
     config.write_text(
-        re.search(r"(?s)```toml\n(.*?)```", (ROOT / "docs/cluster.md").read_text())[1]
+        re.search(r"(?s)```toml\n(.*?)```", (ROOT / "docs/guides/cluster.md").read_text())[1]
     )
     missing = tmp_path / "missing"
     flags = ["--secret-file", missing]

@@ -1,60 +1,70 @@
 """A node is cut off from the rest, across a link between two network namespaces."""
 
-import secrets
-import subprocess
-from contextlib import ExitStack
-
 import pytest
 
+from begun_work import BegunWork
 from by_hand import hand_made_cluster
-from harness import Cluster, succeeds, wait_until
+from harness import assert_ids, wait_until
+from namespaces import linked_namespaces
+from routes import bearer, get, outcome
+from teams import add_team
 from traffic import checked_traffic
-
-MAINLAND, ISLAND = "10.77.0.1", "10.77.0.2"
-
-
-def run(*command):
-    subprocess.run(command, check=True)
 
 
 @pytest.fixture
-def namespaces():
-    """The commands' prefixes for two new namespaces. The machine's own network is not touched."""
-    names = [f"hh-{secrets.token_hex(4)}" for _ in range(2)]
-    with ExitStack() as stack:
-        for name in names:
-            if not succeeds("ip", "netns", "add", name):
-                pytest.skip("this user cannot make network namespaces")
-            stack.callback(run, "ip", "netns", "delete", name)
-        link = ["link", "add", "wire", "type", "veth", "peer", "name", "wire", "netns", names[1]]
-        run("ip", "-n", names[0], *link)
-        for name, address in zip(names, (MAINLAND, ISLAND), strict=True):
-            run("ip", "-n", name, "address", "add", f"{address}/24", "dev", "wire")
-            for device in ("lo", "wire"):
-                run("ip", "-n", name, "link", "set", device, "up")
-        yield [["ip", "netns", "exec", name] for name in names]
-
-
-def test_the_side_with_zookeeper_goes_on_and_the_other_refuses(tmp_path, namespaces):
-    mainland, island = namespaces
-    with hand_made_cluster(tmp_path / "home") as cluster:
-        cluster.prefix = mainland
-        cluster.add_zookeepers(1, MAINLAND)
-        cluster.add_node("node1", ISLAND, island)  # First, so that clients ask it first.
+def split(tmp_path):
+    """The test runs on the mainland. node1, which clients ask first, is on `split.island`."""
+    with (
+        linked_namespaces() as (mainland, island),
+        mainland.entered(),
+        hand_made_cluster(tmp_path / "home") as cluster,
+    ):
+        cluster.island = island
+        cluster.add_zookeepers(1, mainland.host)
+        cluster.add_node("node1", island)
         for name in ("node2", "node3"):
-            cluster.add_node(name, MAINLAND, mainland)
+            cluster.add_node(name, mainland)
         cluster.wait_for_nodes()
-        with checked_traffic(cluster, pause_s=0.05) as traffic:
-            traffic.wait_for_progress()
-            run(*island, "ip", "link", "set", "wire", "down")
-            wait_until(lambda: cluster.nodes()["node1"]["state"] == "down", "it is missed", 90)
-            traffic.wait_for_progress()
+        yield cluster
 
-            alone = Cluster(cluster.home)
-            alone.prefix = island
-            alone.env |= {"HH_URL": cluster.urls["node1"], "HH_TOKEN": cluster.token}
+
+def test_the_side_with_zookeeper_goes_on_and_the_other_refuses(split):
+    with checked_traffic(split, pause_s=0.05) as traffic:
+        traffic.wait_for_progress()
+        split.island.set_link("down")
+        wait_until(lambda: split.nodes()["node1"]["state"] == "down", "it is missed", 90)
+        traffic.wait_for_progress()
+
+        with split.island.entered():
             for command in (["scan", "t"], ["publish", "t", "-"]):
-                refusal = alone.run(*command, stdin=b"id,a,b\n-1,1,b\n", status=1)
+                rows = b"id,a,b\n-1,1,b\n"
+                refusal = split.run(*command, stdin=rows, env=split.only("node1"), status=1)
                 assert "ZooKeeper" in refusal.stderr
-            run(*island, "ip", "link", "set", "wire", "up")
-            cluster.wait_for_nodes()
+        split.island.set_link("up")
+        split.wait_for_nodes()
+
+
+def test_a_node_that_is_cut_off_stops_serving_a_removed_user(split):
+    team, url = add_team(split), split.urls["node1"]
+    team.owner.publish(team.table, "--replicas", 3)  # So that node1 needs no other.
+    leaver = team.add_member("owner")
+    removed, stays = (BegunWork(user, team.table, url) for user in (leaver, team.owner))
+    assert removed.outcomes() == stays.outcomes() == {"done"}
+
+    split.island.set_link("down")
+    split.run("user", "remove", leaver.name, env=split.only("node2"))
+    with split.island.entered():
+        wait_until(lambda: outcome(removed.scan) != "done", "node1 stops serving")
+        assert removed.outcomes() == {"unavailable"}
+        assert outcome(removed.heartbeat) == "unavailable"
+        assert "\nhh_zookeeper_up 0\n" in get(url, "/metrics", bearer(split.token)).text
+
+    split.island.set_link("up")
+
+    def is_back():
+        assert outcome(removed.scan) != "done"
+        return outcome(stays.scan) == "done"
+
+    wait_until(is_back, "node1 serves again", 60)
+    assert_ids(stays.scan(), 10)
+    assert removed.outcomes() == {"unauthenticated"}

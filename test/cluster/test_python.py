@@ -19,12 +19,6 @@ from harness import ROOT, assert_ids, assert_placed, write_rows
 
 
 @pytest.fixture(scope="module")
-def db(cluster):
-    with cluster.connect() as database:
-        yield database
-
-
-@pytest.fixture(scope="module")
 def rows(rows_csv):
     return pyarrow.csv.read_csv(rows_csv)
 
@@ -105,7 +99,7 @@ def test_ids_overwrites_versions_and_drop(db, table, rows, rows_csv):
     assert not db.publish(table, rows, id="first").already_published
     again = db.publish(table, rows.to_reader(123), id="first")
     assert (again.already_published, again.version, again.rows) == (True, 1, 5000)
-    with pytest.raises(hippos.Invalid, match="other input"):
+    with pytest.raises(hippos.Invalid, match="other rows"):
         db.publish(table, rows[1:], id="first")
     handle = db.table(table)
     db.publish(table, handle.scan("id < 10"), overwrite=True)
@@ -252,7 +246,9 @@ def test_to_pandas_rounds_no_id(db, table):
 def test_the_examples_in_the_docs(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HH_HOME", str(cluster.home))
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.S
+    )
     names = {}
     exec("\n".join(examples), names)
     assert names["db"].table("customers").to_arrow().to_pylist() == [{"id": 7, "city": "Goa"}]

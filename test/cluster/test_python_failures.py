@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import hippos
+import hippos.scan
 from harness import TIMEOUT_S, assert_ids, assert_placed, kill, wait_until, write_rows
 from hippos.nodes import Nodes, Unreachable
 
@@ -33,6 +34,7 @@ class Steps:
 
     def __init__(self):
         self.seen, self.before, self.after = [], {}, {}
+        self.bodies = {}
 
     def count(self, step):
         return sum(name == step for name, _, _ in self.seen)
@@ -46,6 +48,7 @@ def steps(monkeypatch):
     def watched(nodes, url, method, path, body=None):
         step = path.rpartition("/")[2] if method == "POST" else method
         steps.seen.append((step, url, path))
+        steps.bodies[path] = body
         steps.before.pop(step, lambda _: None)(url)
         reply = call(nodes, url, method, path, body)
         steps.after.pop(step, lambda _: None)(url)
@@ -119,13 +122,32 @@ def test_a_stream_outlives_a_killed_node(own_cluster, db, table, steps, victim):
         own_cluster.run("up")
 
 
+@pytest.mark.parametrize("limit", [None, COUNT - 777])
+def test_a_scan_that_is_cut_after_every_batch_gives_the_same_rows(db, table, monkeypatch, limit):
+    for first in range(0, COUNT, COUNT // 4):
+        db.publish(table, ROWS.slice(first, COUNT // 4), shard_by="k", buckets=2)
+    whole = db.table(table).scan(by="k", limit=limit).to_arrow()
+    read_stream = hippos.scan._read_stream
+    cuts = []
+
+    def cut(*arguments):
+        for batch in read_stream(*arguments):
+            yield batch
+            cuts.append(batch.num_rows)
+            lose("a node")
+
+    monkeypatch.setattr("hippos.scan._read_stream", cut)
+    assert db.table(table).scan(by="k", limit=limit).to_arrow() == whole
+    assert len(cuts) >= 8 and sum(cuts) == (limit or COUNT)
+
+
 def test_a_frozen_coordinator_is_left(own_cluster, db, table, steps, monkeypatch):
     monkeypatch.setattr("hippos.connection.QUIET_S", 0.2)
     monkeypatch.setattr("hippos.connection.PROBE_TIMEOUT_S", 1.0)
     db.publish(table, ROWS[:1000], **LAYOUT)
     pids = {node["url"]: node["pid"] for node in own_cluster.nodes().values()}
-    frozen = []
-    steps.before["commit"] = lambda url: frozen.append(url) or os.kill(pids[url], signal.SIGSTOP)
+    steps.seen.clear()
+    steps.before["commit"] = lambda url: os.kill(pids[url], signal.SIGSTOP)
     try:
         db.publish(table, ROWS[1000:])
         with own_cluster.connect() as unwarned:
@@ -134,9 +156,18 @@ def test_a_frozen_coordinator_is_left(own_cluster, db, table, steps, monkeypatch
     finally:
         for pid in pids.values():
             os.kill(pid, signal.SIGCONT)
-    # The thawed node now reads the first commit, which must add nothing.
-    url, path = next((url, path) for _, url, path in steps.seen[::-1] if url == frozen[0])
-    wait_until(lambda: not is_open(db, url, path.removesuffix("/commit")), "it has been read")
+    # The thawed node now reads the first commit, which must add nothing. It refuses that unread if
+    # it has been out of touch for long, so the commit is sent until the transaction has ended.
+    url, path = next((url, path) for step, url, path in steps.seen if step == "commit")
+
+    def has_ended():
+        try:
+            db._nodes.call_once(url, "POST", path, steps.bodies[path])
+        except hippos.Error as error:
+            return "has ended" in str(error)
+        return False
+
+    wait_until(has_ended, "the transaction has ended")
     assert_ids(db.table(table).to_arrow(), COUNT)
 
 
@@ -144,7 +175,7 @@ CHILD = """
 import os, signal, sys, time
 import hippos, pyarrow as pa
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
-db = hippos.connect(local_files=False)
+db = hippos.connect()
 def say(*words): print(*words, flush=True)
 try:
     exec(sys.argv[1])

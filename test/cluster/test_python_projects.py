@@ -106,10 +106,9 @@ def test_of_threads_in_two_projects_only_one_reads(teams):
             assert sorted(both) == [False, True]
 
 
-@pytest.mark.parametrize("local_files", [True, False])
-def test_a_shared_table_is_readable_until_it_is_unshared(teams, local_files):
+def test_a_shared_table_is_readable_until_it_is_unshared(teams):
     orders = teams.db("ana").table("sales.orders")
-    db = teams.db("cat", local_files=local_files)
+    db = teams.db("cat")
     join = "select sum(id) from sales.orders join ads.clicks using (id)"
     orders.share("ads")
     try:

@@ -5,13 +5,15 @@ import subprocess
 
 import pytest
 
-from harness import NODE, assert_ids, assert_placed, running_cluster, write_rows
+from by_hand import node_by_hand
+from harness import NODE, assert_ids, assert_placed, running_cluster, wait_until, write_rows
 from teams import add_team
 
 
 @pytest.fixture
 def three(tmp_path):
     with running_cluster(tmp_path / "home", 3, "session-timeout-ms = 2000\n") as cluster:
+        cluster.wait_for_saved_rings()
         yield cluster
 
 
@@ -134,11 +136,13 @@ def test_two_histories_are_not_merged(tmp_path, rows_csv):
         cluster.run("publish", "t", write_rows(tmp_path / "kept.csv", 100, first=5000))
         lose_zookeeper(cluster, backup)
         cluster.run("up", status=1)
-        # These two cannot know that ZooKeeper is behind.
-        for name in ("node3", "node4"):
-            cluster.run("node", "start", name)
-        cluster.run("publish", "t", rows_csv)
-        assert "old backup" in cluster.run("node", "start", "node1", status=1).stderr
+        # These two cannot know that ZooKeeper is behind, and are told not to ask the two that do.
+        with node_by_hand(cluster, "node3", "--without", "node1,node2", then_up=False):
+            cluster.run("node", "start", "node4")
+            wait_until(lambda: cluster.run("ls", status=None).returncode == 0, "they serve")
+            wait_until(lambda: cluster.nodes()["node3"]["state"] == "up", "node3 is up")
+            cluster.run("publish", "t", rows_csv)
+            assert "old backup" in cluster.run("node", "start", "node1", status=1).stderr
         files = cluster.files()
         assert "two histories" in cluster.run("recover", status=1).stderr
         assert cluster.files() == files

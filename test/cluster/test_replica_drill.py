@@ -1,4 +1,4 @@
-"""Loses the source, and runs the runbook in docs/replication.md as it is written."""
+"""Loses the source, and runs the runbook in docs/guides/backup.md as it is written."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from teams import add_user
 
 
 def runbook():
-    page = (ROOT / "docs/replication.md").read_text()
+    page = (ROOT / "docs/guides/backup.md").read_text()
     section = page.split("\n## When the source is lost\n")[1].split("\n## ")[0]
     [commands] = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
     return commands

@@ -7,6 +7,7 @@ import pytest
 
 from replicas import assert_equal, assert_local, destination_flags, new_sites, replicate, unchanged
 from routes import RefusedError
+from shapes import publish
 
 SHARDED = ("--shard-by", "id,a", "--buckets", 2)
 
@@ -167,22 +168,28 @@ def test_an_open_import_cannot_commit_over_what_came_since(sites, overtaker, had
     assert list(destination.tables().values()) == rows
 
 
-@pytest.mark.parametrize("heard", ["image", "state"])
-def test_a_destination_that_is_ahead_of_its_source_says_so(sites, heard):
+def test_a_replica_that_is_ahead_of_its_source_says_so(sites):
     """As after the source has been put back to a backup."""
     source, destination = sites
-    if heard == "image":
-        later = Image(source)
-        later.image["event"] += 1000
-    else:
-        later = State(source)
-        later.state["event"] += 1000
+    later = Image(source)
+    later.image["event"] += 1000
     later.deliver(destination)
     source.add("t", [20])
     with unchanged(destination):
         error = source.refused("replicate", *destination_flags(destination))
-    assert "was the source restored?" in error
-    assert "was the source restored?" in destination.sources()[0]["fault"]
+    assert "histories differ" in error
+    assert "histories differ" in destination.sources()[0]["fault"]
+
+
+def test_having_heard_of_events_that_were_lost_holds_no_table_back(sites):
+    source, destination = sites
+    later = State(source)
+    later.state["event"] += 1000
+    later.deliver(destination)
+    source.add("t", [20])
+    replicate(source, destination)
+    assert_equal(source, destination)
+    assert destination.sources()[0]["event"] == source.last_event()
 
 
 @pytest.mark.parametrize("purged_first", [True, False])
@@ -303,3 +310,21 @@ def test_it_catches_up_after_the_source_has_forgotten_its_history(sites):
     replicate(source, destination)
     assert destination.names() == ["new", "reborn", "t"]
     assert_equal(source, destination)
+
+
+def test_exports_and_replicas_follow_a_change_of_shape(sites, tmp_path):
+    source, destination = sites
+    changes = [
+        lambda: publish(source, "t", "id,price\n2,x\n", "--overwrite"),
+        lambda: publish(source, "t", "id,price\na,x\n", "--overwrite", "--types", "id=string"),
+        lambda: source.run("rollback", "t", 1),
+    ]
+    replicate(source, destination)
+    since = ()
+    for number, change in enumerate(changes):
+        change()
+        since = ("--since", source.json("export", "t", tmp_path / str(number), *since)["event"])
+        source.run("import", "copy", tmp_path / str(number))
+        assert source.scan("copy").sort_by("id") == source.scan("t").sort_by("id")
+        replicate(source, destination)
+        assert_equal(source, destination)

@@ -66,14 +66,35 @@ def test_a_write_that_was_open_at_a_demotion_does_not_commit(sites):
         a.api.post(f"{transaction}/commit", attempts=[attempt])
 
 
-def test_a_dropped_replica_cannot_be_brought_back_locally(sites):
+def test_a_dropped_replica_comes_back_as_a_replica_and_stays_once_promoted(sites):
     a, b = sites
     a.run("drop", "t")
     replicate(a, b)
     with unchanged(b):
-        b.refused("undrop", "t")
         b.refused("promote", "t")
+    b.run("undrop", "t")
+    assert (b.roles(), b.ids("t")) == ({"t": "replica"}, list(range(10)))
+    assert "replica" in b.add("t", [10], status=1).stderr
+    replicate(a, b)
     assert b.names() == []
+
+    b.run("undrop", "t")
+    b.run("promote", "t")
+    b.add("t", [10])
+    with unchanged(b):
+        replicate(a, b)
+    assert b.ids("t") == list(range(11))
+
+
+def test_a_replica_that_was_undropped_on_both_sides_goes_on(sites):
+    a, b = sites
+    a.run("drop", "t")
+    replicate(a, b)
+    for site in sites:
+        site.run("undrop", "t")
+    a.add("t", [10])
+    assert replicate(a, b)["t"]["parts"] == 1
+    assert_equal(a, b)
 
 
 def test_a_replica_is_not_compacted_until_it_is_promoted(clusters):

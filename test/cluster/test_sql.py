@@ -49,12 +49,6 @@ def reference(cluster, tmp_path_factory):
     return connection
 
 
-@pytest.fixture(scope="module", params=["local", "remote"])
-def db(cluster, request):
-    with cluster.connect(local_files=request.param == "local") as database:
-        yield database
-
-
 def condition(chance, depth):
     if depth and chance.random() < 0.6:
         left, right = condition(chance, depth - 1), condition(chance, depth - 1)
@@ -71,7 +65,7 @@ def condition(chance, depth):
 
 def test_random_filters(reference, db, request):
     chance = random.Random(request.node.name)
-    for _ in range(60):
+    for _ in range(120):
         query = f"select id from odd where {condition(chance, 2)} order by id"
         assert db.sql(query).fetchall() == reference.sql(query).fetchall(), query
 

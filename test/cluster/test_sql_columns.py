@@ -7,22 +7,14 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pytest
 
 import hippos
 
 
-@pytest.fixture(scope="module")
-def clients(cluster):
-    with cluster.connect() as local, cluster.connect(local_files=False) as remote:
-        yield local, remote
-
-
-def assert_same(clients, reference, table, queries):
+def assert_same(db, reference, table, queries):
     for query in queries:
         expected = repr(reference.sql(query.format(t="t")).fetchall())
-        for db in clients:
-            assert repr(db.sql(query.format(t=table)).fetchall()) == expected, query
+        assert repr(db.sql(query.format(t=table)).fetchall()) == expected, query
 
 
 def filtered(*conditions):
@@ -45,8 +37,7 @@ EVERY_STEP = [
 ]
 
 
-def test_altered_columns(clients, table):
-    db = clients[0]
+def test_altered_columns(db, table):
     t = db.table(table)
     reference = duckdb.connect()
     reference.execute("create table t (id int, c2 int, c3 int, n int, f float, d decimal(4,2))")
@@ -62,7 +53,7 @@ def test_altered_columns(clients, table):
             reference.execute(f"alter table t {statement}")
 
     def check():
-        assert_same(clients, reference, table, EVERY_STEP)
+        assert_same(db, reference, table, EVERY_STEP)
 
     append("(1, 11, 21, 1, 0.1, 1.25), (2, 12, 22, 2, 'nan', 99.99), (3, null, 23, 3, 2, 0)")
     reference.execute("create table first as from t")
@@ -102,19 +93,17 @@ NESTED = pa.table(
 )
 
 
-def test_nested_columns_come_back_through_every_library(clients, table):
-    db = clients[0]
+def test_nested_columns_come_back_through_every_library(db, table):
     db.publish(table, NESTED, id="first")
     assert db.publish(table, NESTED.to_batches(1), id="first").already_published
     t = db.table(table)
     assert t.to_arrow() == NESTED
-    for frame in (t.to_pandas(), t.to_polars(), db.sql(f"from {table}"), t.scan()):
-        db.publish(table, frame, overwrite=True)
+    for read in (t.to_pandas, t.to_polars, lambda: db.sql(f"from {table}"), t.scan):
+        db.publish(table, read(), overwrite=True)
         assert t.to_arrow() == NESTED
 
 
-def test_python_objects_make_nested_columns(clients, table):
-    db = clients[0]
+def test_python_objects_make_nested_columns(db, table):
     values = {"at": [NOON, None], "s": [{"a": [1], "b": "x"}, None]}
     db.publish(table, pd.DataFrame(values))
     db.publish(table, pl.DataFrame({"at": [NOON], "s": [{"B": "y"}]}))
@@ -125,8 +114,7 @@ def test_python_objects_make_nested_columns(clients, table):
     ]
 
 
-def test_queries_on_nested_columns(clients, table):
-    db = clients[0]
+def test_queries_on_nested_columns(db, table):
     db.publish(table, NESTED, shard_by="id", buckets=2)
     reference = duckdb.connect()
     reference.from_arrow(NESTED).create("t")
@@ -140,7 +128,7 @@ def test_queries_on_nested_columns(clients, table):
         *filtered("id in (1, 2, 3)", "s.x = 7", "s.x is null", "s is null", "l is not null"),
         *filtered("l = []", "\"at\" > '12:00:00.25'", "\"at\" < '24:00:00'", "s.x = 1 or id = 3"),
     ]
-    assert_same(clients, reference, table, queries)
+    assert_same(db, reference, table, queries)
 
     db.table(table).alter(drop="s", add={"s": "struct<x:int64>"})
     db.publish(
@@ -148,7 +136,7 @@ def test_queries_on_nested_columns(clients, table):
     )
     reference.execute("alter table t drop s; alter table t add s struct(x bigint)")
     reference.execute("insert into t (id, s) values (5, {'x': 1})")
-    assert_same(clients, reference, table, queries)
+    assert_same(db, reference, table, queries)
 
     stats = hippos.ReadStats()
     db.sql(f"""from {table} where "at" = '12:00:00.25'""", stats=stats)

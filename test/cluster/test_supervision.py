@@ -18,7 +18,7 @@ from harness import (
     wait_until,
     write_rows,
 )
-from routes import RefusedError, Routes, as_stream, metrics
+from routes import RefusedError, Routes, as_stream, get, metrics, outcome
 
 SETTINGS = 'client-timeout-s = 3\nreceive-buffer = "8MiB"\n'
 IN_USE = ["hh_open_transactions", "hh_open_attempts", "hh_receive_buffer_bytes"]
@@ -154,13 +154,30 @@ def test_rows_beyond_the_receive_buffer_get_busy(api, table, tmp_path):
     assert_ids(api.cluster.scan(table), 20_000)
 
 
-def test_connections_beyond_the_limit_get_busy(api):
+def test_requests_beyond_the_limit_get_busy_but_idle_connections_make_room(api, table):
     host, port = api.urls[0].removeprefix("http://").split(":")
+    long_poll = f"GET /v1/events?after={api.last_event()}&wait_s=30 HTTP/1.1\r\n"
+    long_poll += f"Authorization: Bearer {api.token}\r\n\r\n"
     with ExitStack() as stack:
+
+        def connect():
+            return stack.enter_context(socket.create_connection((host, int(port)), timeout=30))
+
         for _ in range(300):
-            last = stack.enter_context(socket.create_connection((host, int(port)), timeout=30))
-        assert b'"busy"' in last.recv(4096)
+            connect()
+        assert api.send("GET", "/tables")
+
+        def is_busy():
+            for _ in range(20):
+                connect().sendall(long_poll.encode())
+            return outcome(api.send, "GET", "/tables") == "busy"
+
+        wait_until(is_busy, "the node is at its limit")
+        assert get(api.urls[0], "/health").status == 200
         assert_ids(api.cluster.scan("wide", "--columns", "id"), 100_000)
+    only_node2 = {"HH_URL": api.urls[1], "HH_TOKEN": api.token}
+    api.cluster.run("publish", table, "-", stdin=b"id\n0\n", env=only_node2)  # It ends the polls.
+    wait_until(lambda: outcome(api.send, "GET", "/tables") == "done", "it has room again")
 
 
 def test_a_full_disk_fails_the_write_and_leaves_reads_working(tmp_path, rows_csv):

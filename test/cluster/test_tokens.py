@@ -9,8 +9,8 @@ import pytest
 
 from by_hand import node_by_hand
 from harness import running_cluster, wait_until
-from routes import RefusedError, as_stream, bearer, get, refused
-from teams import COLUMNS, ROWS, User, add_user
+from routes import RefusedError, as_stream, get, refused
+from teams import COLUMNS, ROWS, User, add_user, statuses
 
 
 @pytest.fixture(scope="module")
@@ -18,10 +18,6 @@ def cluster(tmp_path_factory):
     home = tmp_path_factory.mktemp("tokens") / "home"
     with running_cluster(home, 2, 'log-level = "debug"\n') as running:
         yield running
-
-
-def statuses(api, token):
-    return {get(url, "/v1/me", bearer(token)).status for url in api.urls}
 
 
 def redeem(url, ticket):
@@ -36,6 +32,7 @@ def test_no_file_and_no_listing_holds_a_token(cluster, team):
         assert b'"result"' in up.read()
     ticket = user.api.post("/tickets")["ticket"]
     assert redeem(user.api.urls[0], ticket).status == 200
+    rotated = user.with_new_token().json("token", "rotate")["secret"]
     listings = [user.json("token", "ls"), user.json("whoami"), cluster.json("audit")]
     assert "nightly job" in str(listings[0])
 
@@ -45,7 +42,7 @@ def test_no_file_and_no_listing_holds_a_token(cluster, team):
     cluster.run("up")
     labelled = {str(place) for place, data in contents.items() if b"nightly job" in data}
     assert all(any(f"/{name}/" in place for place in labelled) for name in ("zookeeper", "node2"))
-    for secret in (cluster.token, team.owner.token, user.token, wrong, ticket):
+    for secret in (cluster.token, team.owner.token, user.token, rotated, wrong, ticket):
         assert [place for place, data in contents.items() if secret.encode() in data] == []
 
 
@@ -68,15 +65,6 @@ def test_nor_does_an_administrator_s_for_anyone_else(cluster, team):
     for command in (["user", "add", "heir"], ["token", "create", "--user", team.owner.name]):
         assert "outlives" in admin.refused(*command)
         admin.run(*command, "--expires", "30m")
-
-
-def test_revoking_is_at_once_and_leaves_the_tokens_that_it_made(team):
-    parent = team.owner.with_new_token()
-    child = parent.with_new_token()
-    assert statuses(child.api, parent.token) == {200}
-    team.owner.run("token", "revoke", parent.token_id)
-    assert statuses(child.api, parent.token) == {401}
-    assert statuses(child.api, child.token) == {200}
 
 
 def test_an_administrator_makes_lists_and_revokes_another_s(cluster, team):
@@ -110,17 +98,20 @@ def test_the_limits_on_tokens(cluster):
     assert len({token["secret"] for token in [*made, api.post("/tokens")]}) == 32
 
 
-@pytest.mark.parametrize("how", ["revoked", "demoted"])
+@pytest.mark.parametrize("how", ["revoked", "maker revoked", "rotated", "demoted"])
 def test_an_open_write_ends_with_its_right(team, how):
-    user = team.add_member("owner").with_new_token()
+    maker = team.add_member("owner").with_new_token()
+    user = maker.with_new_token()
     transaction = user.api.open(team.table, columns=COLUMNS)
     attempt = user.api.attempt(transaction, ROWS)
     begun = user.api.post(f"{transaction}/attempts", slice=1)
-    if how == "revoked":
-        user.run("token", "revoke", user.token_id)
-    else:
+    if how == "demoted":
         team.add_member("scientist", user)
-    code = "unauthenticated" if how == "revoked" else "forbidden"
+    elif how == "rotated":
+        user.run("token", "rotate")
+    else:
+        user.run("token", "revoke", (user if how == "revoked" else maker).token_id)
+    code = "forbidden" if how == "demoted" else "unauthenticated"
     with refused(code):
         user.api.send(
             "POST", f"/attempts/{begun['attempt']}/rows", as_stream(ROWS), begun["urls"][0]
@@ -164,7 +155,6 @@ def restarted_with(cluster, token, folder):
 
 def test_a_new_admin_token_file_is_the_way_back_in(cluster, tmp_path):
     deputy = add_user(cluster, "--admin")
-    deputy.run("user", "set", "admin", "--admin", "off")
     rescuer = User(cluster, "admin", secrets.token_hex(32))
     assert statuses(deputy.api, rescuer.token) == {401}
     with restarted_with(cluster, rescuer.token, tmp_path):
@@ -173,6 +163,15 @@ def test_a_new_admin_token_file_is_the_way_back_in(cluster, tmp_path):
         deputy.run("token", "revoke", me["token"]["id"])
     with restarted_with(cluster, rescuer.token, tmp_path):
         assert statuses(deputy.api, rescuer.token) == {401}
+
+
+def test_a_secret_in_that_file_does_not_come_back_once_it_is_rotated(cluster, team, tmp_path):
+    seeded = User(cluster, "admin", secrets.token_hex(32))
+    with restarted_with(cluster, seeded.token, tmp_path):
+        rotated = seeded.json("token", "rotate")["secret"]
+    with restarted_with(cluster, seeded.token, tmp_path):
+        assert statuses(team.owner.api, seeded.token) == {401}
+        assert statuses(team.owner.api, rotated) == {200}
 
 
 def test_a_user_s_revoked_token_in_that_file_makes_no_administrator(cluster, team, tmp_path):

@@ -1,5 +1,6 @@
 """Publishing a file that is the body of a request."""
 
+import base64
 import gzip
 import io
 import json
@@ -28,7 +29,7 @@ def upload(team, body, table=None, **query):
 
 def test_it_creates_appends_and_overwrites(team, rows_csv):
     body = rows_csv.read_bytes()
-    result = {"table": team.table, "version": 1, "rows": 5000, "created": True}
+    result = {"table": team.table, "version": 1, "rows": 5000, "rejected_rows": 0, "created": True}
     first = upload(team, body, shard_by=["a", "b"], id="june")
     assert first == {"result": result | {"already_published": False}}
     assert [key["column"] for key in team.owner.json("describe", team.table)["keys"]] == ["a", "b"]
@@ -37,6 +38,9 @@ def test_it_creates_appends_and_overwrites(team, rows_csv):
     assert team.owner.tables() == {team.table: 10_000}
     upload(team, body, overwrite=True)
     assert_ids(team.owner.scan(team.table), 5000)
+    upload(team, b"day,id\n31/01/2024,a\n", overwrite=True, shard_by=["day"])
+    upload(team, b"day,id\n01/02/2024,b\n")
+    assert team.owner.scan(team.table, "--where", "day = '2024-02-01'")["id"].to_pylist() == ["b"]
 
 
 def test_the_format_is_told_from_the_bytes(team):
@@ -58,6 +62,30 @@ def test_the_options_reach_the_reader(team):
     assert team.owner.scan(team.table).column_names == ["n", "day", "name", "more"]
     upload(team, b"a,1\nb,2\n", f"{team.name}.bare", no_header=True, all_text=True)
     assert team.owner.sql(f"from {team.name}.bare order by 1") == [("a", "1"), ("b", "2")]
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "rows"),
+    [
+        (b"a;b\n1;2\nn;m\n1,250;3\n", {"skip_lines": 2, "decimal_mark": ","}, [(1.25, 3)]),
+        (b"a\tb\n\\N\tx\\ty\n", {"escapes": "postgres", "all_text": True}, [(None, "x\ty")]),
+        (b'{"data": [{"a": 1}], "next": null}', {"records": "data"}, [(1,)]),
+        (b'a,b\n"x,1\n,\n', {"no_quotes": True, "skip_blank_lines": True}, [('"x', 1)]),
+        (b"2023,2024\n1,2\n", {"header": True}, [(1, 2)]),
+    ],
+)
+def test_the_remedies_that_errors_name_can_be_given(team, body, options, rows):
+    assert "result" in upload(team, body, **options)
+    assert team.owner.sql(f"from {team.table}") == rows
+
+
+def test_rejected_rows_come_back_before_the_result(team):
+    bad = b"".join(b"%d,caf\xe9 %s\n" % (i, b"x" * 100) for i in range(1000))
+    path = f"/tables/{team.table}/upload?rejects=true"
+    with team.owner.api.reply_to("POST", path, b"id,name\n1,a\n" + bad, None) as reply:
+        *earlier, last = map(json.loads, reply)
+    assert b"".join(base64.b64decode(line.get("rejects", "")) for line in earlier) == bad
+    assert (last["result"]["rows"], last["result"]["rejected_rows"]) == (1, 1000)
 
 
 def test_names_that_look_like_flags_stay_names(team):

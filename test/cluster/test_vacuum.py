@@ -1,15 +1,15 @@
 """What vacuum removes, what it must keep, and what nodes do unasked."""
 
 import json
-import os
 import shutil
-import signal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from by_hand import node_by_hand
 from harness import assert_ids, running_cluster, wait_until, write_rows
+from proxies import Links
 from routes import RefusedError, Routes
 
 SECRET = "zzz-customer-to-erase"
@@ -108,16 +108,19 @@ def test_erasing_a_column_is_whole_when_a_delete_races_it(own_cluster, table, tm
 def test_a_node_that_has_swept_does_not_excuse_one_that_has_not(own_cluster, table):
     cluster = own_cluster
     publish_customers(cluster, table)
-    behind = cluster.nodes()["node2"]
-    with Routes(cluster).hold(cluster.json("describe", table)["id"], 1, behind["url"]):
-        os.kill(behind["pid"], signal.SIGSTOP)
-        try:
-            cluster.run("vacuum", table, "--retain", 0, status=1)
-        finally:
-            os.kill(behind["pid"], signal.SIGCONT)
-        assert (
-            "node2 may still have" in cluster.run("vacuum", table, "--retain", 0, status=1).stderr
-        )
+    table_id, url = cluster.json("describe", table)["id"], cluster.nodes()["node2"]["url"]
+    # Only the other nodes lose node2. Had it lost ZooKeeper too, it would end the hold.
+    with Links() as links:
+        proxy = links.route("others", "node2", cluster.settings("node2")["listen"])
+        with node_by_hand(cluster, "node2", "--advertise", proxy):
+            cluster.run("status", "--wait", 60)
+            with Routes(cluster).hold(table_id, 1, url):
+                links.isolate("node2")
+                cluster.run("vacuum", table, "--retain", 0, status=1)
+                links.heal()
+                refusal = cluster.run("vacuum", table, "--retain", 0, status=1).stderr
+                assert "node2 may still have" in refusal
+                assert holders_of_secret(cluster) == {"node2"}
     cluster.run("status", "--wait", 60)
     cluster.run("vacuum", table, "--retain", 0)
     assert holders_of_secret(cluster) == set()

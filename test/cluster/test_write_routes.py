@@ -85,15 +85,17 @@ def test_hh_publish_overwrites(cluster, table, rows_csv):
 
 def test_an_id_is_used_once(cluster, api, table):
     api.write(table, rows(0, 3), columns=COLUMNS)
-    racing = [api.open(table, id="job") for _ in range(3)]
-    attempts = [[api.attempt(transaction, rows(3, 4))] for transaction in racing]
-    for index in (0, 1):
-        outcome = api.post(
-            f"{racing[index]}/commit", attempts=attempts[index], id="job", digest="d"
-        )
-        assert (outcome["version"], outcome["repeated"]) == (2, index == 1)
-    with pytest.raises(RefusedError, match="other input"):
-        api.post(f"{racing[2]}/commit", attempts=attempts[2], id="job", digest="other")
+    racing = [api.open(table, id="job") for _ in range(4)]
+
+    def commit(index, batch, digest):
+        attempts = [api.attempt(racing[index], batch)]
+        return api.post(f"{racing[index]}/commit", attempts=attempts, id="job", digest=digest)
+
+    for index, digest in enumerate(["d", "d", "of another client"]):
+        outcome = commit(index, rows(3, 4), digest)
+        assert (outcome["version"], outcome["repeated"]) == (2, index > 0)
+    with pytest.raises(RefusedError, match=r"invalid.*other rows"):
+        commit(3, rows(4, 4), "other")
     assert api.post(f"/tables/{table}/transactions", id="job")["earlier"]["digest"] == "d"
     assert_ids(cluster.scan(table), 7)
 

@@ -2,15 +2,19 @@
 
 import os
 import signal
+import time
 from contextlib import suppress
 
 import pyarrow as pa
 import pytest
 from kazoo.exceptions import NoAuthError, NoNodeError
 
-from by_hand import hand_made_cluster
+from begun_work import BegunWork
+from by_hand import hand_made_cluster, plain_cluster
 from harness import TIMEOUT_S, assert_ids, kill, running_cluster, wait_until, write_rows
-from routes import RefusedError, Routes, bearer, get
+from proxies import zookeeper_proxy
+from routes import RefusedError, Routes, bearer, get, metrics, outcome
+from teams import add_team
 from traffic import checked_traffic
 from zookeeper_client import zookeeper_client
 
@@ -83,6 +87,43 @@ def test_while_it_is_down_reads_finish_and_new_requests_fail(tmp_path):
         wait_until(lambda: get(url, "/ready").status == 200, "the node is ready again")
         assert cluster.pid("node1") == pid
         assert cluster.tables() == {"default.t": 100_000}
+
+
+def test_begun_reads_outlast_a_long_outage_while_the_nodes_reach_each_other(tmp_path):
+    rows = write_rows(tmp_path / "rows.csv", 100_000, padding=500)
+    with plain_cluster(tmp_path / "home", 3) as cluster:
+        team = add_team(cluster)
+        team.owner.publish(team.table, "--replicas", 3)
+        cluster.run("publish", "wide", rows, "--shard-by", "a", "--buckets", 8)
+        begun = [BegunWork(team.owner, team.table, cluster.urls[n]) for n in ("node1", "node2")]
+        with cluster.start("scan", "wide", "--format", "arrow") as scan:
+            reader = pa.ipc.open_stream(scan.stdout)
+            first = reader.read_next_batch()
+            cluster.end("zookeeper0", "node3")
+            deadline = time.monotonic() + 13  # A node that is alone gives up after 10 s.
+            while time.monotonic() < deadline:
+                for work in begun:
+                    assert work.outcomes() == {"done"}
+                    assert "hh_zookeeper_up" in metrics(work.url, cluster.token)
+                time.sleep(0.5)
+            assert scan.poll() is None
+            assert_ids(pa.Table.from_batches([first, *reader]), 100_000)
+            assert scan.wait(TIMEOUT_S) == 0
+
+
+def test_a_node_that_has_lost_only_zookeeper_stops_serving_a_removed_user(tmp_path):
+    with plain_cluster(tmp_path / "home", 2) as cluster, zookeeper_proxy(cluster) as proxy:
+        cluster.add_node("node3", zookeeper=proxy.address)
+        cluster.wait_for_nodes()
+        team = add_team(cluster)
+        team.owner.publish(team.table, "--replicas", 3)
+        leaver = team.add_member("owner")
+        work = BegunWork(leaver, team.table, cluster.urls["node3"])
+        assert work.outcomes() == {"done"}
+        proxy.muted = True
+        cluster.run("user", "remove", leaver.name)
+        wait_until(lambda: outcome(work.scan) != "done", "node3 stops serving")
+        assert work.outcomes() | {outcome(work.heartbeat)} <= {"unauthenticated", "unavailable"}
 
 
 def test_every_record_is_closed_to_a_client_without_the_secret(cluster, team):

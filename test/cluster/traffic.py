@@ -91,6 +91,8 @@ def checked_traffic(cluster, pause_s=0.3):
     traffic = Traffic(cluster)
     traffic.publish(0, "--shard-by", "a,b", "--buckets", 2)
     assert traffic.checker.acknowledged
+    # After a minute's run, the parts that compaction replaces would be taken for leftovers.
+    cluster.run("alter", "t", "--auto-compact", "off")
     with ThreadPoolExecutor() as pool:
         traffic.running += [pool.submit(traffic.keep_publishing, n, pause_s) for n in (1, 2)]
         traffic.running.append(pool.submit(traffic.keep_reading, pause_s))

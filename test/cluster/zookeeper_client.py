@@ -6,6 +6,8 @@ from kazoo.client import KazooClient
 
 from frames import derived_secret
 
+EVENTS = "/hungry-hippos/events"
+
 
 @contextmanager
 def zookeeper_client(cluster, password=None):
@@ -18,3 +20,11 @@ def zookeeper_client(cluster, password=None):
             yield client
         finally:
             client.stop()
+
+
+def trim_events(cluster, through):
+    """Does to the event log what 10,000 more commits would."""
+    with zookeeper_client(cluster) as client:
+        for name in sorted(client.get_children(EVENTS)):
+            if int(name) <= through:
+                client.delete(f"{EVENTS}/{name}")

@@ -1,4 +1,4 @@
-"""What a later release might write, made from docs/storage-format.md and docs/part-format.md."""
+"""What a later release might write, made from docs/internals/formats.md."""
 
 import re
 import struct

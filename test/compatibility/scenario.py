@@ -13,7 +13,6 @@ A later release may add to this file freely: each record carries its own facts.
 """
 
 import json
-from contextlib import contextmanager
 from decimal import Decimal
 
 import pyarrow as pa
@@ -22,12 +21,6 @@ from modelled_table import ModelledTable
 
 from harness import running_cluster
 
-# Debian's libfaketime. The loader expands $LIB.
-A_CENTURY_ON = {
-    "LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1",
-    "FAKETIME": "+100y",
-    "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-}
 # The values of the ordinary row with the id 10, as a predicate spells them.
 LOOKUPS = {
     "flag": "false",
@@ -210,18 +203,6 @@ class Scenario:
         demoted.run("demote")
         self.facts["replicas"] += ["mirror.replica", demoted.name]
 
-    @contextmanager
-    def clock_set(self, setting):
-        """Restarts the nodes with that environment, and at the end without it."""
-        nodes = list(self.cluster.nodes())
-        for node in nodes:
-            self.cluster.run("node", "stop", node)
-        self.cluster.run("up", env=setting)
-        yield
-        for node in nodes:
-            self.cluster.run("node", "stop", node)
-        self.cluster.run("up")
-
     def publish_with_ids(self):
         table = self.table("vacuumed", typed_columns("text"), ["id"])
         self.facts["ids"] = []
@@ -231,15 +212,11 @@ class Scenario:
             kept = path.rename(self.cluster.home / f"{publish_id}.arrow")
             self.facts["ids"].append({"table": table.name, "id": publish_id, "input": kept.name})
 
-        # An id is forgotten after a week, so only one from the future can always be tested.
-        with self.clock_set(A_CENTURY_ON):
-            publish(range(10), "checkpointed", "--buckets", 2)
-            table.run("meta set", "--description", "From a checkpoint", change="annotate")
-            table.delete("id = 3", lambda row: row["id"] == 3)
-            table.vacuum()
-            publish(range(10, 20), "recent")
-        last = self.cluster.json("history", table.name)[-1]
-        assert last["time"] > "2100", "recording needs Debian's package libfaketime"
+        publish(range(10), "checkpointed", "--buckets", 2)
+        table.run("meta set", "--description", "From a checkpoint", change="annotate")
+        table.delete("id = 3", lambda row: row["id"] == 3)
+        table.vacuum()
+        publish(range(10, 20), "recent")
 
     def ask(self, command, *mentions, without=()):
         """`mentions` come from the inputs, so that an empty or wrong answer is not recorded."""

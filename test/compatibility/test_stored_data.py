@@ -114,6 +114,41 @@ class TestChanging:
             assert done["already_published"], used
 
 
+class TestPublishIds:
+    @staticmethod
+    def repeat(cluster, used, table):
+        done = cluster.json("publish", table, cluster.home / used["input"], "--id", used["id"])
+        return done["already_published"]
+
+    def test_they_go_with_an_export(self, release, opened, tmp_path):
+        for number, used in enumerate(release.facts["ids"]):
+            copy = f"copy_{number}"
+            opened.run("export", used["table"], tmp_path / copy)
+            opened.run("import", copy, tmp_path / copy)
+            assert self.repeat(opened, used, copy), used
+            assert_same(opened.scan(copy), release.rows(used["table"]), used)
+
+    def test_they_refuse_other_rows(self, release, opened, tmp_path):
+        for used in release.facts["ids"]:
+            path = write_arrow(tmp_path / "other.arrow", release.rows(used["table"])[:10])
+            reply = opened.json("publish", used["table"], path, "--id", used["id"], status=1)
+            assert used["id"] in reply["error"]["message"]
+
+    def test_they_follow_a_rollback_and_outlast_a_vacuum(self, release, opened):
+        """The last of them made its table's last version."""
+        *earlier, last = release.facts["ids"]
+        table = last["table"]
+        newest = opened.json("history", table)[-1]
+        opened.run("rollback", table, newest["version"] - 1)
+        assert all(self.repeat(opened, used, used["table"]) for used in earlier)
+        assert not self.repeat(opened, last, table)
+        assert newest["id"] == last["id"]
+        opened.run("rollback", table, newest["version"])
+        opened.run("vacuum", table, "--retain", 0)
+        assert all(self.repeat(opened, used, used["table"]) for used in release.facts["ids"])
+        assert_same(opened.scan(table), release.rows(table), table)
+
+
 def test_every_export_is_imported_whole(release, tmp_path):
     exports = release.unpack("exports", tmp_path / "exports")
     answers = {answer["command"]: answer["json"] for answer in release.facts["answers"]}

@@ -4,11 +4,10 @@ import os
 import re
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import quote
 
 from playwright.sync_api import expect, sync_playwright
-
-from harness import running_cluster
 
 TIMEOUT_MS = 30_000
 CHROMIUM_FLAGS = [
@@ -35,10 +34,10 @@ def running_chromium():
             yield browser
 
 
-def console_cluster(home, nodes):
-    """Serves the embedded console, or the files in HH_CONSOLE_DIR."""
+def console_settings():
+    """Nodes serve the embedded console, or the files in HH_CONSOLE_DIR."""
     folder = os.environ.get("HH_CONSOLE_DIR")
-    return running_cluster(home, nodes, f'console-dir = "{folder}"\n' if folder else "")
+    return f'console-dir = "{folder}"\n' if folder else ""
 
 
 def address(*segments):
@@ -54,6 +53,7 @@ class Console:
         self.page.set_default_timeout(TIMEOUT_MS)
         self.main = self.page.get_by_role("main")
         self.dialog = self.page.get_by_role("dialog")
+        self.toasts = self.page.locator("#toasts")
         self.urls = []
         self.faults = []
         self.expected_statuses = set()
@@ -115,8 +115,8 @@ class Console:
     def fill(self, fields):
         for label, value in fields.items():
             control = self.page.get_by_label(label, exact=True).last
-            if value is True:
-                control.check()
+            if isinstance(value, bool):
+                control.set_checked(value)
             elif control.evaluate("control => control.tagName") == "SELECT":
                 control.select_option(label=value)
             else:
@@ -133,6 +133,22 @@ class Console:
         self.ask(opener, fields)
         expect(self.dialog).to_have_count(0)
         self.settle()
+
+    def refusal(self, opener, fields=None):
+        """Like ask(), for a change that is refused. Gives what the dialog says, and closes it."""
+        self.ask(opener, fields)
+        alert = self.dialog.get_by_role("alert")
+        expect(alert).not_to_be_empty()
+        text = alert.text_content()
+        self.picture("refusal")
+        self.button("Cancel").click()
+        return text
+
+    def picture(self, name):
+        """Saves the window, if HH_SCREENSHOTS names a folder."""
+        if folder := os.environ.get("HH_SCREENSHOTS"):
+            test = re.search(r"::test_(\w+)", os.environ["PYTEST_CURRENT_TEST"])[1]
+            self.page.screenshot(path=Path(folder, f"{test}-{name}.png"))
 
     def take_secret(self):
         secret = self.dialog.get_by_label("Token", exact=True).input_value()

@@ -1,12 +1,13 @@
 import pytest
-from browsing import Console, console_cluster, running_chromium
+from browsing import Console, console_settings, running_chromium
 
+from harness import running_cluster
 from teams import add_team
 
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    with console_cluster(tmp_path_factory.mktemp("console"), nodes=4) as running:
+    with running_cluster(tmp_path_factory.mktemp("console"), 4, console_settings()) as running:
         yield running
 
 

@@ -7,10 +7,17 @@ import duckdb
 from browsing import address
 from playwright.sync_api import expect
 
+from harness import wait_until
 from teams import add_user
 
 WIDE = {"width": 1360, "height": 860}
 NARROW = {"width": 390, "height": 800}
+# Debian's libfaketime. The loader expands $LIB.
+WRONG_CLOCK = {
+    "LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1",
+    "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    "FAKETIME_DISABLE_SHM": "1",
+}
 
 
 def test_shows_the_nodes_and_the_ring(console, team):
@@ -49,6 +56,61 @@ def test_follows_a_repair_and_stops_asking_once_left(console, cluster):
     assert not any("/v1/status" in url for url in console.urls)
 
 
+def test_shows_a_clock_that_is_wrong(console, cluster):
+    def clocks():
+        console.button("Refresh").click()
+        return [row[3] for row in console.rows("Nodes")]
+
+    console.sign_in(cluster, "cluster")
+    assert clocks() == ["In step"] * 4
+    expect(console.main).not_to_contain_text("clock of")
+    try:
+        for node, offset in (("node3", "+8d"), ("node4", "-3h")):
+            cluster.run("node", "stop", node)
+            cluster.run("node", "start", node, env=WRONG_CLOCK | {"FAKETIME": offset})
+        wrong = ["In step", "In step", "8 days ahead", "3 hours behind"]
+        wait_until(lambda: clocks() == wrong, "the page shows both clocks")
+        expect(console.main).to_contain_text("The clock of node3 is 8 days ahead.")
+        console.picture("nodes")
+    finally:
+        for node in ("node3", "node4"):
+            cluster.run("node", "stop", node)
+        cluster.run("up")
+    wait_until(lambda: clocks() == ["In step"] * 4, "the page shows them right again")
+    expect(console.main).not_to_contain_text("clock of")
+
+
+def test_names_the_tables_that_nodes_took_down_with_them(console, cluster, team):
+    team.owner.publish(team.table)
+    team.owner.publish(f"{team.name}.safe", "--replicas", "4")
+    [part] = team.owner.json("parts", team.table)
+    holders = [copy["node"] for copy in part["copies"]]
+    console.origin = next(n["url"] for name, n in cluster.nodes().items() if name not in holders)
+    console.sign_in(team.owner, "cluster")
+    outage = console.page.get_by_role("status", name="Unreadable tables")
+    try:
+        for node in holders:
+            cluster.run("node", "stop", node)
+        console.button("Refresh").click()
+        expect(outage).to_contain_text(f"1 table cannot be read until nodes return: {team.table}")
+        console.picture("outage")
+        report = cluster.run("status").stdout.decode()
+        assert f"{team.table} unreadable" in report and f"{team.name}.safe" not in report
+    finally:
+        cluster.run("up")
+    console.button("Refresh").click()
+    expect(console.main).not_to_contain_text("cannot be read")
+
+
+def test_and_also_zookeeper_s(console, cluster):
+    status = cluster.json("status") | {"zookeeper_clock_skew_s": -42.3}
+    del status["nodes"][1]["clock_skew_s"]
+    console.page.route("**/v1/status", lambda route: route.fulfill(json=status))
+    console.sign_in(cluster, "cluster")
+    expect(console.main).to_contain_text("The clock of ZooKeeper is 42 seconds behind.")
+    assert console.rows("Nodes")[1][3] == "\N{EN DASH}"
+
+
 def test_the_theme_follows_the_system_until_it_is_toggled(new_console):
     console = new_console(color_scheme="dark")
     root = console.page.locator("html")
@@ -76,7 +138,7 @@ def furnish(cluster, folder):
     ana.run("project", "create", "marketing", "--owner", "ben")
     ana.run("project", "quota", "sales", "2MiB")
     ana.run("project", "add-member", "sales", "ben", "--role", "scientist")
-    ana.run("publish", "sales.orders", orders, "--shard-by", "customer,product")
+    ana.run("publish", "sales.orders", orders, "--shard-by", "customer,product", "--id", "2024-Q1")
     ana.run("delete", "sales.orders", "--where", "amount < 1 and customer = 0")
     ana.publish("sales.salaries")
     ben.publish("marketing.order_leads")
@@ -118,8 +180,11 @@ def tour(console, user, file):
     console.open(address("upload") + "?project=sales")
     yield "upload"
     console.page.get_by_text("More options").click()
-    fields = {"Shard by": "country", "If the table exists": "Replace all of its rows"}
-    console.upload("returns.csv", file.read_bytes()[:100_000].rpartition(b"\n")[0], fields)
+    console.upload("returns.csv", b"id,day\n1,01/02/2024\n2\n")
+    expect(console.button("Upload again")).to_be_visible()
+    yield "upload-failed"
+    rows = file.read_bytes()[:100_000].rpartition(b"\n")[0]
+    console.upload("returns.csv", rows, {"Shard by": "country"})
     expect(console.link("Open the table")).to_be_visible()
     yield "upload-done"
 

@@ -1,5 +1,7 @@
 """Signing in, and what the console does for users, projects and tokens."""
 
+from urllib.parse import parse_qs, urlsplit
+
 from playwright.sync_api import expect
 
 from teams import User, add_team, add_user, fresh
@@ -57,7 +59,7 @@ def test_makes_tokens_and_leaves_when_its_own_is_revoked(new_console, cluster, t
     assert token["expires"] is not None
 
     other = new_console().sign_in(limited)
-    assert other.places() == ["Tables", "Upload", "Projects", "Cluster"]
+    assert other.places() == ["Tables", "Upload", "Projects", "Cluster", "Tokens"]
     console.change("Revoke nightly")
     other.expected_statuses = {401}
     other.follow("Projects")
@@ -88,7 +90,8 @@ def test_an_administrator_adds_a_user_a_project_and_a_quota(console, cluster):
     console.follow("Users")
     console.change(f"Edit {name}", {"Administrator": True})
     assert user.json("whoami")["admin"]
-    console.change(f"Remove {name}")
+    console.ask(f"Remove {name}")
+    expect(console.dialog.get_by_role("heading")).to_have_text("1 token ended")
     user.refused("whoami")
 
 
@@ -114,6 +117,45 @@ def test_an_owner_manages_members_and_reads_the_audit_log(console, cluster, team
     console.follow("Audit log")
     entries = team.owner.json("audit", "--project", team.name)["entries"]
     assert [row[3] for row in console.rows("Audit log")] == [each["detail"] for each in entries]
+
+
+def test_the_audit_log_pages_without_overlap_and_filters_all_pages(console, cluster, team):
+    def long_log(route):
+        """Real entries in this number would take too long to make."""
+        asked = parse_qs(urlsplit(route.request.url).query)
+        before = asked.get("before", ["9"])[0]
+        limit = int(asked["limit"][0])
+        route.fulfill(json=reply | {"entries": [e for e in long if e["time"] < before][:limit]})
+
+    def details():
+        return [row[3] for row in console.rows("Audit log")]
+
+    second = team.owner.with_new_token()
+    guest = add_user(cluster)
+    second.run("project", "add-member", team.name, guest.name, "--role", "scientist")
+    console.sign_in(team.owner, "projects", team.name, "audit")
+    console.fill({"Filter by words": f"{second.token_id} {team.owner.name.upper()}"})
+    expect(console.main.get_by_role("row")).to_have_count(2)
+    [row] = console.rows("Audit log")
+    assert (guest.name in row[3], row[4]) == (True, second.token_id)
+
+    reply = team.owner.api.send("GET", f"/audit?project={team.name}")
+    long = [
+        reply["entries"][0] | {"time": f"2024-01-01T00:00:00.{999 - i}Z", "detail": f"<b>{i}."}
+        for i in range(600)
+    ]
+    console.page.route("**/v1/audit?*", long_log)
+    console.page.reload()
+    for start in range(0, 600, 100):
+        if start:
+            console.button("Older").click()
+        expect(console.main).to_contain_text(f"<b>{start + 50}.")
+        assert details() == [entry["detail"] for entry in long[start : start + 100]]
+    expect(console.button("Older")).to_have_count(0)
+    console.page.reload()
+    console.fill({"Filter by words": "<b>599."})
+    expect(console.main.get_by_role("row")).to_have_count(2)
+    assert details() == ["<b>599."]
 
 
 def test_shares_and_unshares(new_console, cluster, team):

@@ -15,7 +15,7 @@ def test_uploads_a_file_and_appends_another(console, team, tmp_path):
     first = write_rows(tmp_path / "first.csv", 3000).read_bytes()
     progress = console.upload("orders.csv", first, {"Shard by": "a, b"})
     expect(progress).to_contain_text(f"Created {team.table} with 3,000 rows")
-    expect(console.main).to_contain_text("Choose a file")
+    expect(console.main).to_contain_text("Choose files")
     expect(console.main).to_contain_text("It exists, with 3,000 rows")
     assert [key["column"] for key in team.owner.json("describe", team.table)["keys"]] == ["a", "b"]
     console.follow("Open the table")
@@ -26,13 +26,24 @@ def test_uploads_a_file_and_appends_another(console, team, tmp_path):
     expect(console.upload("more.csv", second)).to_contain_text(f"500 rows to {team.table}")
     assert_ids(team.owner.scan(team.table), 3500)
     console.go("tables", team.table, "history")
-    changes = [(row[1], row[3]) for row in console.rows("Versions")]
+    changes = [(row[1], row[5]) for row in console.rows("Versions")]
     assert changes == [("append", "+500"), ("create", "+3,000")]
+
+
+def test_history_shows_who_made_each_version_and_its_id(console, team):
+    second = team.add_member("owner")
+    team.owner.publish(team.table, "--id", "<b>june</b>")
+    second.run("delete", team.table, "--where", "id = 1")
+    console.sign_in(team.owner, "tables", team.table, "history")
+    assert [row[3:5] for row in console.rows("Versions")] == [
+        [second.name, "\N{EN DASH}"],
+        [team.owner.name, "<b>june</b>"],
+    ]
 
 
 def test_an_upload_takes_options_and_shows_notes_and_errors(console, team):
     console.sign_in(team.owner, "upload")
-    text = "day;price;shop\n01/02/2024;1.50;Café\n03/04/2024;?;Bar\n".encode("windows-1252")
+    text = "day;price;shop\n01/02/2024;1.50;Café\n03/04/2024;?;Bar\n".encode("utf-16")
     progress = console.upload("orders.csv", text)
     expect(progress).to_contain_text("may have the day or the month first")
     assert team.owner.tables() == {}
@@ -41,7 +52,7 @@ def test_an_upload_takes_options_and_shows_notes_and_errors(console, team):
     options = {"Date format": "%d/%m/%Y", "Types": "price=decimal(6,2)"}
     console.upload("orders.csv", text, options | {"Texts that mean NULL": "?"})
     expect(progress).to_contain_text("Created")
-    expect(progress.get_by_role("list", name="Notes")).to_contain_text("1252")
+    expect(progress.get_by_role("list", name="Notes")).to_contain_text("UTF-16")
     console.follow("Open the table")
     assert console.rows("Rows") == [["2024-02-01", "1.50", "Café"], ["2024-04-03", "NULL", "Bar"]]
 
@@ -76,6 +87,19 @@ def test_search_finds_only_what_the_user_may_read(console, cluster, team):
     expect(results.get_by_role("heading")).to_have_count(2)
     console.search("giraffe (")
     expect(console.main).to_contain_text("No table has all those words")
+
+
+def test_search_says_when_it_shows_only_the_best(console, team):
+    team.owner.publish(team.table)
+    console.sign_in(team.owner)
+    console.search("salary")
+    expect(console.main).not_to_contain_text("More tables may match")
+    # As many as a node gives at most, without the time that it takes to make them.
+    found = team.owner.api.send("GET", "/search?q=salary") * 100
+    console.page.route("**/v1/search?*", lambda route: route.fulfill(json=found))
+    console.search("id")
+    expect(console.main).to_contain_text("The best 100 tables")
+    expect(console.main).to_contain_text("More tables may match")
 
 
 def test_edits_metadata(console, team):
@@ -176,8 +200,9 @@ def test_a_table_with_no_key_shows_its_parts_by_node(console, team):
 
 def test_users_text_stays_text(console, cluster):
     odd = "<img src=x onerror=alert(1)><script>\"'/%2F%#?&+ \\ é🦛\u202e"
-    name, project, column = fresh(odd), fresh(odd), f"{odd}c"
-    table = f"{project}.{odd}"
+    clean = odd.removesuffix("\u202e")
+    name, project, column = fresh(clean), fresh(clean), f"{odd}c"
+    table = f"{project}.{clean}"
 
     def shows(text):
         assert text in console.main.text_content()

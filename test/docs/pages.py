@@ -73,4 +73,4 @@ def read_page(path):
     return Page(str(path.relative_to(ROOT)), path.read_text())
 
 
-PAGES = [read_page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
+PAGES = [read_page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])]

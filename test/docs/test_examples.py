@@ -16,17 +16,12 @@ from harness import ROOT
 BLOCKS = [block for page in PAGES for block in page.blocks]
 PARSERS = {"json": json.loads, "toml": tomllib.loads}
 SHOWN_ONLY = ("", "text", "cpp", "meson", "cmake", "ini", "yaml")
-# The other pages about Spark send the reader to spark.md for this.
-SPARK_SESSION = Block("the test", 0, "python", "import hippos\nspark = hippos.spark_session()")
+SPARK_PAGE = "docs/guides/spark.md"
 
 
 def blocks_to_run(page):
     runnable = [block for block in page.blocks if block.language in RUNNABLE]
     return [block for block in runnable if not any(entry.names(block) for entry in NOT_RUN)]
-
-
-def is_about_spark(page):
-    return page.name.startswith("docs/spark")
 
 
 def starts_its_cluster(blocks):
@@ -42,37 +37,13 @@ def reader(tmp_path):
         yield new
 
 
-@pytest.fixture(scope="module")
-def spark_reader(tmp_path_factory):
-    """Spark's pages share a Python, and so a JVM, whose catalog is tied to one cluster."""
-    with closing(Reader(tmp_path_factory.mktemp("spark-pages"))) as shared:
-        shared.cluster.run("up")
-        yield shared
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks_to_run(page) and not is_about_spark(page)], ids=str
-)
+@pytest.mark.parametrize("page", list(filter(blocks_to_run, PAGES)), ids=str)
 def test_a_page_runs(page, reader):
     blocks = blocks_to_run(page)
     if not starts_its_cluster(blocks):
         reader.cluster.run("up")
     for block in blocks:
-        reader.paste(block)
-
-
-@pytest.mark.parametrize("page", list(filter(is_about_spark, PAGES)), ids=str)
-def test_a_page_runs_in_spark(page, spark_reader):
-    # So that no page can rely on another's names or tables.
-    spark_reader.paste(Block("the test", 0, "python", "globals().clear()"))
-    for table in spark_reader.cluster.tables():
-        spark_reader.cluster.run("drop", table)
-    blocks = blocks_to_run(page)
-    assert blocks
-    if not any("spark_session(" in block.code for block in blocks):
-        spark_reader.paste(SPARK_SESSION)
-    for block in blocks:
-        spark_reader.paste(block, sql_in_spark=True)
+        reader.paste(block, sql_in_spark=page.name == SPARK_PAGE)
 
 
 @pytest.mark.parametrize("entry", NOT_RUN, ids=lambda entry: f"{entry.page} {entry.text}")

@@ -1,4 +1,4 @@
-"""Relative links lead somewhere, and the README leads to every page."""
+"""Relative links lead somewhere, and the README and the index lead to every page."""
 
 import re
 
@@ -27,14 +27,15 @@ def test_links_resolve(page):
 
 
 def test_a_broken_link_is_noticed():
-    good = ["#hh-fsck---repair", "#hh-fsck---repair-1", "sql.md#the-prompt", "../README.md"]
+    good = ["#hh-fsck---repair", "#hh-fsck---repair-1", "sql.md#the-prompt", "../../README.md"]
     bad = ["#hh-fsck", "#comment", "sql.md#prompt", "README.md"]
     text = "# hh fsck [--repair]\n" * 2 + "```sh\n# comment\n```\n"
     text += " ".join(f"[`a`\nlink]({link})" for link in good + bad)
-    assert broken_links(Page("docs/sample.md", text)) == bad
+    assert broken_links(Page("docs/guides/sample.md", text)) == bad
 
 
-def test_the_readme_s_table_lists_every_page():
-    rows = re.findall(r"(?m)^\|.*", (ROOT / "README.md").read_text())
-    listed = {link.partition("#")[0] for link in Page("README.md", "\n".join(rows)).links}
-    assert {page.name for page in PAGES if page.name.startswith("docs/")} - listed == set()
+@pytest.mark.parametrize("index", ["README.md", "docs/README.md"])
+def test_an_index_lists_every_page(index):
+    path = ROOT / index
+    listed = {path.parent / link.partition("#")[0] for link in read_page(path).links}
+    assert set(ROOT.glob("docs/**/*.md")) - listed - {path} == set()

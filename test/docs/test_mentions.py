@@ -31,7 +31,7 @@ def test_what_a_page_names_exists(page):
         ("`scripts/bench lookups speed --json`", "speed"),
         ("`scripts/build programs everything`", "everything"),
         ("`scripts/sanitize memory`", "memory"),
-        ("`runtime/ring/rung.cpp`", "runtime/ring/rung.cpp"),
+        ("`runtime/model/ring/rung.cpp`", "runtime/model/ring/rung.cpp"),
         ("`rooter.js`", "rooter.js"),
         ("`build/test/rung_test`", "build/test/rung_test"),
         ("`HH_URLS`", "HH_URLS"),

@@ -1,4 +1,4 @@
-fuzz_needs = [catalog, predicate, input]
+fuzz_needs = [catalog, query, input]
 fuzz_targets = declare_dependency(dependencies: fuzz_needs, link_with: static_library('fuzz_targets',
   'fuzzer.cpp', 'targets.cpp', '../runtime/input/loading.cpp',
   dependencies: fuzz_needs, override_options: ['optimization=0'], build_by_default: false))

@@ -6,11 +6,11 @@
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/little_endian.hpp"
-#include "runtime/catalog/envelope.hpp"
-#include "runtime/catalog/history.hpp"
-#include "runtime/predicate/predicate.hpp"
-#include "runtime/wire/credentials.hpp"
-#include "runtime/wire/link.hpp"
+#include "runtime/meta/catalog/envelope.hpp"
+#include "runtime/meta/catalog/history.hpp"
+#include "runtime/net/wire/credentials.hpp"
+#include "runtime/net/wire/link.hpp"
+#include "runtime/query/predicate.hpp"
 #include "test/runtime/input/loading.hpp"
 
 namespace hh::fuzz {

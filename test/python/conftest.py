@@ -54,6 +54,8 @@ class Handler(BaseHTTPRequestHandler):
         return [every[name] for name in (every if names is None else names)]
 
     def do_GET(self):
+        if self.path == "/v1/cluster":
+            return self.send({"id": "fake"})
         if self.path == "/v1/tables":
             return self.send([{"name": "default.t"}])
         if self.path.lower() != "/v1/tables/default.t":
@@ -82,13 +84,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def plan(self, request):
         urls = self.server.cluster.urls
+        order = {} if self.server.is_old else {"urls": list(urls.values())}
         return {
+            "table": "default.t",
             "table_id": "1",
             "version": 1,
             "acting_project": "default",
             "parts_total": 3,
             "columns": self.columns(request.get("columns")),
-            "partitions": [{"parts": p, "nodes": list(urls)} for p in (["0", "1"], ["2"])],
+            "partitions": [{"parts": p} | order for p in (["0", "1"], ["2"])],
             "urls": urls,
         }
 
@@ -98,15 +102,17 @@ class Handler(BaseHTTPRequestHandler):
 
     def scan(self, request):
         rows = ROWS.select(request["columns"])
+        start = int(request.get("resume", "after 0").split()[1])
         batches = [
-            (index, rows.slice(int(part) * 10 + i, 1).to_batches()[0])
-            for index, part in enumerate(request["parts"])
+            rows.slice(int(part) * 10 + i, 1).to_batches()[0]
+            for part in request["parts"]
             for i in range(10)
-        ][request["skip_rows"] :][: request.get("limit")]
+        ][0 if self.server.is_old else start : request.get("limit")]
         sink = io.BytesIO()
         with pa.ipc.new_stream(sink, rows.schema) as writer:
-            for index, batch in batches[: self.server.cut_after]:
-                writer.write_batch(batch, custom_metadata={"hh.part": str(index)})
+            for sent, batch in enumerate(batches[: self.server.cut_after], start + 1):
+                marks = {"hh.part": "0"} if self.server.is_old else {"hh.resume": f"after {sent}"}
+                writer.write_batch(batch, custom_metadata=marks)
             if self.server.cut_after is None or self.server.cut_after > len(batches):
                 end = json.dumps(self.end(rows=len(batches) + self.server.miscount))
                 empty = rows.to_batches()[0].slice(0, 0)
@@ -138,7 +144,7 @@ class FakeCluster:
         self.urls = {}
         for name, node in zip("ab", self.nodes, strict=True):
             node.name, node.cluster, node.cut_after, node.miscount = name, self, None, 0
-            node.slow_for_probes, node.thawed = 0, threading.Event()
+            node.slow_for_probes, node.thawed, node.is_old = 0, threading.Event(), False
             node.thawed.set()
             self.urls[name] = f"http://127.0.0.1:{node.server_port}"
             threading.Thread(target=node.serve_forever, args=[0.005]).start()

@@ -18,7 +18,7 @@ def test_layouts_are_remembered_by_part_and_not_by_file(tmp_path):
             ids = ids_by_name[part]
             fields = [pa.field(n, "int32", metadata={"PARQUET:field_id": str(ids[n])}) for n in ids]
             pq.write_table(pa.table([[i] for i in ids.values()], schema=pa.schema(fields)), file)
-        plan = Plan("t", 1, None, [Column(column_id, "x", "int64")], [Partition(parts, [])], 3)
+        plan = Plan("t", 1, None, [Column(column_id, "x", "int64")], [Partition(parts, [])], 3, "t")
         rows = connection.sql(f"from {layouts.rows(plan, files, with_bounds=True)} order by 1")
         return [value for (value,) in rows.fetchall()]
 

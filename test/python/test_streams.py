@@ -23,6 +23,17 @@ def test_nodes_that_all_keep_failing_still_add_up(fake, db):
     assert keys(db.table("t").scan(by="k")) == list(range(30))
 
 
+def test_a_node_that_cannot_resume_gives_no_rows(fake, db):
+    fake.nodes[0].cut_after, fake.nodes[1].is_old = 3, True
+    batches = iter(db.table("t").scan(by="k"))
+    assert [next(batches)["k"].to_pylist() for _ in range(3)] == [[0], [1], [2]]
+    with pytest.raises(hippos.Error, match="upgrade the nodes first"):
+        next(batches)
+    fake.nodes[0].is_old = True
+    with pytest.raises(hippos.Error, match="upgrade the nodes first"):
+        db.table("t").scan()
+
+
 def test_no_end_marker_from_any_node_is_an_error(fake, db):
     for node in fake.nodes:
         node.cut_after = 0
@@ -67,11 +78,6 @@ def test_a_slow_node_is_awaited_until_the_timeout(fake, monkeypatch):
         pytest.raises(hippos.Unavailable, match="silent"),
     ):
         db.table("t").scan()
-
-
-def test_a_remote_client_never_asks_for_paths(fake, db):
-    db.sql("from t")
-    assert {request["paths"] for request in fake.asked("ranges")} == {False}
 
 
 def test_the_local_token_goes_only_to_the_local_cluster(fake, monkeypatch, tmp_path):

@@ -1,6 +1,6 @@
 #include "test/simulation/administrator.hpp"
 
-#include "runtime/access/tokens.hpp"
+#include "runtime/meta/access/tokens.hpp"
 
 namespace hh::sim {
 
@@ -26,10 +26,10 @@ Future<> Administrator::keep_changing(Instant until) {
 
 void Administrator::check() const {
   for (const Machine* machine : cluster_.serving()) {
-    const KnownAccess& access = *machine->run->core->node().access;
-    if (!access.is_younger_than(directory_lease, cluster_.world.now())) continue;
+    const Node& node = machine->run->core->node();
+    if (!node.contact->is_in_touch(cluster_.world.now())) continue;
     for (const std::string& name : acknowledged_) {
-      if (!access.directory()->projects.contains(name))
+      if (!node.access->directory()->projects.contains(name))
         fail(Code::internal, "{} goes by permissions without {}", machine->name, name);
     }
   }

@@ -6,7 +6,10 @@
 
 #include <fstream>
 
-#include "runtime/wire/credentials.hpp"
+#include "runtime/net/wire/credentials.hpp"
+
+#include "runtime/engine/change/previews.hpp"
+#include "runtime/engine/change/versions.hpp"
 
 namespace hh::sim {
 namespace {
@@ -90,7 +93,8 @@ Future<> Clients::keep_publishing(Instant until) {
     const std::uint64_t batch = next_batch_++;
     co_await publish(batch);
     if (world_.one_in(4)) co_await publish(batch);  // Whether or not it was needed.
-    co_await world_.sleep(world_.up_to(world_.one_in(3) ? 20ms : 4s));
+    const Span longest = world_.one_in(3) ? 20ms : 4s;
+    co_await world_.sleep(world_.up_to(longest));
   }
 }
 
@@ -114,17 +118,18 @@ Future<std::vector<std::int64_t>> Clients::read_part(Commit commit, PartId part)
   const HistoryRef known = co_await core.node().histories.load(commit.table, commit.version);
   const TableVersion version{known, known->snapshot(commit.version)};
   const Schema& schema = version.snapshot->layout->schema;
-  const auto ids = std::make_shared<Selection>(Selection{{{schema.column("id")}}, {}, schema});
   const Part* found = version.snapshot->find(part);
   if (found == nullptr) fail(Code::internal, "two nodes differ on a version's parts");
+  ReadTotals totals;
+  RowScan scan(core.node(), *core.actors().reader,
+               {version, {found}, {{{schema.column("id")}}, {}, schema}}, totals);
   std::vector<std::int64_t> values;
-  for (std::uint32_t block = 0; block < found->blocks; ++block) {
-    const auto reading = core.actors().reader->ask(ReadBlock{version, found, block, ids});
-    const auto read = co_await reading;
-    for (const auto id : static_cast<const arrow::Int64Array&>(*read.block.rows->column(0)))
+  while (true) {
+    const Batch rows = co_await scan.next();
+    if (!rows) co_return values;
+    for (const auto id : static_cast<const arrow::Int64Array&>(*rows->column(0)))
       values.push_back(*id);
   }
-  co_return values;
 }
 
 Future<bool> Clients::read() {
@@ -132,7 +137,7 @@ Future<bool> Clients::read() {
   history.push_back({"read begins", number});
   std::vector<std::int64_t> ids;
   try {
-    const auto opening = any_node().actors().supervisor->ask(OpenTable{table});
+    const auto opening = open_table(any_node().node(), table, {});
     const TableVersion opened = co_await opening;
     std::vector<Future<std::vector<std::int64_t>>> reads;
     reads.reserve(opened.snapshot->parts.size());
@@ -170,16 +175,14 @@ Future<> Clients::keep_reading(Instant until) {
 Future<> Clients::reshard() {
   if (!has_table()) co_return;
   const NodeCore& core = any_node();
-  const auto opening = core.actors().supervisor->ask(OpenTable{table});
+  const auto opening = open_table(core.node(), table, {});
   const TableVersion opened = co_await opening;
   const Commit& head = opened.snapshot->commit;
-  const Schema& schema = opened.snapshot->layout->schema;
-  const LayoutRequest request{{"b", "id"}, {2}, replicas_};
-  const auto layout = std::make_shared<Layout>(
-      choose_layout(schema, request, *core.node().membership.last_known().ring,
-                    unwrap(arrow::RecordBatch::MakeEmpty(to_arrow(schema))))
-          .layout);
-  const auto resharding = core.actors().supervisor->ask(ChangeTable{table, Reshard{layout, head}});
+  const LayoutRequest request{{"b", "id"}, {2}, replicas_, ShardingMethod::frequency};
+  const auto choosing = choose_new_layout(core.node(), *core.actors().reader, opened, request, {});
+  const LayoutChoice choice = co_await choosing;
+  const auto resharding = core.actors().coordinator->ask(
+      ChangeTable{table, Reshard{std::make_shared<Layout>(choice.layout), head}});
   co_await resharding;
   ++world_.counts["reshards committed"];
 }
@@ -187,7 +190,14 @@ Future<> Clients::reshard() {
 template <class Request>
 Future<> Clients::count_outcome(Request request, const char* what) {
   if (cluster_.serving().empty()) co_return;
-  const auto done = any_node().actors().supervisor->ask(std::move(request));
+  const NodeActors& actors = any_node().actors();
+  Inbox<Request>* inbox = nullptr;
+  if constexpr (std::is_same_v<Request, VacuumTables>) {
+    inbox = actors.upkeep.get();
+  } else {
+    inbox = actors.coordinator.get();
+  }
+  const auto done = inbox->ask(std::move(request));
   const auto error = co_await failure_of(done);
   spdlog::info("{}: {}", what, error ? error->what() : "done");
   if (error && is_never_right(*error)) throw Error(*error);

@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/catalog/recovery.hpp"
-#include "runtime/wire/credentials.hpp"
+#include "runtime/meta/catalog/recovery.hpp"
+#include "runtime/net/wire/credentials.hpp"
 
 namespace hh::sim {
 
@@ -43,7 +43,7 @@ void Cluster::start_stopped() {
     if (recovering_ || machine.run || machine.removed() || world.now() < machine.off_until)
       continue;
     machine.run = &new_run(machine);
-    run_node(machine, *machine.run).detach();
+    run_node(machine, *machine.run).detach("starting a node");
   }
   world.after(world.up_to(200ms), [this] { start_stopped(); });
 }
@@ -63,6 +63,8 @@ Future<> Cluster::join(Machine& machine, NodeRun& run) {
                       [this, &machine, &run](const Error& reason) { exit(machine, run, reason); }};
   NodeCore& core = run.core.emplace(host, Member{identity.node, machine.name, 1, machine.name},
                                     data_folder, settings_);
+  if (!founded_) co_await found_cluster(env, run.zookeeper);
+  founded_ = true;
   if (!identity.cluster) core.take_place_of_namesake(co_await run.zookeeper.get("/ring"));
   if (!run.process.alive()) co_return;
   core.start();
@@ -77,7 +79,7 @@ Future<> Cluster::join(Machine& machine, NodeRun& run) {
   if (!run.process.alive()) co_return;
   run.sockets.serve(core.node().self, core.service(secrets.cluster_secret));
   run.serving = true;
-  supervisor.ask(Announce{}).detach();
+  supervisor.ask(Announce{}).detach("announcing a node");
 }
 
 void Cluster::exit(Machine& machine, const NodeRun& run, const Error& reason) {

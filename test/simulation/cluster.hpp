@@ -64,6 +64,7 @@ class Cluster {
 
   ActorSettings settings_;
   std::deque<NodeRun> runs_;
+  bool founded_ = false;
   bool recovering_ = false;
 };
 

@@ -31,6 +31,7 @@ class SimulatedDisk final : public Disk {
   void sync_folder(const std::string& folder) override;
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
+  bool is_nearly_full(const std::string& /*folder*/) override { return full; }
 
   bool full = false;
 

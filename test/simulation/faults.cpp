@@ -1,5 +1,7 @@
 #include "test/simulation/faults.hpp"
 
+#include "runtime/engine/repair/leaving.hpp"
+
 #include <spdlog/spdlog.h>
 
 namespace hh::sim {
@@ -89,7 +91,7 @@ class Faults {
     // Until there is a table, nothing keeps the cluster from shrinking too far for one.
     if (name == cluster_.machines.front().name || !clients_.has_table()) return;
     on_any_node([&](NodeRun& run) {
-      if (run.serving) run.core->actors().supervisor->ask(RemoveNode{name}).detach();
+      if (run.serving) begin_leaving(run.core->node(), name).detach("removing a node");
     });
   }
 
@@ -137,7 +139,7 @@ class Faults {
         {"ZooKeeper's data is lost", [this] { lose_zookeeper(); }},
         {"a node is added", [this] { cluster_.add_machine(); }},
         {"a node is removed", [this] { remove_node(); }},
-        {"the table is resharded", [this] { clients_.reshard().detach(); }},
+        {"the table is resharded", [this] { clients_.reshard().detach("resharding"); }},
     };
   }
 

@@ -1,7 +1,7 @@
 // TCP between simulated processes. The links, frames and credit on it are the real ones.
 #pragma once
 
-#include "runtime/wire/link.hpp"
+#include "runtime/net/wire/link.hpp"
 #include "test/simulation/world.hpp"
 
 namespace hh::sim {

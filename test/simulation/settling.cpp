@@ -1,6 +1,8 @@
 #include "test/simulation/settling.hpp"
 
-#include "runtime/ring/placement.hpp"
+#include "runtime/model/ring/placement.hpp"
+
+#include "runtime/engine/read/census.hpp"
 
 namespace hh::sim {
 namespace {
@@ -52,10 +54,8 @@ Future<bool> survey(Cluster& cluster, const TableName& table, Files& files) {
   std::vector<Machine*> machines = cluster.serving();
   if (machines.empty()) co_return false;
   const NodeCore& core = *cluster.world.pick(machines)->run->core;
-  Supervisor& supervisor = *core.actors().supervisor;
-  const auto listing = supervisor.ask(ListTables{});
-  const std::vector<Commit> tables = co_await listing;
-  const auto counting = supervisor.ask(TakeCensus{});
+  const std::vector<Commit> tables = co_await core.node().catalog.tables();
+  const auto counting = take_census(core.node(), {});
   const Census census = co_await counting;
   const Ring& ring = *census.view.ring;
   CopyFaults faults;

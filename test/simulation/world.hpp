@@ -5,7 +5,7 @@
 #include <random>
 
 #include "actors/actor.hpp"
-#include "runtime/env/env.hpp"
+#include "runtime/base/env.hpp"
 
 namespace hh::sim {
 

@@ -114,6 +114,10 @@ Future<> Session::sync() {
   });
 }
 
+Future<std::int64_t> Session::wall_ms() {
+  return call<std::int64_t>([this] { return process_.wall_ms(); });
+}
+
 Future<std::optional<Record>> Session::get(const std::string& path) {
   return call<std::optional<Record>>([this, path]() -> std::optional<Record> {
     const Records& records = view();

@@ -42,6 +42,7 @@ class Session final : public Coordination {
   Session(Ensemble& ensemble, Network& network, Process& process);
 
   Future<> sync() override;
+  Future<std::int64_t> wall_ms() override;
   Future<std::optional<Record>> get(const std::string& path) override;
   Future<std::vector<std::string>> children(const std::string& path) override;
   Future<Applied> apply(std::vector<Write> writes) override;

@@ -4,7 +4,7 @@ import pytest
 from twins import Twins
 
 import hippos
-from harness import running_cluster
+from harness import running_cluster, small_disk
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,22 @@ def cluster(tmp_path_factory):
     """Four nodes. A test that kills one must bring it back."""
     with running_cluster(tmp_path_factory.mktemp("spark-cluster")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def second(tmp_path_factory):
+    """Another cluster, of three nodes. Where that is allowed, node1 has a small disk."""
+    home = tmp_path_factory.mktemp("second") / "home"
+    with small_disk(home / "node1/data", "512m"), running_cluster(home, 3) as running:
+        yield running
+
+
+@pytest.fixture
+def small_data_folder(second):
+    folder = second.home / "node1/data"
+    if not folder.is_mount():
+        pytest.skip("this user cannot mount a file system")
+    return folder
 
 
 @pytest.fixture(scope="session")

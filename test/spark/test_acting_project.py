@@ -102,3 +102,17 @@ def test_a_quota_refusal_is_final(cluster, sql_as):
         sql("create table hh.t as select id from range(1000)")
     assert "not confirmed" not in str(refusal.value)
     assert sql("show tables in hh") == []
+
+
+def test_a_name_may_be_typed_as_it_was_before_the_nodes_cleaned_it(cluster, sql_as, tokens):
+    typed, stored = " cafe\u0301\u00a0 \u200bnoir ", "caf\u00e9 noir"
+    cluster.run("project", "create", typed, "--owner", "ana")
+    for sql in (sql_as("ana", project=typed), sql_as("ana")):
+        assert sql(f"show tables in hh.`{typed}`") == []
+        name = f"hh.`{typed}`.`t `"
+        sql(f"create table {name} as select 1 as id")
+        sql(f"insert into {name} select id + 1 from hh.`{stored}`.t")
+        assert sql("show namespaces in hh") == [(f"`{stored}`",)]
+        assert sql(f"show tables in hh.`{typed}`") == [(f"`{stored}`", "t", False)]
+        assert len(sql(f"call hh.system.history('{typed}.t ')")) == 2
+        sql(f"drop table {name}")

@@ -1,10 +1,8 @@
 """The catalog `hh` and `format("hh")`."""
 
-import re
-
 import pytest
 
-from harness import ROOT, write_rows
+from harness import write_rows
 
 
 def rows(spark, query):
@@ -112,29 +110,3 @@ def test_format_takes_another_address(spark, cluster, table):
         reader().load(table)
     with pytest.raises(Exception, match="the token is missing or wrong"):
         reader().option("token", "wrong").load(table)
-
-
-def run_examples(spark, name):
-    page = (ROOT / "docs" / name).read_text()
-    answers = {}
-    for language, code in re.findall(r"```(sql|python)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            exec(code, {"spark": spark})
-        else:
-            answers |= {text.strip(): rows(spark, text) for text in code.split(";")[:-1]}
-    return answers
-
-
-def test_the_examples_of_upkeep(spark, cluster):
-    answers = run_examples(spark, "spark-upkeep.md")
-    latest = answers["SELECT * FROM hh.default.bookings TIMESTAMP AS OF current_timestamp()"]
-    assert sorted(row[0] for row in latest) == sorted([*range(0, 42, 2), 44, 46, 48, 8, 9])
-    assert cluster.tables()["default.bookings"] == 49
-
-
-def test_the_examples_of_writing(spark, cluster):
-    answers = run_examples(spark, "spark-writing.md")
-    assert len(answers["SELECT * FROM hh.default.visits VERSION AS OF 2"]) == 2
-    tables = cluster.tables()
-    assert (tables["default.visitors"], tables["default.clicks"]) == (2, 10)
-    assert "default.visits" not in tables

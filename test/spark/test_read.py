@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
@@ -60,7 +61,7 @@ def test_a_dimension_keeps_each_value_in_one_partition(twins, spark):
     assert {partition for _, partition in places} == {0, 1, 2, 3}
 
 
-def test_partitions_are_packed_by_size_and_placed(twins, spark):
+def test_partitions_are_packed_by_size(twins, spark):
     def scan():
         return spark.table("hh.default.facts")._jdf.queryExecution().toRdd()
 
@@ -69,8 +70,21 @@ def test_partitions_are_packed_by_size_and_placed(twins, spark):
         small = scan()
         assert small.getNumPartitions() > 4
         twins.check("select id from {facts}")
-    source = spark.table("hh.default.facts")._jdf.queryExecution().sparkPlan().collectLeaves()
-    assert list(source.head().inputPartitions().head().preferredLocations()) == ["127.0.0.1"]
+
+
+def test_a_local_master_runs_a_scan_beside_cached_rows(twins, spark):
+    """It would wait for ever for an executor on the host that the scan's task preferred."""
+    cached = spark.range(0, 5, 1, 1).cache()
+    try:
+        cached.count()
+        with ThreadPoolExecutor(1) as pool:
+            counting = pool.submit(cached.union(spark.table("hh.default.facts").select("id")).count)
+            try:
+                assert counting.result(60) == 2005
+            finally:
+                spark.sparkContext.cancelAllJobs()
+    finally:
+        cached.unpersist()
 
 
 def test_statistics_follow_pruning(twins, spark):
@@ -94,9 +108,24 @@ def test_a_planned_query_keeps_its_version(spark, cluster, table):
 
 def test_the_manual(spark, cluster, monkeypatch):
     monkeypatch.setenv("HH_HOME", str(cluster.home))
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/spark.md").read_text(), re.S)
-    names = {}
-    exec("\n".join(examples), names)
+    page = (ROOT / "docs/guides/spark.md").read_text()
+    names, answers = {}, {}
+    for language, code in re.findall(r"```(sql|python)\n(.*?)```", page, re.S):
+        if language == "python":
+            exec(code, names)
+        else:
+            answers |= {text.strip(): spark.sql(text).collect() for text in code.split(";")[:-1]}
+
     assert sorted(map(tuple, names["by_product"].collect())) == [("pen", 2, 7), ("tea", 1, 4)]
     assert "Exchange" not in plan_of(names["by_product"]) + plan_of(names["ranked"])
     assert "dimension: customer" in plan_of(names["by_customer"])
+
+    assert len(answers["SELECT * FROM hh.default.visits VERSION AS OF 2"]) == 2
+    tables = cluster.tables()
+    assert (tables["default.visitors"], tables["default.clicks"]) == (2, 10)
+    assert "default.visits" not in tables
+    assert sorted(cluster.scan("stock")["count"].to_pylist()) == [4, 10]
+
+    latest = answers["SELECT * FROM hh.default.bookings TIMESTAMP AS OF current_timestamp()"]
+    assert sorted(row[0] for row in latest) == sorted([*range(0, 42, 2), 44, 46, 48, 8, 9])
+    assert tables["default.bookings"] == 49

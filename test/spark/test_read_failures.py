@@ -12,25 +12,47 @@ from harness import wait_until
 ROWS = 300_000
 
 
-class Halfway(Relay):
-    """Plans name this relay in place of one node. It sends some of the rows, then misbehaves."""
+class Reads(Relay):
+    """Passes on all but holds, whose reply never ends. Subclasses alter plans and rows."""
 
     def relay(self, body):
-        front = self.server
-        if self.path == "/v1/holds":  # Its reply never ends, so it cannot be relayed whole.
+        if self.path == "/v1/holds":
             self.answer(500, b'{"error": {"code": "unsupported", "message": "not relayed"}}')
             return
         status, content = self.ask_node(body)
         if self.path.endswith("/plan"):
             plan = json.loads(content)
-            plan["urls"][front.node["name"]] = front.url
+            for partition in plan["partitions"]:
+                self.alter(partition)
             content = json.dumps(plan).encode()
-        if self.path not in ("/v1/scan", "/v1/aggregate"):
-            self.answer(status, content)
-            return
+        is_rows = self.path in ("/v1/scan", "/v1/aggregate")
+        (self.send_rows if is_rows else self.answer)(status, content)
+
+
+class Halfway(Reads):
+    """Plans name this relay in place of one node. It sends some of the rows, then misbehaves."""
+
+    def alter(self, partition):
+        front = self.server
+        partition["urls"] = [front.url if u == front.node_url else u for u in partition["urls"]]
+
+    def send_rows(self, status, content):
         self.answer(status, content, bytes_sent=len(content) * 2 // 3)
-        front.cut.set()
-        front.then(self)
+        self.server.cut.set()
+        self.server.then(self)
+
+
+class OldPlans(Reads):
+    def alter(self, partition):
+        del partition["urls"]
+
+
+class OldRows(Reads):
+    def alter(self, partition):
+        partition["urls"] = [self.server.url]
+
+    def send_rows(self, status, content):
+        self.answer(status, content.replace(b"hh.resume", b"hh.unread"))
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +66,8 @@ def owner(cluster):
 
 @contextmanager
 def read_through(spark, cluster, name, then):
-    node = cluster.nodes()[name]
-    with front_of(node["url"], relay=Halfway) as front:
-        front.node, front.then, front.cut = node, then, threading.Event()
+    with front_of(cluster.nodes()[name]["url"], relay=Halfway) as front:
+        front.then, front.cut = then, threading.Event()
         yield spark.read.format("hh").load("long", url=front.url, token=cluster.token)
         assert front.cut.is_set()
 
@@ -69,6 +90,20 @@ def test_a_node_dies_in_mid_task_and_stays_down(twins, spark, cluster, owner):
 def test_an_aggregate_resumes(spark, cluster, owner):
     with read_through(spark, cluster, owner, lambda _: None) as rows:
         assert_whole(rows.groupBy("id").count())
+
+
+def test_a_limit_resumes(spark, cluster, owner):
+    with read_through(spark, cluster, owner, lambda _: None) as rows:
+        ids = rows.limit(ROWS - 1000).toArrow()["id"]
+    assert len(ids) == len(ids.unique()) == ROWS - 1000
+
+
+@pytest.mark.parametrize("relay", [OldPlans, OldRows])
+def test_a_node_that_cannot_resume_gives_no_rows(spark, cluster, owner, relay):
+    with front_of(cluster.nodes()[owner]["url"], relay=relay) as front:
+        rows = spark.read.format("hh").load("long", url=front.url, token=cluster.token)
+        with pytest.raises(Exception, match="upgrade the nodes first"):
+            rows.head()
 
 
 def test_cancelling_closes_the_stream(spark, cluster, owner):

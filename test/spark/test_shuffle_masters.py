@@ -30,7 +30,10 @@ def run(cluster, tmp_path_factory):
     db.publish("crowd_keys", duckdb.sql(keys), shard_by="k", buckets=8)
 
     def run(master, *queries):
-        """Each query gives `id`s. Returns their count and sum, the tasks, and the shuffles."""
+        """Each query gives `id`s. Returns their count and sum, the tasks, and the shuffles.
+
+        Before those come the hosts that a scan's task prefers.
+        """
         env = cluster.env | {"SPARK_LOCAL_IP": "127.0.0.1", "PYTHONPATH": f"{ROOT}/test/cluster"}
         command = [sys.executable, __file__, master, *queries]
         folder = tmp_path_factory.mktemp("master")
@@ -42,7 +45,7 @@ def run(cluster, tmp_path_factory):
 
 
 def test_few_buckets_do_not_idle_many_cores(run):
-    join, groups, single = run(
+    _, join, groups, single = run(
         "local[32]", JOIN, GROUPS.format("crowd"), GROUPS.format("one_bucket")
     )
     assert join == [*JOINED, 32, []]
@@ -51,7 +54,8 @@ def test_few_buckets_do_not_idle_many_cores(run):
 
 
 def test_separate_executors(run):
-    join, groups = run("local-cluster[2,1,1024]", JOIN, GROUPS.format("crowd"))
+    hosts, join, groups = run("local-cluster[2,1,1024]", JOIN, GROUPS.format("crowd"))
+    assert hosts == ["127.0.0.1"]
     assert join == [*JOINED, 4, []]
     assert groups[:2] == GROUPED and groups[3] == []
 
@@ -73,7 +77,8 @@ def main(master, *queries):
             "spark.sql.autoBroadcastJoinThreshold": -1,
         }
     )
-    results = []
+    scan = spark.table("hh.default.crowd")._jdf.queryExecution().sparkPlan().collectLeaves().head()
+    results = [list(scan.inputPartitions().head().preferredLocations())]
     for query in queries:
         frame = spark.sql(query).selectExpr("id", "spark_partition_id() as task")
         [totals] = frame.selectExpr("count(*)", "sum(id)", "size(collect_set(task))").collect()

@@ -103,15 +103,11 @@ def test_text_that_is_not_utf8_is_refused(spark, cluster, table):
     assert f"default.{table}" not in cluster.tables()
 
 
-def test_a_table_keeps_its_columns_and_layout(spark, cluster, table):
+def test_an_append_keeps_the_layout(spark, cluster, table):
     rows = numbers(spark, 0, 10)
     rows.write.format("hh").save(table, shard_by="a")
-    with pytest.raises(Exception, match="drop the table first"):
-        rows.drop("b").writeTo(f"hh.default.{table}").replace()
     with pytest.raises(Exception, match="is sharded by"):
         rows.write.format("hh").save(table, mode="append", shard_by="b")
-    with pytest.raises(Exception, match="is sharded by"):
-        rows.writeTo(f"hh.default.{table}").partitionedBy("b").replace()
     assert cluster.json("describe", table)["version"] == 1
 
 

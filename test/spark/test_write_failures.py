@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from faulty_front import front_of
-from harness import assert_ids, assert_placed
+from harness import assert_ids, assert_placed, full_disk
 
 PROGRAMS = Path(sys.executable).parent
 KEYED = "partitioned by (a) as select id, id % 97 as a from range(0, 5000, 1, 3)"
@@ -124,6 +125,17 @@ def test_a_node_dies_with_rows_in_its_buffers(job, cluster, table, front):
         assert_one_commit(cluster, table, 5000)
     finally:
         cluster.run("up")
+
+
+def test_a_disk_fills_while_a_task_writes(job, second, small_data_folder, table):
+    with front_of(second.nodes()["node2"]["url"]) as front, ExitStack() as faults:
+        catalog = f"spark.sql.catalog.{table}"
+        job.set({catalog: "io.hungryhippos.spark.HipposCatalog"})
+        job.set({f"{catalog}.url": front.url, f"{catalog}.token": second.token})
+        front.before["finish"] = lambda: faults.enter_context(full_disk(small_data_folder))
+        job.sql(f"create table {table}.default.{table} {KEYED}")
+        assert not front.before
+        assert_one_commit(second, table, 5000)
 
 
 def test_the_coordinator_dies_before_the_commit(job, cluster, table, front):

@@ -3,7 +3,7 @@
 
 #include <arrow/type.h>
 
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {
 

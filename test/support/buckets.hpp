@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/sharding/sharding_table.hpp"
+#include "runtime/model/table/sharding_table.hpp"
 
 namespace hh {
 

@@ -10,6 +10,7 @@ class FakeZooKeeper final : public Coordination {
   enum class Fault : std::uint8_t { none, lose_request, lose_reply };
 
   Future<> sync() override { co_return; }
+  Future<std::int64_t> wall_ms() override { co_return 0; }
 
   Future<std::optional<Record>> get(const std::string& path) override {
     const auto found = records.find(path);

@@ -1,7 +1,7 @@
 // A node with a real catalog and disk, whose peers are all down and which has no table.
 #pragma once
 
-#include "runtime/catalog/node.hpp"
+#include "runtime/meta/catalog/node.hpp"
 #include "test/support/fake_zookeeper.hpp"
 #include "test/support/scratch_folder.hpp"
 #include "test/support/simulated_env.hpp"

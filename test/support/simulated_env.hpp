@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "runtime/env/env.hpp"
+#include "runtime/base/env.hpp"
 
 namespace hh {
 

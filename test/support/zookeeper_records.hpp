@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "runtime/coordination/coordination.hpp"
+#include "runtime/net/zookeeper/coordination.hpp"
 
 namespace hh {
 

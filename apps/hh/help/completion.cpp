@@ -9,7 +9,7 @@
 #include "apps/hh/output/console.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/client/cluster_client.hpp"
-#include "runtime/table/table_name.hpp"
+#include "runtime/model/table/table_name.hpp"
 
 namespace hh::cli {
 namespace {

@@ -59,6 +59,7 @@ const std::map<std::string_view, std::vector<std::string_view>> examples{
     {"hh user remove", {"hh user remove analyst"}},
     {"hh token create", {"hh token create --label nightly --expires 30d > nightly.token"}},
     {"hh token ls", {"hh token ls --user analyst"}},
+    {"hh token rotate", {"hh token rotate > new.token"}},
     {"hh token revoke", {"hh token revoke 3f9a0c5e7b21d846"}},
     {"hh project create", {"hh project create finance --owner analyst"}},
     {"hh project ls", {"hh project ls"}},

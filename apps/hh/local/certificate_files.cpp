@@ -4,7 +4,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/tls/certificates.hpp"
+#include "runtime/net/http/certificates.hpp"
 
 namespace hh::cli {
 

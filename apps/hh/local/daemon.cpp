@@ -21,7 +21,7 @@
 #include "runtime/base/bytes.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/connection.hpp"
+#include "runtime/net/http/connection.hpp"
 
 namespace hh::cli {
 namespace {
@@ -101,8 +101,12 @@ bool all_end_within(const std::vector<Daemon>& daemons, http::Millis timeout) {
 
 }  // namespace
 
-Daemon::Daemon(std::string name, fs::path folder, const std::string& log_name)
-    : name_(std::move(name)), folder_(std::move(folder)), log_(folder_ / log_name) {}
+Daemon::Daemon(std::string name, fs::path folder, const std::string& log_name,
+               const std::string& record_name)
+    : name_(std::move(name)),
+      folder_(std::move(folder)),
+      log_(folder_ / log_name),
+      record_(folder_ / record_name) {}
 
 // A number is reused, but not with the same start time in the same boot. The folder's inode keeps
 // a copy of the folder from claiming the original's process.
@@ -126,7 +130,7 @@ std::optional<std::string> Daemon::identity(pid_t pid) const {
 }
 
 std::optional<pid_t> Daemon::pid() const {
-  const auto record = read_home_file(folder_ / "process");
+  const auto record = read_home_file(record_);
   pid_t pid = 0;
   if (record) std::istringstream(*record) >> pid;
   return pid > 0 && identity(pid) == record ? std::optional(pid) : std::nullopt;
@@ -143,7 +147,7 @@ pid_t Daemon::start(std::vector<std::string> command, std::vector<std::string> e
   const HeldSignals held;  // Nothing could find a child that is not recorded.
   const pid_t child = spawn_detached(command, environment, folder_, log);
   try {
-    write_home_file(folder_ / "process", identity(child).value_or(""));
+    write_home_file(record_, identity(child).value_or(""));
   } catch (...) {
     kill(child, SIGKILL);
     throw;

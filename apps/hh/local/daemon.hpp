@@ -12,7 +12,8 @@ namespace hh::cli {
 // A background program with a folder of its own, which holds its log and a record of its process.
 class Daemon {
  public:
-  Daemon(std::string name, std::filesystem::path folder, const std::string& log_name);
+  Daemon(std::string name, std::filesystem::path folder, const std::string& log_name,
+         const std::string& record_name = "process");
 
   const std::string& name() const { return name_; }
   const std::filesystem::path& folder() const { return folder_; }
@@ -33,6 +34,7 @@ class Daemon {
   std::string name_;
   std::filesystem::path folder_;
   std::filesystem::path log_;
+  std::filesystem::path record_;
   std::uintmax_t log_start_ = 0;  // Where the run that we started begins.
 };
 

@@ -14,7 +14,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/ids.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/connection.hpp"
+#include "runtime/net/http/connection.hpp"
 
 namespace hh::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/http/socket.hpp"
+#include "runtime/net/http/socket.hpp"
 
 namespace hh::cli {
 

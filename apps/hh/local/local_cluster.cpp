@@ -68,6 +68,11 @@ void await_ready(const Daemon& daemon, std::span<const Daemon> watched,
   }
 }
 
+// With a record of its own, or after Ctrl-C the next `up` would take it for the node.
+Daemon founder_in(const Daemon& node) {
+  return {node.name(), node.folder(), "founding.log", "founding"};
+}
+
 }  // namespace
 
 Daemon node_daemon(const fs::path& home, const std::string& name) {
@@ -114,18 +119,16 @@ bool LocalCluster::has_data(const LocalNode& node) const {
 }
 
 std::size_t LocalCluster::start_all_but(const std::vector<std::string>& names) {
+  std::vector<std::string> flags;
+  flags.reserve(names.size());
+  for (const std::string& name : names) flags.push_back("--without=" + name);
   while (true) {
     std::vector<std::size_t> all;
-    std::vector<std::size_t> with_data;
     for (std::size_t i = 0; i < layout_.nodes.size(); ++i) {
-      if (std::ranges::count(names, layout_.nodes[i].name) > 0) continue;
-      all.push_back(i);
-      if (has_data(layout_.nodes[i])) with_data.push_back(i);
+      if (std::ranges::count(names, layout_.nodes[i].name) == 0) all.push_back(i);
     }
     try {
-      // If ZooKeeper's data is lost, these refuse before an empty node founds another cluster.
-      const std::size_t first = with_data.empty() || with_data == all ? 0 : start(with_data);
-      return first + start(all);
+      return start(all, flags);
     } catch (const Error&) {
       // A node that was removed while it was down learns of that only when it starts.
       if (!forget_removed_nodes()) throw;
@@ -135,7 +138,9 @@ std::size_t LocalCluster::start_all_but(const std::vector<std::string>& names) {
 
 std::size_t LocalCluster::down() {
   const auto stopped = stop_daemons(all_nodes());  // They sign off in ZooKeeper.
-  stop_daemons({zookeeper()});
+  std::vector<Daemon> others{zookeeper()};
+  for (const Daemon& node : all_nodes()) others.push_back(founder_in(node));
+  stop_daemons(others);
   return stopped;
 }
 
@@ -239,11 +244,8 @@ void LocalCluster::recover(const std::vector<std::string>& without) {
   constexpr int goes_on = 3;
   for (std::size_t turn = 1;; ++turn) {
     const LocalNode& node = layout_.nodes[witnesses[(turn - 1) % witnesses.size()]];
-    std::vector<std::string> command{node_program(), "--config",
-                                     write_node_config(home_, node, layout_.zookeeper_port)};
-    command.insert(command.end(), flags.begin(), flags.end());
     Daemon daemon = node_daemon(home_, node.name);
-    const int status = daemon.run(std::move(command));
+    const int status = daemon.run(node_command(node, flags));
     if (status == 0 && turn >= witnesses.size()) break;
     if ((status != 0 && status != goes_on) || turn == 3 * witnesses.size())
       daemon.fail_with_log("cannot finish the recovery");
@@ -251,8 +253,19 @@ void LocalCluster::recover(const std::vector<std::string>& without) {
   start_all_but(without);
 }
 
-std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes) {
-  const auto program = node_program();
+std::vector<std::string> LocalCluster::node_command(const LocalNode& node,
+                                                    const std::vector<std::string>& flags) const {
+  std::vector<std::string> command{node_program(), "--config",
+                                   write_node_config(home_, node, layout_.zookeeper_port)};
+  command.insert(command.end(), flags.begin(), flags.end());
+  return command;
+}
+
+std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes,
+                                const std::vector<std::string>& flags) {
+  node_program();  // Or it throws, before anything has been started.
+  const bool is_new =
+      std::ranges::none_of(layout_.nodes, std::bind_front(&LocalCluster::has_data, this));
   make_missing_secrets(home_);
   settle_ports(nodes);
   start_keeper();
@@ -264,7 +277,10 @@ std::size_t LocalCluster::start(const std::vector<std::size_t>& nodes) {
     auto& daemon = daemons.emplace_back(node_daemon(home_, node.name));
     if (daemon.pid()) continue;
     fs::create_directories(daemon.folder() / "data");
-    daemon.start({program, "--config", write_node_config(home_, node, layout_.zookeeper_port)});
+    if (Daemon founder = founder_in(daemon);
+        is_new && started == 0 && founder.run(node_command(node, {"--found"})) != 0)
+      founder.fail_with_log("cannot found the cluster");
+    daemon.start(node_command(node, flags));
     ++started;
   }
   // First each by itself, so that a timeout names the node at fault.

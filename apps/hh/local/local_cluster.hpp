@@ -38,7 +38,10 @@ class LocalCluster {
   bool has_data(const LocalNode& node) const;
   void start_keeper();
   std::size_t start_all_but(const std::vector<std::string>& names);
-  std::size_t start(const std::vector<std::size_t>& nodes);
+  std::vector<std::string> node_command(const LocalNode& node,
+                                        const std::vector<std::string>& flags) const;
+  std::size_t start(const std::vector<std::size_t>& nodes,
+                    const std::vector<std::string>& flags = {});
   bool has_joined(const LocalNode& node, const std::vector<std::size_t>& with) const;
 
   std::filesystem::path home_;

@@ -8,7 +8,7 @@
 #include "apps/hh/local/home_files.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/http/connection.hpp"
+#include "runtime/net/http/connection.hpp"
 
 namespace hh::cli {
 namespace {

@@ -24,7 +24,11 @@ std::string listing(const json& items, const std::vector<const char*>& fields,
   for (const json& item : items) {
     std::vector<std::string> cells;
     cells.reserve(fields.size());
-    for (const char* field : fields) cells.push_back(field_text(item, field));
+    for (const char* field : fields) {
+      const bool is_name =
+          field == std::string_view("user") || field == std::string_view("project");
+      cells.push_back(is_name ? name_text(item, field) : field_text(item, field));
+    }
     grid.add(std::move(cells));
   }
   return grid.take_text();
@@ -33,8 +37,7 @@ std::string listing(const json& items, const std::vector<const char*>& fields,
 std::string memberships(const json& user) {
   std::vector<std::string> each;
   for (const json& project : user.at("projects"))
-    each.push_back(
-        fmt::format("{} ({})", field_text(project, "name"), field_text(project, "role")));
+    each.push_back(fmt::format("{} ({})", name_text(project, "name"), field_text(project, "role")));
   return each.empty() ? "none" : fmt::to_string(fmt::join(each, ", "));
 }
 
@@ -49,7 +52,7 @@ std::string members_and_shares(const json& project) {
   if (project.at("shares").empty()) return text;
   Grid shares({{"table"}, {"shared with"}}, "  ");
   for (const json& share : project.at("shares"))
-    shares.add({field_text(share, "table"), field_text(share, "project")});
+    shares.add({name_text(share, "table"), name_text(share, "project")});
   return text + "\n" + shares.take_text();
 }
 
@@ -77,18 +80,18 @@ std::string users_report(const json& users) {
   Grid grid({{"user"}, {"administrator"}, {"projects"}});
   for (const json& user : users)
     grid.add(
-        {field_text(user, "name"), user.at("admin").get<bool>() ? "yes" : "no", memberships(user)});
+        {name_text(user, "name"), user.at("admin").get<bool>() ? "yes" : "no", memberships(user)});
   return grid.take_text();
 }
 
 std::string tokens_report(const json& tokens) {
-  return listing(tokens, {"id", "project", "created", "expires", "label"});
+  return listing(tokens, {"id", "project", "created", "expires", "made_by", "label"});
 }
 
 std::string projects_report(const json& projects) {
   Grid grid({{"project"}, {"your role"}, {"used", true}, {"quota", true}});
   for (const json& project : projects) {
-    grid.add({field_text(project, "name"), field_text(project, "role"),
+    grid.add({name_text(project, "name"), field_text(project, "role"),
               format_size(project.at("used_bytes")), quota_text(project)});
   }
   return grid.take_text();
@@ -136,7 +139,7 @@ std::string metadata_report(const json& subject) {
 std::string search_report(const json& tables) {
   Grid grid({{"table"}, {"rows", true}, {"size", true}, {"match"}});
   for (const json& table : tables) {
-    grid.add({field_text(table, "name"), format_count(table.at("rows")),
+    grid.add({name_text(table, "name"), format_count(table.at("rows")),
               format_size(table.at("bytes")), field_text(table, "excerpt")});
   }
   return grid.take_text();

@@ -6,8 +6,8 @@
 
 #include "apps/hh/output/row_writer.hpp"
 #include "runtime/client/status.hpp"
-#include "runtime/types/arrow_bridge.hpp"
-#include "runtime/types/ipc_options.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/ipc_options.hpp"
 
 namespace hh::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/http/socket.hpp"
+#include "runtime/net/http/socket.hpp"
 
 namespace hh::cli {
 

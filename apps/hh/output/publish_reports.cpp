@@ -12,7 +12,7 @@
 #include "apps/hh/output/row_writer.hpp"
 #include "hippos/preview.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/text/json_text.hpp"
+#include "runtime/model/types/json_text.hpp"
 
 namespace hh::cli {
 namespace {
@@ -84,12 +84,12 @@ std::string deed(const PublishResult& result, const PublishOptions& options) {
   };
   if (result.created) return fmt::format("{} {} with {}", verb("created", "create"), table, rows);
   if (options.overwrite)
-    return fmt::format("{} {} with {}", verb("overwrote", "overwrite"), table, rows);
+    return fmt::format("{} {} with {}, in place of {}", verb("overwrote", "overwrite"), table, rows,
+                       counted(result.replaced_rows, "row"));
   if (options.replace_where.empty())
     return fmt::format("{} {} to {}", verb("appended", "append"), rows, table);
   return fmt::format("{} {} of {} with {}", verb("replaced", "replace"),
-                     result.preview ? "the matching rows" : counted(result.replaced_rows, "row"),
-                     table, rows);
+                     counted(result.replaced_rows, "row"), table, rows);
 }
 
 }  // namespace

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "apps/hh/durations.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/grid.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/model/table/table_name.hpp"
 
 namespace hh::cli {
 namespace {
@@ -32,6 +34,14 @@ std::string health_line(const json& status) {
     faults.push_back(printable(table) + " unreadable");
   }
   return fmt::format("not healthy{}{}", faults.empty() ? "" : ": ", fmt::join(faults, ", "));
+}
+
+std::string clock_line(const std::string& whose, double skew_s) {
+  constexpr double worth_telling_s = 5;
+  if (std::abs(skew_s) <= worth_telling_s) return {};
+  return fmt::format("the clock of {} is {} s {} the cluster's time; set it right\n", whose,
+                     format_count(std::llround(std::abs(skew_s))),
+                     skew_s > 0 ? "ahead of" : "behind");
 }
 
 std::string key_report(const json& key) {
@@ -61,6 +71,13 @@ std::string field_text(const json& object, const char* name) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
+std::string name_text(const json& object, const char* field) {
+  const std::string name = field_text(object, field);
+  const std::string first = name.substr(0, name.find('.'));
+  const std::string last = name.substr(name.find('.') + 1);
+  return clean_name(first) == first && clean_name(last) == last ? name : "'" + name + "'";
+}
+
 std::string source_line(const json& source) {
   return fmt::format(
       "project {} is replicated from cluster {}: at event {}, with a lag of {:.1f} s\n",
@@ -82,6 +99,9 @@ std::string status_report(const json& status) {
     grid.add(std::move(cells));
   }
   auto text = grid.take_text() + health_line(status) + "\n";
+  for (const auto& node : nodes)
+    text += clock_line(field_text(node, "name"), node.value("clock_skew_s", 0.0));
+  text += clock_line("ZooKeeper", status.value("zookeeper_clock_skew_s", 0.0));
   for (const json& source : status.value("replication", json::array())) text += source_line(source);
   if (const auto repair = status.find("repair");
       repair != status.end() && repair->at("bytes_left") > 0) {
@@ -110,7 +130,7 @@ std::string fsck_report(const json& report) {
 std::string tables_report(const json& tables) {
   Grid grid({{"table"}, {"version", true}, {"rows", true}, {"size", true}});
   for (const auto& table : tables) {
-    grid.add({field_text(table, "name"), field_text(table, "version"),
+    grid.add({name_text(table, "name"), field_text(table, "version"),
               format_count(table.at("rows")), format_size(table.at("bytes"))});
   }
   return grid.take_text();
@@ -163,13 +183,16 @@ std::string history_report(const json& versions) {
              {"added", true},
              {"removed", true},
              {"rows", true},
-             {"size", true}});
+             {"size", true},
+             {"user"},
+             {"id"}});
   for (const auto& version : versions) {
     std::string change = field_text(version, "change");
     if (change == "rename") change += " to " + field_text(version, "name");
     grid.add({field_text(version, "version"), field_text(version, "time"), change,
               format_count(version.at("rows_added")), format_count(version.at("rows_removed")),
-              format_count(version.at("rows")), format_size(version.at("bytes"))});
+              format_count(version.at("rows")), format_size(version.at("bytes")),
+              name_text(version, "user"), field_text(version, "id")});
   }
   return grid.take_text();
 }
@@ -179,9 +202,12 @@ std::string vacuum_report(const json& result, bool dry_run) {
   for (const auto& table : result.at("tables")) {
     if (table.at("versions_expired") == 0 && table.at("parts_removed") == 0) continue;
     const bool dropped = table.at("dropped");
+    const char* form = "{}: removed {} and {}, {} in all copies\n";
+    if (!table.at("left").empty())
+      form = "{}: ended {}, but files are left; removed {} so far, and freed {}\n";
+    if (dry_run) form = "{}: would remove {} and {}, {} in all copies\n";
     text += fmt::format(
-        "{}: {} {} and {}, {} in all copies\n", printable(field_text(table, "table")),
-        dry_run ? "would remove" : "removed",
+        fmt::runtime(form), printable(field_text(table, "table")),
         dropped ? "the dropped table" : counted(table.at("versions_expired"), "version"),
         counted(table.at("parts_removed"), "part"), format_size(table.at("bytes_freed")));
   }

@@ -1,4 +1,4 @@
-// The replies of docs/http-api.md, laid out for people.
+// The replies of docs/reference/http-api.md, laid out for people.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -8,6 +8,8 @@ namespace hh::cli {
 
 std::string field_text(const nlohmann::json& object, const char* name);  // "-" for null.
 
+// In quotes if it has spaces or characters by which it could pass for another name.
+std::string name_text(const nlohmann::json& object, const char* field);
 std::string source_line(const nlohmann::json& source);  // Of replication.
 std::string status_report(const nlohmann::json& status);
 std::string fsck_report(const nlohmann::json& report);

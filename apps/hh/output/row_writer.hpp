@@ -1,4 +1,4 @@
-// The formats of `hh scan`; docs/types.md gives their rules.
+// The formats of `hh scan`; docs/reference/types.md gives their rules.
 #pragma once
 
 #include <arrow/type_fwd.h>

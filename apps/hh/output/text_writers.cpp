@@ -9,8 +9,8 @@
 #include "apps/hh/output/grid.hpp"
 #include "apps/hh/output/row_writer.hpp"
 #include "apps/hh/output/spreadsheet_text.hpp"
-#include "runtime/text/column_text.hpp"
-#include "runtime/text/json_text.hpp"
+#include "runtime/model/types/column_text.hpp"
+#include "runtime/model/types/json_text.hpp"
 
 namespace hh::cli {
 namespace {

@@ -39,6 +39,16 @@ export function failure(status, body, token) {
 }
 
 /**
+ * For `.catch()`: puts a conflict in the console's words, since the node's advise `hh` commands.
+ * @param {() => string | undefined | Promise<string | undefined>} words None keeps the node's.
+ * @returns {(error: unknown) => Promise<never>}
+ */
+export const onConflict = (words) => async (error) => {
+  if (!(error instanceof ApiError) || error.code !== "conflict") throw error;
+  throw new ApiError({ code: error.code, message: (await words()) ?? error.message });
+};
+
+/**
  * @typedef {object} Options
  * @property {unknown} [body]
  * @property {AbortSignal} [signal]

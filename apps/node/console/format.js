@@ -45,6 +45,15 @@ export function duration(seconds) {
 }
 
 /**
+ * Rounded, in the largest unit of which there are about two or more.
+ * @param {number} seconds
+ */
+export function roughDuration(seconds) {
+  const [unit, size] = TIME_UNITS.find(([, size]) => seconds >= 1.9 * size) ?? ["second", 1];
+  return plural(Math.round(seconds / size), unit);
+}
+
+/**
  * "3 hours ago" or "in 30 days".
  * @param {string} time
  */

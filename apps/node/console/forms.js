@@ -2,6 +2,7 @@
 
 import { fill, h, uniqueId } from "./dom.js";
 import { messageOf } from "./format.js";
+import { isOdd, shown } from "./names.js";
 import { notice } from "./widgets.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -38,7 +39,7 @@ export function suggestions(input, names) {
   return h(
     "datalist",
     { id },
-    names.map((value) => h("option", { value })),
+    names.map((value) => h("option", { value, label: isOdd(value) && shown(value) })),
   );
 }
 

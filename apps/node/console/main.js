@@ -1,7 +1,7 @@
 // Starts the console, and chooses between the sign-in page and the shell.
 
 import { request } from "./api.js";
-import { closeDialogs } from "./dialogs.js";
+import { changes, closeDialogs } from "./dialogs.js";
 import { fill } from "./dom.js";
 import { messageOf } from "./format.js";
 import { Router } from "./router.js";
@@ -59,6 +59,7 @@ function followAddress() {
 }
 
 session.addEventListener("change", (event) => start(/** @type {CustomEvent} */ (event).detail));
+changes.addEventListener("stale", () => router?.show());
 addEventListener("hashchange", followAddress);
 // A file that misses the upload page's target would otherwise replace the console.
 for (const type of ["dragover", "drop"]) {

@@ -5,8 +5,9 @@ import { auditLog } from "./audit.js";
 import { dataTable } from "./data-table.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { BYTE_UNITS, splitName } from "./format.js";
-import { field, select } from "./forms.js";
+import { BYTE_UNITS, bytes, splitName } from "./format.js";
+import { field, select, textInput } from "./forms.js";
+import { shown } from "./names.js";
 import { tableList } from "./page-tables.js";
 import { membersCard } from "./project-members.js";
 import { administers } from "./session.js";
@@ -16,6 +17,7 @@ import {
   button,
   card,
   emptyState,
+  nameText,
   noSuchPage,
   notice,
   padded,
@@ -24,7 +26,6 @@ import {
   storageUse,
   tableLink,
   tabs,
-  userText,
 } from "./widgets.js";
 
 /**
@@ -63,7 +64,7 @@ export async function projectPage(visit) {
   const current = views.find((view) => view.id === wanted);
   if (!current) throw noSuchPage();
   return [
-    pageHeader(userText(project.name), {
+    pageHeader(nameText(project.name), {
       beside: project.role ? roleBadge(project.role) : badge("Not a member"),
       actions: administers(me) && project.name !== "default" && removeButton(project),
     }),
@@ -111,7 +112,7 @@ function sharesCard({ reload }, project) {
             title: "Direction",
             cell: (s) => (given(s) ? badge("Given", "accent") : badge("Received", "good")),
           },
-          { title: "Read by", cell: (share) => userText(share.project) },
+          { title: "Read by", cell: (share) => nameText(share.project) },
           project.role === "owner" && {
             title: "Actions",
             kind: "actions",
@@ -136,21 +137,31 @@ async function tablesCard(project, signal) {
   );
 }
 
+/** @type {(text: string, unitBytes: number) => ?number} */
+function readSize(text, unitBytes) {
+  if (!text) return null;
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
+    throw new Error(`“${text}” is not a size. Write only digits and a point, as in 1.5 or 1500.`);
+  const size = Math.round(Number(text) * unitBytes);
+  if (!Number.isSafeInteger(size)) throw new Error("The size must be under 8 PiB.");
+  return size;
+}
+
 /** @type {(visit: Visit, project: Project) => void} */
 function setQuota({ reload }, { name, quota_bytes: quota }) {
   // The largest unit that shows the quota exactly, so that saving it unchanged keeps it.
   const exact = BYTE_UNITS.filter((_, power) => quota && quota % 1024 ** power === 0).length - 1;
   const power = quota ? exact : BYTE_UNITS.indexOf("GiB");
   const value = quota === null ? "" : quota / 1024 ** power;
-  const amount = h("input", { type: "number", min: 0, step: "any", value });
+  // A number field would drop the characters that it does not like, and so change the number.
+  const amount = textInput({ inputmode: "decimal", value });
   const unit = select(
     BYTE_UNITS.map((text, each) => [each, text]),
     power,
   );
-  const size = () =>
-    amount.value ? Math.round(amount.valueAsNumber * 1024 ** Number(unit.value)) : null;
+  const size = () => readSize(amount.value.trim(), 1024 ** Number(unit.value));
   formDialog({
-    title: `Quota of ${name}`,
+    title: `Quota of ${shown(name)}`,
     content: h(
       "div",
       { class: "field-grid" },
@@ -158,8 +169,8 @@ function setQuota({ reload }, { name, quota_bytes: quota }) {
       field("Unit", unit),
     ),
     verb: "Save",
-    action: () => put(url`/v1/projects/${name}/quota`, { bytes: size() }),
-    done: "Quota saved",
+    action: async () => put(url`/v1/projects/${name}/quota`, { bytes: size() }),
+    done: ({ quota_bytes: now }) => (now === null ? "No quota" : `Quota set to ${bytes(now)}`),
     after: reload,
   });
 }
@@ -168,8 +179,15 @@ function setQuota({ reload }, { name, quota_bytes: quota }) {
 function removeButton({ name }) {
   const confirm = () =>
     formDialog({
-      title: `Remove ${name}?`,
-      content: h("p", {}, "Its tables must be dropped and vacuumed first. Its members stay users."),
+      title: `Remove ${shown(name)}?`,
+      content: [
+        h("p", {}, "Its tables must be dropped and vacuumed first. Its members stay users."),
+        notice(
+          "warn",
+          "The tokens that are limited to it end, and so do all shares of other projects' tables ",
+          "with it. A new project of the same name gets none of them back.",
+        ),
+      ],
       verb: "Remove",
       danger: true,
       action: () => remove(url`/v1/projects/${name}`),

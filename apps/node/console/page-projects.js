@@ -5,6 +5,7 @@ import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { field, suggestions, textInput } from "./forms.js";
 import { icon } from "./icons.js";
+import { shown } from "./names.js";
 import { userNames } from "./page-users.js";
 import { administers } from "./session.js";
 import {
@@ -33,7 +34,7 @@ export async function projectsPage({ me, signal, reload }) {
       ],
       verb: "Create",
       action: () => post("/v1/projects", { name: name.value, owner: owner.value || undefined }),
-      done: "Project created",
+      done: (made) => `Project ${shown(made.name)} created`,
       after: reload,
     });
   };

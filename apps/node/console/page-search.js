@@ -6,6 +6,7 @@ import { bytes, plural } from "./format.js";
 import {
   emptyState,
   muted,
+  notice,
   pageHeader,
   relativeTime,
   roleBadge,
@@ -16,6 +17,7 @@ import {
 
 /** @typedef {import("./types.js").FoundTable} FoundTable */
 
+const MOST_RESULTS = 100; // A node gives no more, and does not say how many there were.
 const SCOPE = "Search looks in the names, columns and metadata of the tables that you may read.";
 
 /** @type {import("./types.js").Page} */
@@ -24,9 +26,12 @@ export async function searchPage({ query, signal }) {
   const words = text.match(/[\p{L}\p{N}]+/gu) ?? [];
   /** @type {FoundTable[]} */
   const found = words.length ? await get(url`/v1/search?q=${text}`, signal) : [];
-  const about = text && [plural(found.length, "table"), " for “", userText(text), "”"];
+  const capped = found.length >= MOST_RESULTS;
+  const tally = (capped ? "The best " : "") + plural(found.length, "table");
+  const about = text && [tally, " for “", userText(text), "”"];
   return [
     pageHeader("Search", { about }),
+    capped && notice("accent", "More tables may match. Add a word to narrow the search."),
     found.length
       ? h(
           "ol",

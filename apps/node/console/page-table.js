@@ -1,8 +1,10 @@
 // One table: its figures, and a tab for each view of it.
 
-import { ApiError, get, request, url } from "./api.js";
-import { bytes, count, parseExactJson, splitName } from "./format.js";
+import { ApiError, get, remove, request, url } from "./api.js";
+import { formDialog } from "./dialogs.js";
+import { bytes, count, duration, parseExactJson, plural, splitName } from "./format.js";
 import { h } from "./dom.js";
+import { shown } from "./names.js";
 import { cellsTab } from "./table-cells.js";
 import { historyTab } from "./table-history.js";
 import { metadataTab } from "./table-metadata.js";
@@ -64,7 +66,10 @@ export async function tablePage(visit) {
       beside: [roleBadge(table.access), tagList(metadata.tags)],
       about:
         metadata.description && h("span", { class: "clamped" }, userText(metadata.description)),
-      actions: table.access === "owner" && button("Add rows", uploadAddress, { icon: "upload" }),
+      actions: table.access === "owner" && [
+        button("Add rows", uploadAddress, { icon: "upload" }),
+        button("Drop table", () => dropTable(table), { kind: "danger" }),
+      ],
     }),
     stats([
       ["Rows", count(table.rows)],
@@ -83,4 +88,20 @@ export async function tablePage(visit) {
     ),
     content,
   ];
+}
+
+/** @param {import("./types.js").Table} table */
+function dropTable({ name, rows, version, retention_s }) {
+  const undoing = retention_s
+    ? [h("code", {}, "hh undrop"), ` can bring it back for ${duration(retention_s)}.`]
+    : "It retains no history, so this cannot be undone.";
+  formDialog({
+    title: `Drop ${shown(name)}, with its ${plural(rows, "row")}?`,
+    content: h("p", {}, "Nobody can read it any more, and its name is free at once. ", undoing),
+    verb: "Drop",
+    danger: true,
+    action: () => remove(url`/v1/tables/${name}?if_version=${version}`),
+    done: `Dropped ${shown(name)}`,
+    after: () => (location.hash = "#/tables"),
+  });
 }

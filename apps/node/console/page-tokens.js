@@ -1,18 +1,22 @@
 // The user's tokens, or for an administrator anyone's.
 
-import { get, post, remove, url } from "./api.js";
+import { get, onConflict, post, remove, url } from "./api.js";
 import { dataTable } from "./data-table.js";
 import { formDialog, secretDialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { plural } from "./format.js";
 import { field, select, textInput } from "./forms.js";
-import { signOut } from "./session.js";
+import { shown } from "./names.js";
+import { isUnlimited, keepRotated, signOut } from "./session.js";
+import { LAST_TOKEN, showEnded } from "./token-endings.js";
 import {
   badge,
   button,
   card,
   emptyState,
   muted,
+  nameText,
+  notice,
   pageHeader,
   relativeTime,
   userText,
@@ -46,14 +50,33 @@ export async function tokensPage(visit) {
   const { me, query, signal } = visit;
   const user = query.get("user") ?? me.name;
   const own = user === me.name;
+  const manages = isUnlimited(me);
   /** @type {[Token[], import("./types.js").User[]]} */
   const [tokens, users] = await Promise.all([
-    get(own ? "/v1/tokens" : url`/v1/tokens?user=${user}`, signal),
+    own && !manages ? [me.token] : get(own ? "/v1/tokens" : url`/v1/tokens?user=${user}`, signal),
     own ? [me] : get("/v1/users", signal),
   ]);
 
   const create = () => createToken(visit, user, users);
-  const list = dataTable("Tokens", tokens, [
+  return [
+    pageHeader(own ? "Your tokens" : ["Tokens of ", nameText(tokens[0]?.user ?? user)], {
+      about: ["A token signs in here, and in ", h("code", {}, "HH_TOKEN"), " for programs."],
+      actions: manages && button("New token", create, { kind: "primary", icon: "plus" }),
+    }),
+    card(
+      "Tokens",
+      { about: manages ? plural(tokens.length, "token") : "A limited token sees only itself." },
+      tokens.length
+        ? tokenList(visit, tokens)
+        : emptyState("key", "No tokens", "This user cannot sign in."),
+    ),
+  ];
+}
+
+/** @type {(visit: Visit, tokens: Token[]) => HTMLElement} */
+function tokenList(visit, tokens) {
+  const { me } = visit;
+  return dataTable("Tokens", tokens, [
     {
       title: "Label",
       cell: ({ id, label }) =>
@@ -67,31 +90,32 @@ export async function tokensPage(visit) {
     { title: "Id", cell: ({ id }) => h("code", {}, id) },
     {
       title: "Acts in",
-      cell: ({ project }) => (project ? userText(project) : muted("All projects")),
+      cell: ({ project }) => (project ? nameText(project) : muted("All projects")),
     },
+    { title: "Made with", cell: (token) => maker(token, [me.token, ...tokens]) },
     { title: "Created", cell: ({ created }) => relativeTime(created) },
     { title: "Expires", cell: expiry },
     {
       title: "Actions",
       kind: "actions",
-      cell: (token) =>
-        button("Revoke", () => revokeToken(visit, token), {
-          kind: "small danger",
-          label: `Revoke ${token.label || token.id}`,
-        }),
+      cell: (token) => [
+        token.id === me.token.id && button("Rotate", rotateToken, { kind: "small" }),
+        isUnlimited(me) &&
+          button("Revoke", () => revokeToken(visit, token), {
+            kind: "small danger",
+            label: `Revoke ${token.label || token.id}`,
+          }),
+      ],
     },
   ]);
-  return [
-    pageHeader(own ? "Your tokens" : ["Tokens of ", userText(user)], {
-      about: ["A token signs in here, and in ", h("code", {}, "HH_TOKEN"), " for programs."],
-      actions: button("New token", create, { kind: "primary", icon: "plus" }),
-    }),
-    card(
-      "Tokens",
-      { about: plural(tokens.length, "token") },
-      tokens.length ? list : emptyState("key", "No tokens", "This user cannot sign in."),
-    ),
-  ];
+}
+
+/** @type {(token: Token, known: Token[]) => import("./dom.js").Child} */
+function maker({ made_by: id, user }, known) {
+  if (!id) return muted("–");
+  const found = known.find((token) => token.id === id);
+  const note = found?.user === user ? userText(found.label) : found && nameText(found.user);
+  return [h("code", {}, id), note && h("div", {}, h("small", {}, note))];
 }
 
 /** @param {Token} token */
@@ -107,7 +131,7 @@ function createToken({ me, reload }, user, users) {
   /** @type {[string, string][]} */
   const projects = (users.find(({ name }) => name === user)?.projects ?? []).map(({ name }) => [
     name,
-    `Only ${name}`,
+    `Only ${shown(name)}`,
   ]);
   const project = select([["", "All projects"], ...projects]);
   formDialog({
@@ -115,7 +139,7 @@ function createToken({ me, reload }, user, users) {
     content: [
       field("Label", label, "What it is for."),
       field("Acts in", project, "A limited token cannot administer, or manage tokens."),
-      field("Expires", lifetime.input),
+      field("Expires", lifetime.input, "It also ends if this session's token is revoked."),
     ],
     verb: "Create",
     action: () =>
@@ -125,28 +149,59 @@ function createToken({ me, reload }, user, users) {
         project: project.value || undefined,
         expires_in_s: lifetime.seconds(),
       }),
-    after: async ({ secret }) => {
+    after: async (made) => {
       await reload();
-      secretDialog(`Token of ${user}`, secret);
+      secretDialog(`Token of ${shown(made.user)}`, made.secret);
+    },
+  });
+}
+
+function rotateToken() {
+  formDialog({
+    title: "Rotate this session's token?",
+    content: [
+      h("p", {}, "It gets a new secret. You stay signed in, and the tokens made with it stay."),
+      notice(
+        "warn",
+        "Whatever has the old secret is refused at once. If ",
+        h("code", {}, "hh console"),
+        " signed you in, that includes ",
+        h("code", {}, "hh"),
+        ", until you give it the new one.",
+      ),
+    ],
+    verb: "Rotate",
+    action: () => post("/v1/me/rotate", {}),
+    after: ({ user, secret }) => {
+      keepRotated(secret);
+      secretDialog(`Token of ${shown(user)}`, secret);
     },
   });
 }
 
 /** @type {(visit: Visit, token: Token) => void} */
-function revokeToken({ me, reload }, { id, label }) {
-  const inUse = id === me.token.id;
+function revokeToken(visit, token) {
+  const { id, label } = token;
+  const inUse = id === visit.me.token.id;
   formDialog({
     title: `Revoke ${label || id}?`,
-    content: h(
-      "p",
-      {},
-      "Whatever uses it is refused at once.",
-      inUse && " You are signed in with it, and will be signed out.",
-    ),
+    content: [
+      h(
+        "p",
+        {},
+        "Whatever uses it is refused at once.",
+        inUse && " You are signed in with it, and will be signed out.",
+      ),
+      notice("warn", "The tokens that were made with it end too, also those of other users."),
+    ],
     verb: "Revoke",
     danger: true,
-    action: () => remove(url`/v1/tokens/${id}`),
+    action: () => remove(url`/v1/tokens/${id}`).catch(onConflict(() => LAST_TOKEN)),
     done: "Token revoked",
-    after: () => (inUse ? signOut("You revoked the token that you were using.") : reload()),
+    after: (/** @type {{ended_tokens: Token[]}} */ reply) => {
+      const others = reply.ended_tokens.filter((each) => each.id !== id);
+      if (others.length > 0) return showEnded(visit, [token, ...others]);
+      return inUse ? signOut("You revoked the token that you were using.") : visit.reload();
+    },
   });
 }

@@ -1,19 +1,23 @@
-// The form that publishes a file.
+// The form that publishes files.
 
 import { get } from "./api.js";
+import { formDialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
+import { plural } from "./format.js";
 import { form, submitButton } from "./forms.js";
+import { shown } from "./names.js";
 import { ownedProjects } from "./session.js";
-import { filePicker, publishOptions, tablePicker } from "./upload-fields.js";
+import { fileNames, filePicker, publishOptions, tablePicker } from "./upload-fields.js";
 import { UploadJob } from "./upload-job.js";
+import { checkFits, checkReadable } from "./upload.js";
 import { card, emptyState, padded, pageHeader } from "./widgets.js";
 
-const MAX_BYTES = 4 * 2 ** 30;
+/** @typedef {import("./upload.js").Upload} Upload */
 
 /** @type {import("./types.js").Page} */
 export async function uploadPage({ me, query, signal }) {
   const header = pageHeader("Upload", {
-    about: "Publishes a file as one commit: all of its rows, or none.",
+    about: "Publishes files as one commit: all of their rows, or none.",
   });
   const projects = ownedProjects(me);
   if (projects.length === 0) {
@@ -21,38 +25,109 @@ export async function uploadPage({ me, query, signal }) {
     return [header, h("div", { class: "card" }, emptyState("upload", "You own no project", why))];
   }
   const target = tablePicker(projects, await get("/v1/tables", signal), query);
-  const picker = filePicker(target.guessFrom);
-  const options = publishOptions();
   const idle = card("Progress", {}, emptyState("upload", "Nothing is being uploaded"));
   const progress = h("div", {}, UploadJob.latest?.element ?? idle);
+  const upload = uploadForm(target, progress);
+  withdrawRemedies();
+  return [
+    header,
+    h("div", { class: "with-aside even" }, h("div", { class: "card" }, padded(upload)), progress),
+  ];
+}
 
-  const submit = async () => {
-    const file = picker.input.files?.[0];
-    if (!file) return;
-    if (UploadJob.latest?.running) throw new Error("Wait for the running upload, or cancel it.");
-    if (file.size > MAX_BYTES) throw new Error("That file is over 4 GiB. Use hh publish.");
-    const job = new UploadJob(target.name(), file, options.read());
+/** They belong to the form and the files that failed. */
+function withdrawRemedies() {
+  if (!UploadJob.latest) return;
+  UploadJob.latest.remedies.hidden = true;
+  fill(UploadJob.latest.remedies);
+}
+
+/**
+ * @param {ReturnType<typeof tablePicker>} target
+ * @param {HTMLElement} progress Where an upload is shown.
+ */
+function uploadForm(target, progress) {
+  const options = publishOptions();
+  /** The names of the files that the options were set for. Corrected files keep them. */
+  let optionsFor = "";
+  const picker = filePicker((files) => {
+    const names = JSON.stringify(files.map(({ name }) => name).sort());
+    if (optionsFor && optionsFor !== names) {
+      options.reset();
+      withdrawRemedies();
+    }
+    optionsFor = names;
+    target.guessFrom(files[0]);
+  });
+
+  /** @param {Upload} wanted */
+  async function start(wanted) {
+    const job = new UploadJob(wanted);
     fill(progress, job.element);
     job.element.focus();
-    job.done.then(async (published) => {
-      if (!published) return;
-      picker.forget(file); // Or a second press would add its rows twice.
-      target.update(await get("/v1/tables", signal).catch(() => null));
+    const published = await job.done;
+    const stillChosen = picker.holds(wanted.files);
+    if (published && stillChosen) {
+      picker.forget(wanted.files); // Or a second press would add their rows twice.
+      options.reset();
+      optionsFor = "";
+    }
+    if (published && target.name() === wanted.table) target.respell(published);
+    const fields = stillChosen && element.isConnected ? options.fieldsFor(job.advised) : [];
+    if (fields.length > 0) {
+      fill(job.remedies, form(fields, submitButton("Upload again"), submit));
+      job.remedies.hidden = false;
+    }
+    // Also after an error, which may have come after the commit.
+    target.update(await get("/v1/tables").catch(() => null));
+  }
+
+  async function submit() {
+    const files = picker.files();
+    if (!element.reportValidity() || files.length === 0) return;
+    checkFits(files);
+    await Promise.all(files.map(checkReadable)).catch((error) => {
+      picker.forget(files);
+      throw error;
     });
-  };
+    const overwrites = options.overwrites();
+    if (overwrites) target.update(await get("/v1/tables"));
+    if (!element.isConnected) return;
+    if (UploadJob.latest?.running) throw new Error("Wait for the running upload, or cancel it.");
+    const wanted = { table: target.name(), files, settings: options.read() };
+    const found = target.find();
+    if (!overwrites) start(wanted);
+    else if (!found) start({ ...wanted, replaces: { version: 0, rows: 0 } });
+    else confirmOverwrite(found, files, () => start({ ...wanted, replaces: found }));
+  }
+
   const content = [
     picker.element,
     h("div", { class: "field-grid" }, target.fields, options.common),
     target.existing,
     options.rare,
   ];
-  return [
-    header,
-    h(
-      "div",
-      { class: "with-aside even" },
-      h("div", { class: "card" }, padded(form(content, submitButton("Upload"), submit))),
-      progress,
+  const element = form(content, submitButton("Upload"), submit);
+  return element;
+}
+
+/**
+ * @param {import("./types.js").ListedTable} table
+ * @param {File[]} files
+ * @param {() => unknown} start
+ */
+function confirmOverwrite({ name, rows }, files, start) {
+  formDialog({
+    title: `Replace the ${plural(rows, "row")} of ${shown(name)}?`,
+    content: h(
+      "p",
+      {},
+      ["It will hold only the rows and columns of ", fileNames(files), ". "],
+      "If the table changes before the upload ends, nothing is replaced.",
     ),
-  ];
+    verb: "Replace",
+    danger: true,
+    action: async () => {},
+    after: start,
+  });
 }

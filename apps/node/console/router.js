@@ -48,18 +48,20 @@ export class Router {
   shell = new Shell(() => this.show());
   #visit = new AbortController();
   #address = "";
+  #stopped = false;
 
   constructor() {
     fill(this.shell.main, spinner());
   }
 
   stop() {
+    this.#stopped = true;
     this.#visit.abort();
   }
 
   /** The old page stays, dimmed, until the new one is whole; so quick loads do not flicker. */
   async show() {
-    this.stop();
+    this.#visit.abort();
     const { signal } = (this.#visit = new AbortController());
     const { main } = this.shell;
     const focusKey = document.activeElement?.getAttribute("data-focus");
@@ -82,7 +84,11 @@ export class Router {
 
   /** @param {AbortSignal} signal */
   async #load(signal) {
-    const reload = async () => (signal.aborted ? undefined : this.show());
+    // A dialog may outlive this drawing of its page, so the signal does not tell if it was left.
+    const address = location.href;
+    const reload = async () => {
+      if (!this.#stopped && (!signal.aborted || location.href === address)) await this.show();
+    };
     try {
       // Asked each time, since roles change while the console is open.
       const me = await get("/v1/me", signal);

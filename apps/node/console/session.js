@@ -15,6 +15,12 @@ export function signIn(token) {
   session.dispatchEvent(new CustomEvent("change", { detail: "" }));
 }
 
+/**
+ * The session goes on, with its token's new secret.
+ * @param {string} secret
+ */
+export const keepRotated = (secret) => sessionStorage.setItem(KEY, secret);
+
 export function signOut(reason = "") {
   sessionStorage.removeItem(KEY);
   session.dispatchEvent(new CustomEvent("change", { detail: reason }));

@@ -3,8 +3,9 @@
 import { url } from "./api.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { administers, isUnlimited, ownedProjects, signOut } from "./session.js";
-import { avatar, brand, themeToggle, userText } from "./widgets.js";
+import { shown } from "./names.js";
+import { administers, ownedProjects, signOut } from "./session.js";
+import { avatar, brand, nameText, themeToggle } from "./widgets.js";
 
 /** @typedef {import("./types.js").Me} Me */
 
@@ -14,7 +15,7 @@ const PLACES = [
   ["upload", "Upload", "upload", (me) => ownedProjects(me).length > 0],
   ["projects", "Projects", "folder", () => true],
   ["cluster", "Cluster", "cluster", () => true],
-  ["tokens", "Tokens", "key", isUnlimited],
+  ["tokens", "Tokens", "key", () => true],
   ["users", "Users", "users", administers],
   ["audit", "Audit log", "log", administers],
 ];
@@ -94,11 +95,12 @@ export class Shell {
   /** @param {Me} me */
   showUser(me) {
     PLACES.forEach(([, , , allowed], i) => (this.#links[i].hidden = !allowed(me)));
-    const note = me.token.project ? `Only in ${me.token.project}` : me.admin && "Administrator";
+    const { project } = me.token;
+    const note = project ? `Only in ${shown(project)}` : me.admin && "Administrator";
     fill(
       this.#user,
       avatar(me.name),
-      h("div", {}, userText(me.name), note && h("small", {}, note)),
+      h("div", {}, nameText(me.name), note && h("small", {}, note)),
     );
   }
 

@@ -7,7 +7,12 @@ import { h } from "./dom.js";
 import { splitName } from "./format.js";
 import { field, suggestions, textInput } from "./forms.js";
 import { icon } from "./icons.js";
-import { button, card, emptyState, muted, userText } from "./widgets.js";
+import { shown } from "./names.js";
+import { button, card, emptyState, muted, nameText } from "./widgets.js";
+
+const SHARE_HINT =
+  "All of its members can then read the table, and so copy it. " +
+  "They see no earlier version, and no dropped column.";
 
 /** @type {import("./page-table.js").Tab} */
 export async function sharesTab({ table, signal, reload }) {
@@ -25,14 +30,14 @@ export async function sharesTab({ table, signal, reload }) {
     const taken = [home, ...shares.map((each) => each.project)];
     const others = known.map(({ name }) => name).filter((name) => !taken.includes(name));
     formDialog({
-      title: `Share ${table.name}`,
+      title: `Share ${shown(table.name)}`,
       content: [
-        field("Project", target, "All of its members can then read the table, and so copy it."),
+        field("Project", target, SHARE_HINT),
         suggestions(target, others),
       ],
       verb: "Share",
       action: () => put(url`/v1/tables/${table.name}/shares/${target.value}`),
-      done: "Table shared",
+      done: (made) => `Shared with ${shown(made.project)}`,
       after: reload,
     });
   };
@@ -44,14 +49,14 @@ export async function sharesTab({ table, signal, reload }) {
       actions: owns && button("Share with a project", share, { kind: "primary", icon: "share" }),
     },
     shares.length === 0
-      ? emptyState("share", "Not shared", ["Only members of ", userText(home), " can read it."])
+      ? emptyState("share", "Not shared", ["Only members of ", nameText(home), " can read it."])
       : dataTable("Shares", shares, [
           {
             title: "Project",
             cell: (each) =>
-              h("span", { class: "with-icon strong" }, icon("folder"), userText(each.project)),
+              h("span", { class: "with-icon strong" }, icon("folder"), nameText(each.project)),
           },
-          { title: "Can read", cell: () => muted("Rows, retained versions and metadata") },
+          { title: "Can read", cell: () => muted("Rows and metadata, since it was shared") },
           owns && {
             title: "Actions",
             kind: "actions",
@@ -68,8 +73,8 @@ export async function sharesTab({ table, signal, reload }) {
 export function unshareButton({ table, project }, reload) {
   const confirm = () =>
     formDialog({
-      title: `Stop sharing ${table}?`,
-      content: h("p", {}, "Members of ", userText(project), " lose access, even in running reads."),
+      title: `Stop sharing ${shown(table)}?`,
+      content: h("p", {}, "Members of ", nameText(project), " lose access, even in running reads."),
       verb: "Unshare",
       danger: true,
       action: () => remove(url`/v1/tables/${table}/shares/${project}`),
@@ -78,6 +83,6 @@ export function unshareButton({ table, project }, reload) {
     });
   return button("Unshare", confirm, {
     kind: "small danger",
-    label: `Unshare ${table} from ${project}`,
+    label: `Unshare ${shown(table)} from ${shown(project)}`,
   });
 }

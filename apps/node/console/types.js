@@ -1,4 +1,4 @@
-// The replies of docs/http-api.md, as far as the console reads them. Only the type checker loads this.
+// The replies of docs/reference/http-api.md, as far as the console reads them. Only the type checker loads this.
 
 /**
  * @typedef {"owner" | "scientist"} Role
@@ -7,13 +7,13 @@
  * @typedef {{name: string, admin: boolean, projects: {name: string, role: Role}[]}} User
  * @typedef {User & {token: Token}} Me
  * @typedef {{id: string, user: string, project: ?string, label: string, created: string,
- *   expires: ?string}} Token
+ *   expires: ?string, made_by: ?string}} Token
  *
  * @typedef {{name: string, role: ?Role, quota_bytes: ?number, used_bytes: number}} ListedProject
  * @typedef {{table: string, project: string}} Share
  * @typedef {ListedProject & {members: {user: string, role: Role}[], shares: Share[]}} Project
- * @typedef {{time: string, node: string, user: ?string, project: ?string, action: string,
- *   detail: string, refused: boolean}} AuditEntry
+ * @typedef {{time: string, node: string, user: ?string, token: ?string, project: ?string,
+ *   action: string, detail: string, refused: boolean}} AuditEntry
  *
  * @typedef {{name: string, version: number, time: string, rows: number, bytes: number,
  *   access: Access}} ListedTable
@@ -24,15 +24,16 @@
  *   replicas: number, columns: Column[], keys: Key[], sort_by: string[], retention_s: number,
  *   auto_compact: boolean, advice: string[], access: Access}} Table
  * @typedef {{version: number, time: string, change: string, name: string, rows: number,
- *   bytes: number, rows_added: number, rows_removed: number}} Version
+ *   bytes: number, rows_added: number, rows_removed: number, user: ?string, id: ?string}} Version
  * @typedef {{cell: number[], rows: number, bytes: number, parts: number, nodes: string[]}} Cell
  * @typedef {{description: string, tags: string[], data: unknown, schema: unknown}} Metadata
- * @typedef {Metadata & {columns: (Metadata & {name: string})[]}} TableMetadata
+ * @typedef {Metadata & {version: number, columns: (Metadata & {name: string})[]}}
+ *   TableMetadata
  *
  * @typedef {{name: string, state: "up" | "down" | "leaving", url: string, weight: number,
- *   bytes: number}} ClusterNode
+ *   bytes: number, clock_skew_s?: number}} ClusterNode
  * @typedef {{healthy: boolean, under_replicated: number, misplaced: number,
- *   unreadable_tables: string[], nodes: ClusterNode[],
+ *   unreadable_tables: string[], nodes: ClusterNode[], zookeeper_clock_skew_s?: number,
  *   repair: {bytes_left: number, least_bytes_left: number, bytes_moved: number}}} Status
  */
 

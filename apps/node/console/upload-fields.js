@@ -1,14 +1,29 @@
-// The upload form's controls: the file, the table that it goes to, and the options.
+// The upload form's controls: the files, the table that they go to, and the options.
 
 import { fill, h } from "./dom.js";
-import { bytes, plural, splitList, splitName } from "./format.js";
+import { bytes, plural, splitName } from "./format.js";
 import { checkbox, field, select, suggestions, textInput } from "./forms.js";
 import { icon } from "./icons.js";
+import { meant, shown } from "./names.js";
+import { OPTIONS, sizeOf } from "./upload.js";
 import { muted, userText } from "./widgets.js";
 
-const FORMATS = "CSV, JSON, Parquet or Arrow, also gzip or zstd. Up to 4 GiB.";
+const FORMATS = "CSV, JSON, .xlsx, Parquet, ORC or Arrow, also compressed. Up to 4 GiB.";
 
-/** @typedef {import("./types.js").ListedTable} ListedTable */
+/**
+ * @typedef {import("./types.js").ListedTable} ListedTable
+ * @typedef {import("./upload.js").Option} Option
+ */
+
+/**
+ * "a.csv", or "7 files: a.csv, b.csv, c.csv, …".
+ * @param {File[]} files
+ */
+export const fileNames = (files) => [
+  files.length > 1 && `${plural(files.length, "file")}: `,
+  files.slice(0, 3).map(({ name }, i) => [i > 0 && ", ", userText(name)]),
+  files.length > 3 && ", …",
+];
 
 /**
  * @param {string[]} projects
@@ -17,33 +32,29 @@ const FORMATS = "CSV, JSON, Parquet or Arrow, also gzip or zstd. Up to 4 GiB.";
  */
 export function tablePicker(projects, tables, query) {
   const project = select(
-    projects.map((name) => [name, name]),
+    projects.map((name) => [name, shown(name)]),
     query.get("project") ?? undefined,
   );
   const table = textInput({ required: true, value: query.get("table") });
   const existing = h("div", { hidden: true });
-  const suggest = () => {
-    const here = tables
+  const namesHere = () =>
+    tables
       .map(({ name }) => splitName(name))
-      .filter((t) => t.project === project.value);
-    fill(
-      existing,
-      suggestions(
-        table,
-        here.map((each) => each.table),
-      ),
-    );
-  };
+      .filter((each) => each.project === project.value)
+      .map((each) => each.table);
   // The name may be a guess from the file's, so say when it would change an existing table.
   const verdict = h("span");
+  const find = () => {
+    const stored = meant(table.value, namesHere());
+    return tables.find(({ name }) => stored && name === `${project.value}.${stored}`);
+  };
   const judgeName = () => {
-    const wanted = `${project.value}.${table.value}`.toLowerCase();
-    const found = tables.find(({ name }) => name.toLowerCase() === wanted);
+    const found = find();
     const exists = found && h("strong", {}, `It exists, with ${plural(found.rows, "row")}.`);
     fill(verdict, exists ?? "A new name makes a table.");
   };
   const refresh = () => {
-    suggest();
+    fill(existing, suggestions(table, namesHere()));
     judgeName();
   };
   project.addEventListener("change", refresh);
@@ -54,12 +65,19 @@ export function tablePicker(projects, tables, query) {
   return {
     fields: [field("Project", project), field("Table", table, verdict)],
     existing,
+    find,
     name: () => `${project.value}.${table.value}`,
     /** @param {File} file */
     guessFrom(file) {
       if (table.value !== guessed) return; // The user has typed a name.
       table.value = guessed = file.name.split(".")[0].replace(/[\s-]+/g, "_");
       judgeName();
+    },
+    /** @param {string} name What the node made of the one in the form. */
+    respell(name) {
+      const real = splitName(name).table;
+      if (table.value === guessed) guessed = real;
+      table.value = real;
     },
     /** @param {?ListedTable[]} latest Null if they could not be listed. */
     update(latest) {
@@ -69,17 +87,26 @@ export function tablePicker(projects, tables, query) {
   };
 }
 
-/** @param {(file: File) => void} onChoose */
+/** @param {(files: File[]) => void} onChoose */
 export function filePicker(onChoose) {
-  const input = h("input", { type: "file", required: true, class: "unseen", "aria-label": "File" });
+  const input = h("input", {
+    type: "file",
+    multiple: true,
+    required: true,
+    class: "unseen",
+    "aria-label": "File",
+  });
   const [title, hint] = [h("strong"), muted()];
+  const files = () => [...(input.files ?? [])];
   const chosen = () => {
-    const file = input.files?.[0];
-    fill(title, file ? userText(file.name) : "Choose a file, or drop it here");
-    fill(hint, file ? bytes(file.size) : FORMATS);
-    if (file) onChoose(file);
+    const any = files().length > 0;
+    fill(title, any ? fileNames(files()) : "Choose files, or drop them here");
+    fill(hint, any ? bytes(sizeOf(files())) : FORMATS);
+    if (any) onChoose(files());
   };
   input.addEventListener("change", chosen);
+  // Choosing the same path again counts as no change, though the file may have been corrected.
+  input.addEventListener("cancel", chosen);
   /** @type {HTMLElement} */
   const element = h(
     "label",
@@ -99,76 +126,76 @@ export function filePicker(onChoose) {
     title,
     hint,
   );
-  /** @param {File} file */
-  const forget = (file) => {
-    if (input.files?.[0] === file) input.value = "";
+  /** @param {File[]} some */
+  const holds = (some) => input.files?.[0] === some[0];
+  /** @param {File[]} some */
+  const forget = (some) => {
+    if (holds(some)) input.value = "";
     chosen();
   };
   chosen();
-  return { element, input, forget };
+  return { element, files, holds, forget };
 }
 
-/**
- * Reads `a=int64, b=decimal(10,2)`.
- * @param {string} text
- */
-function readTypes(text) {
-  const items = text.split(/,(?![^(<]*[)>])/).filter((item) => item.trim());
-  return Object.fromEntries(
-    items.map((item) => {
-      const [, column, type] = item.match(/^(.+)=(.+)$/) ?? [];
-      if (!type) throw new Error(`Types: “${item.trim()}” is not COLUMN=TYPE.`);
-      return [column.trim(), type.trim()];
-    }),
-  );
-}
+/** @param {Option} option */
+const controlFor = ({ hint }) => (hint ? textInput() : checkbox());
 
-/** The controls for the upload route's query, and a function that reads them. */
+/** @param {HTMLInputElement} input */
+const isSet = (input) => (input.type === "checkbox" ? input.checked : input.value !== "");
+
+/** The controls for the upload's options. */
 export function publishOptions() {
   const mode = select([
     ["append", "Add to its rows"],
     ["overwrite", "Replace all of its rows"],
   ]);
-  const [shardBy, types, nulls] = [textInput(), textInput(), textInput()];
-  const texts = {
-    delimiter: textInput(),
-    encoding: textInput(),
-    date_format: textInput(),
-    id: textInput(),
-  };
-  const flags = { no_header: checkbox(), all_text: checkbox(), add_columns: checkbox() };
-  const common = [
-    field("Shard by", shardBy, "Up to four columns, with commas."),
-    field("If the table exists", mode),
-  ];
-  const rare = h(
-    "details",
-    {},
-    h("summary", {}, "More options"),
-    h(
-      "div",
-      { class: "field-grid" },
-      field("Types", types, "Such as id=int64, day=date"),
-      field("Texts that mean NULL", nulls, "With commas."),
-      field("Delimiter", texts.delimiter, "One character, or tab."),
-      field("Encoding", texts.encoding, "Such as windows-1252"),
-      field("Date format", texts.date_format, "Such as %d/%m/%Y"),
-      field("Publish id", texts.id, "A repeat with this id adds nothing."),
-      field("The first line is a row", flags.no_header),
-      field("Read all columns as text", flags.all_text),
-      field("Add columns that the table lacks", flags.add_columns),
-    ),
+  const controls = OPTIONS.map((option) => ({ option, input: controlFor(option) }));
+  const [shardBy, ...folded] = controls.map(({ option, input }) =>
+    field(option.label, input, option.hint),
   );
-  const read = () => {
-    /** @type {Record<string, string>} */
-    const query = {};
-    if (mode.value === "overwrite") query.overwrite = "true";
-    if (shardBy.value.trim()) query.shard_by = JSON.stringify(splitList(shardBy.value));
-    if (nulls.value.trim()) query.null = JSON.stringify(splitList(nulls.value));
-    if (types.value.trim()) query.types = JSON.stringify(readTypes(types.value));
-    for (const [name, input] of Object.entries(texts)) if (input.value) query[name] = input.value;
-    for (const [name, input] of Object.entries(flags)) if (input.checked) query[name] = "true";
-    return query;
+  const summary = h("summary");
+  const nameFolded = () => {
+    const set = controls.slice(1).filter(({ input }) => isSet(input));
+    const labels = set.map(({ option }) => option.label).join(", ");
+    fill(summary, "More options", labels && h("strong", {}, `: ${labels}`));
   };
-  return { common, rare, read };
+  nameFolded();
+  return {
+    common: [shardBy, field("If the table exists", mode)],
+    rare: h("details", { oninput: nameFolded }, summary, h("div", { class: "field-grid" }, folded)),
+    overwrites: () => mode.value === "overwrite",
+    /** @returns {import("./upload.js").Setting[]} */
+    read: () =>
+      controls
+        .filter(({ input }) => isSet(input))
+        .map(({ option, input }) => ({
+          option,
+          values: option.hint ? (option.split?.(input.value) ?? [input.value]) : [],
+        }))
+        .filter(({ option, values }) => !option.hint || values.length > 0),
+    reset() {
+      mode.value = "append";
+      for (const { input } of controls) Object.assign(input, { value: "", checked: false });
+      nameFolded();
+    },
+    /**
+     * Second controls for some options, to show beside an error. Each pair keeps one value.
+     * @param {string[]} flags
+     */
+    fieldsFor: (flags) =>
+      controls
+        .filter(({ option }) => flags.includes(option.flag))
+        .map(({ option, input }) => {
+          const twin = controlFor(option);
+          /** @type {(from: HTMLInputElement, to: HTMLInputElement) => void} */
+          const copy = ({ value, checked }, to) => {
+            Object.assign(to, { value, checked });
+            nameFolded();
+          };
+          copy(input, twin);
+          input.oninput = () => copy(input, twin);
+          twin.oninput = () => copy(twin, input);
+          return field(option.label, twin, option.hint);
+        }),
+  };
 }

@@ -4,6 +4,7 @@ import { ApiError, url } from "./api.js";
 import { h, uniqueId } from "./dom.js";
 import { bytes, fromNow, splitName, utc } from "./format.js";
 import { icon } from "./icons.js";
+import { isOdd, shown } from "./names.js";
 
 /**
  * @typedef {import("./dom.js").Child} Child
@@ -22,6 +23,15 @@ export const noSuchPage = () =>
  */
 export const userText = (text) => h("bdi", {}, text);
 
+const ODD_NAME = "This name has spaces or characters that would let it pass for another.";
+
+/**
+ * A user's or project's name, or either half of a table's.
+ * @param {string} name
+ */
+export const nameText = (name) =>
+  h("bdi", isOdd(name) ? { class: "odd-name", title: ODD_NAME } : {}, shown(name));
+
 /** @param {Child[]} text */
 export const muted = (...text) => h("span", { class: "muted" }, text);
 
@@ -35,7 +45,7 @@ export const avatar = (name) =>
 
 /** @param {string} name */
 export const person = (name) =>
-  h("span", { class: "with-icon strong" }, avatar(name), userText(name));
+  h("span", { class: "with-icon strong" }, avatar(name), nameText(name));
 
 /** @type {(text: Child, tone?: Tone) => HTMLElement} */
 export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}` }, text);
@@ -63,7 +73,7 @@ export const exactTime = (time) => h("time", { datetime: time, title: fromNow(ti
 /** @param {string} name */
 export function tableName(name) {
   const { project, table } = splitName(name);
-  return [muted(userText(project), "."), userText(table)];
+  return [muted(nameText(project), "."), nameText(table)];
 }
 
 /** @param {string} name */
@@ -72,7 +82,7 @@ export const tableLink = (name) =>
 
 /** @param {string} name */
 export const projectLink = (name) =>
-  h("a", { class: "name", href: url`#/projects/${name}` }, userText(name));
+  h("a", { class: "name", href: url`#/projects/${name}` }, nameText(name));
 
 /**
  * @typedef {object} ButtonOptions

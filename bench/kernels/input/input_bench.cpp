@@ -9,7 +9,7 @@
 #include <numeric>
 #include <random>
 
-#include "runtime/input/column_builder.hpp"
+#include "runtime/input/csv/column_builder.hpp"
 #include "runtime/input/input.hpp"
 #include "runtime/input/segregate.hpp"
 

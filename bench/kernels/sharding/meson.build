@@ -1,1 +1,1 @@
-kernels += [['sharding', files('sharding_bench.cpp'), [predicate, ring]]]
+kernels += [['sharding', files('sharding_bench.cpp'), [query, ring]]]

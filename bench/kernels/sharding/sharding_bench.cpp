@@ -4,10 +4,10 @@
 
 #include <random>
 
-#include "runtime/predicate/predicate.hpp"
-#include "runtime/ring/placement.hpp"
-#include "test/runtime/ring/test_rings.hpp"
-#include "test/runtime/sharding/value_arrays.hpp"
+#include "runtime/model/ring/placement.hpp"
+#include "runtime/query/predicate.hpp"
+#include "test/runtime/model/ring/test_rings.hpp"
+#include "test/runtime/model/table/value_arrays.hpp"
 
 namespace hh {
 namespace {

@@ -1,1 +1,1 @@
-kernels += [['storage', files('order_lines.cpp', 'storage_bench.cpp'), scan]]
+kernels += [['storage', files('order_lines.cpp', 'storage_bench.cpp'), parquet_files]]

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/table/layout.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/table/layout.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {
 

@@ -12,8 +12,8 @@
 #include <random>
 
 #include "bench/kernels/storage/order_lines.hpp"
-#include "runtime/scan/block_reader.hpp"
-#include "runtime/storage/part_encoder.hpp"
+#include "runtime/parquet/block_reader.hpp"
+#include "runtime/parquet/part_encoder.hpp"
 
 namespace hh {
 namespace {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "actors/transport/broker.hpp"
-#include "runtime/env/env.hpp"
+#include "runtime/base/env.hpp"
 
 namespace hh {
 namespace {

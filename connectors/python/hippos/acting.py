@@ -1,7 +1,6 @@
 """The one project that a connection acts in. The nodes refuse whatever lies outside it."""
 
 import string
-import threading
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -22,11 +21,13 @@ class Acting:
     """
 
     def __init__(self, project: str | None) -> None:
-        self.project = project
-        self._lock = threading.Lock()
+        # A dictionary's setdefault() needs no lock, which could be neither forked nor pickled.
+        self._settled = {"project": project} if project else {}
+
+    @property
+    def project(self) -> str | None:
+        return self._settled.get("project")
 
     def settle(self, project: str) -> bool:
         """False if it is already another."""
-        with self._lock:
-            self.project = self.project or project
-            return fold(self.project) == fold(project)
+        return fold(self._settled.setdefault("project", project)) == fold(project)

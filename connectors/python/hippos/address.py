@@ -15,8 +15,6 @@ class Address:
     urls: tuple[str, ...]
     token: str = field(repr=False)
     project: str | None  # Only if the user named one.
-    # The folder of the local cluster, if `urls` are its nodes.
-    home: Path | None = None
     token_file: Path | None = None  # If the token came from one.
     ca_file: Path | None = None  # None for the system's CAs.
 
@@ -110,4 +108,4 @@ def find_address(
     project = project or os.environ.get("HH_PROJECT") or None
     if project and ("." in project or any("\ud800" <= each <= "\udfff" for each in project)):
         raise Invalid(f"{project!r} is not a project's name, which is UTF-8 without a dot")
-    return Address(urls, token, project, local, source, _ca_file(ca_file, local))
+    return Address(urls, token, project, source, _ca_file(ca_file, local))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from hippos.errors import CommitUnknown, Invalid
 from hippos.nodes import Json, Nodes, Unreachable
+from hippos.plan import table_path
 
 Duration = timedelta | str | int  # Text is like "30d", and a number is seconds.
 
@@ -32,7 +33,10 @@ class Changed:
 
 @dataclass(frozen=True)
 class Commit:
-    """The change that made a version. `name`, `rows` and `bytes` are the table's after it."""
+    """The change that made a version. `name`, `rows` and `bytes` are the table's after it.
+
+    `user` is None for the nodes' own upkeep, and `id` is that of a publish which had one.
+    """
 
     version: int
     time: datetime
@@ -44,11 +48,14 @@ class Commit:
     rows_removed: int
     parts_added: int
     parts_removed: int
+    user: str | None = None
+    id: str | None = None
 
 
 def record(kind: type[_Record], reply: Json, **converted: object) -> _Record:
     """Leaves out the fields that later nodes may add."""
-    made: _Record = kind(**{field.name: reply[field.name] for field in fields(kind)} | converted)
+    known = {field.name: reply[field.name] for field in fields(kind) if field.name in reply}
+    made: _Record = kind(**known | converted)
     return made
 
 
@@ -67,8 +74,11 @@ def seconds(name: str, duration: Duration | None) -> int | None:
     )
 
 
-def given(**fields: object) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
+def count_deleted(nodes: Nodes, table: str, request: Json) -> Json:
+    """A delete's dry run. It may take as long, but a lost reply leaves nothing in doubt."""
+    path = f"{table_path(table)}/delete/dry-run"
+    reply: Json = nodes.call_patiently(nodes.find_live(), "POST", path, request)
+    return reply
 
 
 def send_once(nodes: Nodes, method: str, path: str, body: Json | None, remedy: str) -> Json:

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import Any
 
+from hippos import forks
+
 CONNECT_TIMEOUT_S = 5.0
 QUIET_S = 1.0  # After this much silence, the node is probed.
 PROBE_TIMEOUT_S = 3.0
@@ -93,6 +95,7 @@ class Connection:
         self._http.connect()
         self._socket: socket.socket = self._http.sock
         self._socket.settimeout(min(QUIET_S, timeout_s))
+        forks.withhold_from_children(self._socket)
         self.idle_since = time.monotonic()
 
     def is_stale(self) -> bool:

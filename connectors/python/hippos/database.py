@@ -13,14 +13,17 @@ from typing import TYPE_CHECKING, Literal, Self, Unpack
 from hippos.address import find_address
 from hippos.changes import Duration
 from hippos.errors import Invalid
+from hippos.filter_parameters import bind_filter
+from hippos.forks import PerProcess
 from hippos.holds import Holds
 from hippos.metadata import Match, search
 from hippos.nodes import Nodes
+from hippos.parameters import Params
 from hippos.plan import ReadStats
 from hippos.publish.request import Data, FileOptions, Published, Request, as_list
 from hippos.table import Table
 from hippos.vacuum import Vacuumed, vacuum
-from hippos.versions import which_version
+from hippos.versions import required_version, which_version
 
 if TYPE_CHECKING:
     import duckdb
@@ -41,22 +44,23 @@ def connect(
     HH_HOME. Without a project, the first table that is read or changed chooses it.
 
     `timeout` is the seconds that a live node may stay silent before the next is tried; a frozen one
-    is left after 4. With `local_files=False`, SQL never opens a local cluster's files, just as on
-    another machine.
+    is left after 4. `local_files` has no effect.
     """
     if not timeout > 0:
         raise Invalid(f"timeout is {timeout}, but must be a number of seconds above 0")
-    return Database(Nodes(find_address(url, token, project, ca_file), timeout), local_files)
+    return Database(Nodes(find_address(url, token, project, ca_file), timeout))
 
 
 class Database:
-    """From connect(): a cluster, as one user sees it from one project. Threads may share it."""
+    """From connect(): a cluster, as one user sees it from one project.
 
-    def __init__(self, nodes: Nodes, local_files: bool) -> None:
+    Threads may share it, and other processes may get it by a fork or a pickle, which has the token.
+    """
+
+    def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
         self._holds = Holds(nodes)
-        self._local_files = local_files
-        self._per_thread = threading.local()
+        self._per_thread = PerProcess(threading.local)
 
     def __repr__(self) -> str:
         project = f", project {self.project}" if self.project else ""
@@ -76,7 +80,7 @@ class Database:
     def close(self) -> None:
         self._holds.close()
         self._nodes.close()
-        self._per_thread = threading.local()
+        self._per_thread = PerProcess(threading.local)
 
     def tables(self, *, dropped: bool = False) -> list[str]:
         """The tables within reach, as project.table; or the ones that can be undropped."""
@@ -115,6 +119,9 @@ class Database:
         id: str | None = None,
         overwrite: bool = False,
         replace_where: str | None = None,
+        params: Params | None = None,
+        if_version: int | None = None,
+        dry_run: bool = False,
         add_columns: bool = False,
         types: Mapping[str, str] | None = None,
         slice_size: int | None = None,
@@ -123,8 +130,11 @@ class Database:
         """Creates the table or appends to it, in one atomic commit.
 
         `data` is one or more paths, folders or globs; a pandas or Polars frame; a DuckDB relation;
-        anything with an Arrow stream; or an iterable of frames or batches. The other arguments
-        are the flags of `hh publish`.
+        anything with an Arrow stream; or an iterable of frames or batches. `params` has the values
+        for each ? or $name in `replace_where`. The other arguments are the flags of `hh publish`.
+
+        If `data` is known to come from a read of this table, and the table's rows or columns have
+        changed since, it raises Conflict. `if_version` takes the place of that check.
         """
         from hippos.publish.route import publish
 
@@ -138,27 +148,35 @@ class Database:
             sort_by=as_list(sort_by),
             id=id,
             overwrite=overwrite,
-            replace_where=replace_where,
+            replace_where=bind_filter(replace_where, params),
+            if_version=required_version(if_version),
+            dry_run=dry_run,
             add_columns=add_columns,
             types=dict(types or {}),
             slice_size=slice_size,
         )
         return publish(self._nodes, request, data, file_options)
 
-    def sql(self, query: str, *, stats: ReadStats | None = None) -> duckdb.DuckDBPyRelation:
-        """Runs a SELECT now. The relation holds its result in memory, and never changes."""
-        return self._engine().run(query, stats or ReadStats())
+    def sql(
+        self, query: str, params: Params | None = None, *, stats: ReadStats | None = None
+    ) -> duckdb.DuckDBPyRelation:
+        """Runs a SELECT now. The relation holds its result in memory, and never changes.
+
+        `params` has the values: a list for each ? in the query, or a dictionary for each $name.
+        """
+        return self._engine().run(query, params, stats or ReadStats())
 
     def sql_stream(
-        self, query: str, *, stats: ReadStats | None = None
+        self, query: str, params: Params | None = None, *, stats: ReadStats | None = None
     ) -> AbstractContextManager[duckdb.DuckDBPyRelation]:
         """For a result too large for memory: a relation to be read once, inside the `with`."""
-        return self._engine().stream(query, stats or ReadStats())
+        return self._engine().stream(query, params, stats or ReadStats())
 
     def _engine(self) -> Engine:
         from hippos.sql.engine import Engine
 
-        if not hasattr(self._per_thread, "engine"):
-            self._per_thread.engine = Engine(self._nodes, self._holds, self._local_files)
-        engine: Engine = self._per_thread.engine
+        this_thread = self._per_thread.get()
+        if not hasattr(this_thread, "engine"):
+            this_thread.engine = Engine(self._nodes, self._holds)
+        engine: Engine = this_thread.engine
         return engine

@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
+from hippos.forks import PerProcess
 from hippos.nodes import Cancelled
 
 STOP_TIMEOUT_S = 5.0
@@ -18,18 +19,18 @@ RELEASE_S = 0.1  # Another library's thread gives no sign of having let go of a 
 
 _Item = TypeVar("_Item")
 
-_stops: dict[object, Callable[[], None]] = {}
-_threads: set[threading.Thread] = set()
+_stops = PerProcess[dict[object, Callable[[], None]]](dict)
+_threads = PerProcess[set[threading.Thread]](set)
 
 
 @contextmanager
 def stopped_at_exit(stop: Callable[[], None]) -> Iterator[None]:
-    key = object()
-    _stops[key] = stop
+    key, stops = object(), _stops.get()
+    stops[key] = stop
     try:
         yield
     finally:
-        del _stops[key]
+        del stops[key]
 
 
 def start_reader(read: Callable[[], None]) -> None:
@@ -39,10 +40,10 @@ def start_reader(read: Callable[[], None]) -> None:
         try:
             read()
         finally:
-            _threads.discard(thread)
+            _threads.get().discard(thread)
 
     thread = threading.Thread(target=run, name="hippos-scan", daemon=True)
-    _threads.add(thread)
+    _threads.get().add(thread)
     thread.start()
 
 
@@ -68,11 +69,11 @@ def for_foreign_threads(items: Generator[_Item, None, None]) -> Generator[_Item,
 
 @atexit.register
 def _stop_all() -> None:
-    stops = list(_stops.values())
+    stops = list(_stops.get().values())
     for stop in reversed(stops):  # Inner ones first: they are what the outer ones wait for.
         stop()
     deadline = time.monotonic() + STOP_TIMEOUT_S
-    for thread in list(_threads):
+    for thread in list(_threads.get()):
         if thread.is_alive():
             thread.join(deadline - time.monotonic())
     if stops:

@@ -4,9 +4,9 @@ import threading
 import weakref
 from contextlib import ExitStack, suppress
 from http.client import HTTPResponse
-from typing import Self
+from typing import Any, Self
 
-from hippos import errors
+from hippos import errors, forks
 from hippos.nodes import Cancelled, Nodes, Unreachable
 
 PAUSE_S = 0.5  # After no node has taken the hold.
@@ -50,7 +50,6 @@ class _Keeper:
                     with suppress(Unreachable), self._open:
                         while reply.readline(MAX_LINE_BYTES):
                             pass
-                        raise ConnectionResetError("the hold ended")
                 reply = self._take(resume=True)
 
 
@@ -58,14 +57,20 @@ class _Share:
     """Its keeper stops when the last reference to it goes."""
 
     def __init__(self, keeper: _Keeper) -> None:
-        self.stop = weakref.finalize(self, keeper.stop)
+        self.stop = weakref.finalize(self, forks.only_here(keeper.stop))
+
+
+_Shares = weakref.WeakValueDictionary[tuple[str, int], _Share]
 
 
 class Hold:
-    """Lasts until it is released or collected."""
+    """Lasts until it is released or collected. A copy in another process holds nothing."""
 
     def __init__(self, share: _Share | None = None) -> None:
         self._share = share
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hold, ()
 
     def __enter__(self) -> Self:
         return self
@@ -82,11 +87,12 @@ class Holds:
 
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
-        self._shares = weakref.WeakValueDictionary[tuple[str, int], _Share]()
+        self._shares: forks.PerProcess[_Shares] = forks.PerProcess(weakref.WeakValueDictionary)
 
     def take(self, table_id: str, version: int) -> Hold:
         """Raises NotFound if the version has expired."""
-        share = self._shares.get((table_id, version))
+        shares = self._shares.get()
+        share = shares.get((table_id, version))
         if share is None or not share.stop.alive:
             keeper = _Keeper(self._nodes, table_id, version)
             share = _Share(keeper)
@@ -95,10 +101,10 @@ class Holds:
             except BaseException:
                 share.stop()
                 raise
-            self._shares[table_id, version] = share
+            shares[table_id, version] = share
         return Hold(share)
 
     def close(self) -> None:
-        for reference in self._shares.valuerefs():
+        for reference in self._shares.get().valuerefs():
             if share := reference():
                 share.stop()

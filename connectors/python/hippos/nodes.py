@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.client import HTTPException, HTTPResponse
 from typing import Any, Self
 from urllib.parse import quote
@@ -16,6 +17,7 @@ from hippos import errors
 from hippos.acting import Acting
 from hippos.address import Address, is_https, normal_url
 from hippos.connection import HUNG_UP, Connection, Peer
+from hippos.forks import PerProcess
 from hippos.tls import client_context, handshake_fault
 
 Json = dict[str, Any]
@@ -38,32 +40,39 @@ class Cancelled(errors.Terminal):
     """Ends a thread whose result nobody waits for any more."""
 
 
+def given(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 class Nodes:
-    """Thread-safe."""
+    """Thread-safe. After a fork, or when unpickled, it makes connections of its own."""
 
     def __init__(self, address: Address, timeout_s: float) -> None:
         self.address = address
         self.acting = Acting(address.project)
-        self._tls = client_context(address.ca_file) if address.uses_tls else None
+        self._tls = PerProcess(partial(client_context, address.ca_file))
+        if address.uses_tls:
+            self._tls.get()  # So that connect() reports a bad CA file.
+        self._cluster_id: str | None = None
         self.members: list[str] = []  # Every node's URL, as the last plan gave them.
         self._timeout_s = timeout_s
         # Reentrant, because the garbage collector may close an abandoned scan at any point.
-        self._lock = threading.RLock()
-        self._idle: dict[str, list[Connection]] = {}
-        self._failed_at: dict[str, float] = {}
-        self._in_use: set[Connection] = set()
+        self._lock = PerProcess(threading.RLock)
+        self._idle: PerProcess[dict[str, list[Connection]]] = PerProcess(dict)
+        self._failed_at: PerProcess[dict[str, float]] = PerProcess(dict)
+        self._in_use: PerProcess[set[Connection]] = PerProcess(set)
         self._cancelled = False
 
     def close(self) -> None:
-        with self._lock:
-            while self._idle:
-                for connection in self._idle.popitem()[1]:
+        with self._lock.get():
+            while idle := self._idle.get():
+                for connection in idle.popitem()[1]:
                     connection.close()
 
     def scope(self) -> Self:
         """Shares the kept connections, but its cancel() cuts only its own requests."""
         scope = copy.copy(self)
-        scope._in_use = set()
+        scope._in_use = PerProcess(set)
         return scope
 
     @contextmanager
@@ -76,13 +85,13 @@ class Nodes:
             scope.cancel()
 
     def cancel(self) -> None:
-        with self._lock:
+        with self._lock.get():
             self._cancelled = True
-            for connection in self._in_use:
+            for connection in self._in_use.get():
                 connection.cut()
 
     def is_suspect(self, url: str) -> bool:
-        return url in self._failed_at and time.monotonic() - self._failed_at[url] < SUSPICION_S
+        return time.monotonic() - self._failed_at.get().get(url, -math.inf) < SUSPICION_S
 
     def in_order(self, preferred: Iterable[str] = ()) -> list[str]:
         urls = dict.fromkeys([*map(normal_url, preferred), *self.address.urls])
@@ -102,6 +111,11 @@ class Nodes:
             return self.call_on_table(method, path, body, acts_in)  # Another thread chose first.
         return reply
 
+    def cluster_id(self) -> str:
+        if self._cluster_id is None:
+            self._cluster_id = str(self.call("GET", "/v1/cluster")["id"])
+        return self._cluster_id
+
     def find_live(self) -> str:
         """The URL of a node that has just answered, for a request that cannot be repeated."""
         return self._first_answer("GET", "/v1/cluster", None)[0]
@@ -118,7 +132,7 @@ class Nodes:
     def call_patiently(self, url: str, method: str, path: str, body: Body = None) -> Any:
         """As call_once, for work of any length: it waits for as long as the node answers probes."""
         patient = copy.copy(self)
-        patient._timeout_s, patient._idle = math.inf, {}
+        patient._timeout_s, patient._idle = math.inf, PerProcess(dict)
         try:
             return patient.call_once(url, method, path, body)
         finally:
@@ -145,7 +159,7 @@ class Nodes:
         except (OSError, HTTPException, json.JSONDecodeError) as error:
             if self._cancelled:
                 raise Cancelled from None
-            self._failed_at[url] = time.monotonic()
+            self._failed_at.get()[url] = time.monotonic()
             if fault := handshake_fault(error, self.address.ca_file):
                 raise Untrusted(f"{url}: {fault}") from error
             raise Unreachable(f"{url}: {str(error) or type(error).__name__}") from error
@@ -171,10 +185,10 @@ class Nodes:
             kept = self._take_idle(url)
             connection = kept or Connection(Peer(url, self._tls_for(url)), self._timeout_s)
             try:
-                with self._lock:
+                with self._lock.get():
                     if self._cancelled:
                         raise Cancelled
-                    self._in_use.add(connection)
+                    self._in_use.get().add(connection)
                 return connection, connection.send(method, path, payload, headers)
             except BaseException as error:
                 self._release(url, connection, reusable=False)
@@ -184,8 +198,8 @@ class Nodes:
 
     def _tls_for(self, url: str) -> ssl.SSLContext | None:
         if is_https(url):
-            return self._tls or client_context(self.address.ca_file)
-        if self._tls:
+            return self._tls.get()
+        if self.address.uses_tls:
             raise errors.Invalid(
                 f"the cluster names {url}, but a client that starts with https:// never goes on "
                 "without TLS; give every node a certificate"
@@ -193,18 +207,18 @@ class Nodes:
         return None
 
     def _take_idle(self, url: str) -> Connection | None:
-        with self._lock:
-            while self._idle.get(url):
-                connection = self._idle[url].pop()
+        with self._lock.get():
+            while idle := self._idle.get().get(url):
+                connection = idle.pop()
                 if not connection.is_stale():
                     return connection
                 connection.close()
         return None
 
     def _release(self, url: str, connection: Connection, reusable: bool) -> None:
-        with self._lock:
-            self._in_use.discard(connection)
-            idle = self._idle.setdefault(url, [])
+        with self._lock.get():
+            self._in_use.get().discard(connection)
+            idle = self._idle.get().setdefault(url, [])
             if reusable and not self._cancelled and len(idle) < MAX_IDLE_CONNECTIONS:
                 connection.idle_since = time.monotonic()
                 idle.append(connection)

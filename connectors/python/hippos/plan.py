@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from urllib.parse import quote
 
-from hippos.nodes import Json, Nodes
+from hippos import errors
+from hippos.forks import PerProcess
+from hippos.nodes import Json, Nodes, given
 
 MAX_CONCURRENT_PARTITIONS = 8
+OLD_NODE = "a node is older than this client; upgrade the nodes first"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Plan:
     columns: list[Column]
     partitions: list[Partition]
     parts_total: int
+    table: str  # As the nodes spell it.
 
     def request(self, parts: list[str]) -> Json:
         """The fields that /v1/scan and /v1/ranges share."""
@@ -58,11 +62,11 @@ class ReadStats:
     bytes_between_nodes: int = 0
 
 
-_stats_lock = threading.Lock()
+_stats_lock = PerProcess(threading.Lock)
 
 
 def add_cost(stats: ReadStats, end_marker: Json) -> None:
-    with _stats_lock:
+    with _stats_lock.get():
         stats.parts_read += end_marker["parts_read"]
         stats.blocks_read += end_marker["blocks_read"]
         stats.bytes_read += end_marker["bytes_read"]
@@ -82,19 +86,17 @@ def describe_table(nodes: Nodes, full_name: str, query: str = "") -> Json:
 
 
 def plan_read(nodes: Nodes, full_name: str, request: Json) -> Plan:
-    request = {name: value for name, value in request.items() if value is not None}
+    request = given(**request)
     reply = nodes.call_on_table("POST", f"{table_path(full_name)}/plan", request, _acting_project)
-    urls = reply["urls"]
-    nodes.members[:] = filter(None, urls.values())
+    if not all("urls" in each for each in reply["partitions"]):
+        raise errors.Error(OLD_NODE)
+    nodes.members[:] = filter(None, reply["urls"].values())
     return Plan(
         table_id=reply["table_id"],
         version=reply["version"],
         where=request.get("where"),
         columns=[Column.from_json(column) for column in reply["columns"]],
-        partitions=[
-            Partition(p["parts"], [urls[name] for name in [*p["nodes"], *urls] if urls.get(name)])
-            for p in reply["partitions"]
-            if p["parts"]
-        ],
+        partitions=[Partition(p["parts"], p["urls"]) for p in reply["partitions"]],
         parts_total=reply["parts_total"],
+        table=reply["table"],
     )

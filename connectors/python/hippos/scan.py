@@ -5,15 +5,14 @@ import queue
 import threading
 from collections.abc import Generator
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from http.client import HTTPResponse, IncompleteRead
 
 import pyarrow as pa
 
 from hippos import errors
 from hippos.exit_guard import start_reader, stopped_at_exit
-from hippos.nodes import Cancelled, Failover, Json, Nodes, Unreachable
-from hippos.plan import MAX_CONCURRENT_PARTITIONS, Partition, Plan, ReadStats, add_cost
+from hippos.nodes import Cancelled, Failover, Json, Nodes, Unreachable, given
+from hippos.plan import MAX_CONCURRENT_PARTITIONS, OLD_NODE, Partition, Plan, ReadStats, add_cost
 
 Batches = Generator[pa.RecordBatch, None, None]
 
@@ -49,23 +48,8 @@ class _Body:
         self.closed = True
 
 
-@dataclass
-class _Position:
-    """Where another node must carry on."""
-
-    part: int = 0
-    rows_of_part: int = 0
-    rows_wanted: int | None = None
-
-    def advance(self, part: int, rows: int) -> None:
-        self.rows_of_part = rows + (self.rows_of_part if part == self.part else 0)
-        self.part = part
-        if self.rows_wanted is not None:
-            self.rows_wanted -= rows
-
-
-def _read_stream(reply: HTTPResponse, position: _Position, stats: ReadStats) -> Batches:
-    first_part = position.part
+def _read_stream(reply: HTTPResponse, request: Json, stats: ReadStats) -> Batches:
+    """Notes in `request` where any node can go on after the batches that were yielded."""
     rows = 0
     try:
         reader = pa.ipc.open_stream(pa.PythonFile(_Body(reply), mode="r"))
@@ -75,9 +59,11 @@ def _read_stream(reply: HTTPResponse, position: _Position, stats: ReadStats) -> 
                 raise errors.from_reply(json.loads(metadata[b"hh.error"]))
             if b"hh.end" in metadata:
                 break
-            rows += batch.num_rows
-            position.advance(first_part + int(metadata[b"hh.part"]), batch.num_rows)
             if batch.num_rows:
+                if b"hh.resume" not in metadata:  # Such a node would send the first rows again.
+                    raise errors.Error(OLD_NODE)
+                request["resume"] = metadata[b"hh.resume"].decode()
+                rows += batch.num_rows
                 yield batch
         end = json.loads(metadata[b"hh.end"])
         if end["rows"] != rows:
@@ -93,17 +79,11 @@ def read_partition(
 ) -> Batches:
     """Yields each row once, even if nodes die on the way."""
     failover = Failover(nodes.in_order(partition.urls))
-    position = _Position(rows_wanted=limit)
-    while position.rows_wanted != 0:
-        request: Json = plan.request(partition.parts[position.part :])
-        request["skip_rows"] = position.rows_of_part
-        if plan.where:
-            request["where"] = plan.where
-        if position.rows_wanted is not None:
-            request["limit"] = position.rows_wanted
+    request = plan.request(partition.parts) | given(where=plan.where or None, limit=limit)
+    while True:
         try:
             with nodes.request(failover.url, "POST", "/v1/scan", request) as reply:
-                for batch in _read_stream(reply, position, stats):
+                for batch in _read_stream(reply, request, stats):
                     failover.made_progress()
                     yield batch
             return
@@ -113,6 +93,8 @@ def read_partition(
 
 def read_in_order(nodes: Nodes, plan: Plan, stats: ReadStats, limit: int | None = None) -> Batches:
     for partition in plan.partitions:
+        if limit == 0:
+            return
         for batch in read_partition(nodes, plan, partition, stats, limit):
             if limit is not None:
                 limit -= batch.num_rows

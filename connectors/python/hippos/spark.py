@@ -11,10 +11,11 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hippos import forks
 from hippos._usage import CommandParser
 from hippos.address import find_address
 from hippos.errors import Error, Invalid
@@ -93,9 +94,9 @@ def _check_same_caller(running: SparkSession, conf: Mapping[str, str]) -> None:
 
 
 @cache
-def _private_file(token: str) -> str:
+def _private_file(token: str, _owner: forks.Process) -> str:
     descriptor, path = tempfile.mkstemp(prefix="hippos-token-")
-    atexit.register(Path(path).unlink, missing_ok=True)
+    atexit.register(forks.only_here(partial(Path(path).unlink, missing_ok=True)))
     with os.fdopen(descriptor, "w") as file:
         file.write(token)
     return path
@@ -106,7 +107,7 @@ def _move_tokens_to_files(conf: dict[str, str]) -> None:
     a session's go into the event log unredacted, with each job."""
     for catalog in [name for name, value in conf.items() if value == CATALOG_CLASS]:
         if token := conf.pop(f"{catalog}.token", None):
-            conf[f"{catalog}.token_file"] = _private_file(token)
+            conf[f"{catalog}.token_file"] = _private_file(token, forks.this_process())
 
 
 def start_session(extra: Mapping[str, object]) -> SparkSession:

@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Unpack
 from urllib.parse import quote, urlencode
 
 from hippos.acting import project_of
-from hippos.changes import Changed, Commit, Duration, given, record, seconds, send_once
+from hippos.changes import (
+    Changed,
+    Commit,
+    Duration,
+    count_deleted,
+    record,
+    seconds,
+    send_once,
+)
 from hippos.errors import Invalid, NotFound
+from hippos.filter_parameters import bind_filter
 from hippos.holds import Holds
 from hippos.metadata import MetadataFields, TableMetadata, metadata_request, table_metadata
-from hippos.nodes import Json, Nodes
-from hippos.plan import Column, ReadStats, describe_table, plan_read, table_path
+from hippos.nodes import Json, Nodes, given
+from hippos.parameters import Params
+from hippos.plan import Column, Plan, ReadStats, describe_table, plan_read, table_path
 from hippos.publish.request import as_list
+from hippos.reads import Read
 from hippos.table_scan import Scan
 from hippos.vacuum import Vacuumed, vacuum
-from hippos.versions import MAX_PIN_TRIES, which_version
+from hippos.versions import MAX_PIN_TRIES, required_version, which_version
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +49,10 @@ class Version:
 
 
 class Table:
-    """From Database.table(). Each call sees the table as it is then, unless it is at a version."""
+    """From Database.table(). Each call sees the table as it is then, unless it is at a version.
+
+    A change with `if_version` raises Conflict unless the table is at exactly that version.
+    """
 
     def __init__(self, nodes: Nodes, holds: Holds, name: str, at: Json | None = None) -> None:
         self._nodes = nodes
@@ -102,6 +117,7 @@ class Table:
         where: str | None = None,
         columns: Sequence[str] | None = None,
         *,
+        params: Params | None = None,
         by: str | None = None,
         bucket: int | None = None,
         version: int | None = None,
@@ -112,27 +128,47 @@ class Table:
         """Pins a version and plans a read of it; the arguments are `hh scan`'s flags.
 
         With `by`, the rows come bucket after bucket of that key. Otherwise several nodes send at
-        once and the order varies.
+        once and the order varies. `params` has the values for each ? or $name in `where`.
         """
         if isinstance(columns, str):
             raise Invalid(f"columns is a list of names: write [{columns!r}]")
         if limit is not None and limit < 0:
             raise Invalid(f"limit is {limit}, but cannot be negative")
         names = None if columns is None else list(columns)
-        request = {"where": where, "columns": names, "by": by, "bucket": bucket}
-        request |= which_version(version, as_of) or self._at
+        at = which_version(version, as_of) or self._at
+        request = {
+            "where": bind_filter(where, params),
+            "columns": names,
+            "by": by,
+            "bucket": bucket,
+        }
         stats = stats or ReadStats()
         tries_left = MAX_PIN_TRIES
         while True:
-            plan = plan_read(self._nodes, self.name, request)
+            plan = plan_read(self._nodes, self.name, request | at)
+            latest = self._latest_version(plan) if at else plan.version
+            read = Read(self._nodes.cluster_id(), plan.table_id, plan.table, latest)
             try:
-                scan = Scan(self._nodes, self._holds, self.name, plan, stats, by is not None, limit)
+                scan = Scan(self._nodes, self._holds, read, plan, stats, by is not None, limit)
             except NotFound:
                 if not (tries_left := tries_left - 1):
                     raise
             else:
                 stats.parts_total += plan.parts_total
                 return scan
+
+    def _latest_version(self, plan: Plan) -> int:
+        """Whoever asks for an earlier version knows of the later ones so far."""
+        with suppress(NotFound):
+            table = describe_table(self._nodes, plan.table)
+            if table["id"] == plan.table_id:
+                return int(table["version"])
+        return plan.version
+
+    def __arrow_c_schema__(self) -> object:
+        """It counts as a read: DuckDB asks for it on its caller's thread, and rows on others."""
+        with self.scan() as scan:
+            return scan.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.scan().__arrow_c_stream__(requested_schema)
@@ -146,9 +182,24 @@ class Table:
     def to_polars(self) -> pl.DataFrame:
         return self.scan().to_polars()
 
-    def delete(self, where: str) -> Changed:
-        """Removes the rows that match. Earlier versions keep them until they are vacuumed."""
-        return self._change("delete", where=where)
+    def delete(
+        self,
+        where: str,
+        params: Params | None = None,
+        *,
+        dry_run: bool = False,
+        if_version: int | None = None,
+    ) -> Changed:
+        """Removes the rows that match. Earlier versions keep them until they are vacuumed.
+
+        `params` has the values for each ? or $name in `where`. A dry run only counts the rows.
+        """
+        bound = bind_filter(where, params)
+        if not dry_run:
+            return self._change("delete", if_version, where=bound)
+        self._check_latest()
+        request = given(where=bound, if_version=required_version(if_version))
+        return record(Changed, self._settled(count_deleted(self._nodes, self.name, request)))
 
     def alter(
         self,
@@ -160,6 +211,7 @@ class Table:
         sort_by: str | Sequence[str] | None = None,
         retention: Duration | None = None,
         auto_compact: bool | None = None,
+        if_version: int | None = None,
     ) -> Changed:
         """Drops, renames, widens and adds columns, in that order. `sort_by=[]` ends the order."""
         changes = [{"op": "drop", "column": column} for column in as_list(drop)]
@@ -176,35 +228,43 @@ class Table:
                 changes.append({"op": op, "column": column, field: value})
         return self._change(
             "alter",
+            if_version,
             changes=changes,
             sort_by=None if sort_by is None else as_list(sort_by),
             retention_s=seconds("retention", retention),
             auto_compact=auto_compact,
         )
 
-    def compact(self, *, sort_by: str | Sequence[str] | None = None, all: bool = False) -> Changed:
+    def compact(
+        self,
+        *,
+        sort_by: str | Sequence[str] | None = None,
+        all: bool = False,
+        if_version: int | None = None,
+    ) -> Changed:
         """Merges small parts, or rewrites `all`. `sort_by` orders the rows, and stays set."""
-        return self._change("compact", sort_by=as_list(sort_by) or None, all=all)
+        return self._change("compact", if_version, sort_by=as_list(sort_by) or None, all=all)
 
-    def rollback(self, version: int) -> Changed:
+    def rollback(self, version: int, *, if_version: int | None = None) -> Changed:
         """Makes a new version with the rows, columns and keys of an old one."""
-        return self._change("rollback", **which_version(version, None))
+        return self._change("rollback", if_version, **which_version(version, None))
 
-    def rename(self, to: str) -> Table:
+    def rename(self, to: str, *, if_version: int | None = None) -> Table:
         """Returns the table under its new name, which stays in its project unless it has a dot."""
-        return Table(self._nodes, self._holds, self._change("rename", to=to).table)
+        return Table(self._nodes, self._holds, self._change("rename", if_version, to=to).table)
 
-    def drop(self, *, missing_ok: bool = False) -> None:
+    def drop(self, *, missing_ok: bool = False, if_version: int | None = None) -> None:
         """Frees the name. undrop() works until the table's retention ends."""
+        query = urlencode(given(if_version=required_version(if_version)))
         try:
-            self._send("DELETE", "", None, "see if the table exists")
+            self._send("DELETE", f"?{query}" if query else "", None, "see if the table exists")
         except NotFound:
             if not missing_ok:
                 raise
 
-    def undrop(self) -> Changed:
+    def undrop(self, *, if_version: int | None = None) -> Changed:
         """Brings back the table that was last dropped under this name."""
-        return self._change("undrop")
+        return self._change("undrop", if_version)
 
     def vacuum(self, *, retain: Duration | None = None, dry_run: bool = False) -> list[Vacuumed]:
         """As Database.vacuum, for this table and any dropped ones of its name."""
@@ -212,10 +272,16 @@ class Table:
         return vacuum(self._nodes, self.name, retain, dry_run)
 
     def set_metadata(
-        self, *, column: str | None = None, clear: bool = False, **fields: Unpack[MetadataFields]
+        self,
+        *,
+        column: str | None = None,
+        clear: bool = False,
+        if_version: int | None = None,
+        **fields: Unpack[MetadataFields],
     ) -> TableMetadata:
         """Replaces the given fields of the table, or of `column`. `clear` first empties all."""
         request = metadata_request(column, clear, fields)
+        request |= given(if_version=required_version(if_version))
         return table_metadata(self._send("POST", "/meta", request, "see its metadata()"))
 
     def share(self, project: str) -> None:
@@ -230,12 +296,16 @@ class Table:
         if self._at:
             raise Invalid(f"{self!r} is for reading; change db.table({self.name!r}) instead")
 
-    def _change(self, route: str, **fields: object) -> Changed:
-        reply = self._send("POST", f"/{route}", given(**fields), "see its history()")
-        return record(Changed, reply)
+    def _change(self, route: str, if_version: int | None, **fields: object) -> Changed:
+        request = given(**fields, if_version=required_version(if_version))
+        return record(Changed, self._send("POST", f"/{route}", request, "see its history()"))
 
     def _send(self, method: str, route: str, body: Json | None, remedy: str) -> Json:
         self._check_latest()
-        reply = send_once(self._nodes, method, table_path(self.name) + route, body, remedy)
-        self._nodes.acting.settle(project_of(self.name))
+        path = table_path(self.name) + route
+        return self._settled(send_once(self._nodes, method, path, body, remedy))
+
+    def _settled(self, reply: Json) -> Json:
+        """The nodes' spelling of a name may not be the caller's."""
+        self._nodes.acting.settle(project_of(reply.get("table", self.name)))
         return reply

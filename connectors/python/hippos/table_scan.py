@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Generator
+from contextlib import closing
 from typing import TYPE_CHECKING, Self
 
+from hippos import reads
+from hippos.forks import OneProcess
 from hippos.holds import Hold, Holds
 from hippos.nodes import Nodes
 from hippos.plan import Plan, ReadStats
@@ -21,14 +24,15 @@ class Scan:
     """Rows of one version, from Table.scan(). Each use reads them from the start.
 
     It keeps its version from vacuum until the first use ends, or it is closed or collected. Each
-    later use holds the version again, and fails if it has expired meanwhile.
+    later use holds the version again, and fails if it has expired meanwhile. So does each use of a
+    copy in another process.
     """
 
     def __init__(
         self,
         nodes: Nodes,
         holds: Holds,
-        table: str,
+        read: reads.Read,
         plan: Plan,
         stats: ReadStats,
         in_order: bool,
@@ -38,7 +42,7 @@ class Scan:
 
         self._nodes = nodes
         self._holds = holds
-        self._table = table
+        self._reads = (read,)
         self._plan = plan
         self._stats = stats
         self._in_order = in_order or limit is not None
@@ -46,6 +50,7 @@ class Scan:
         self.version: int = plan.version
         self.schema: pa.Schema = arrow_schema(plan.columns)
         self._until_first_use = self._hold()
+        reads.note(self._reads)
 
     def _hold(self) -> Hold:
         plan = self._plan
@@ -67,20 +72,28 @@ class Scan:
             columns[MAX_COLUMNS_SHOWN:] = [f"{len(columns) - MAX_COLUMNS_SHOWN} more"]
         where = f" where {self._plan.where}" if self._plan.where else ""
         limit = "" if self._limit is None else f" limit {self._limit}"
-        what = f"{self._table} version {self.version}{where}{limit}"
+        what = f"{self._plan.table} version {self.version}{where}{limit}"
         return f"<hippos.Scan {what}: {', '.join(columns)}>"
 
     def __iter__(self) -> Generator[pa.RecordBatch, None, None]:
         """Dropping or closing the iterator stops the nodes."""
+        return OneProcess(self._batches())
+
+    def _batches(self) -> Generator[pa.RecordBatch, None, None]:
         from hippos import scan
 
-        with self._until_first_use, self._hold():
-            if self._in_order:
-                yield from scan.read_in_order(self._nodes, self._plan, self._stats, self._limit)
-            else:
-                yield from scan.read_concurrently(self._nodes, self._plan, self._stats)
+        if self._in_order:
+            batches = scan.read_in_order(self._nodes, self._plan, self._stats, self._limit)
+        else:
+            batches = scan.read_concurrently(self._nodes, self._plan, self._stats)
+        reads.note(self._reads)
+        with self._until_first_use, self._hold(), closing(batches):
+            for batch in batches:
+                yield reads.mark(batch, self._reads)
+                reads.note(self._reads)  # A publish may have taken over the iterator.
 
     def __arrow_c_schema__(self) -> object:
+        reads.note(self._reads)  # DuckDB asks for this on its caller's thread, and rows on others.
         return self.schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -91,12 +104,14 @@ class Scan:
 
         from hippos.exit_guard import for_foreign_threads
 
-        return pa.RecordBatchReader.from_batches(self.schema, for_foreign_threads(iter(self)))
+        reads.note(self._reads)
+        batches = OneProcess(for_foreign_threads(self._batches()))
+        return reads.mark(pa.RecordBatchReader.from_batches(self.schema, batches), self._reads)
 
     def to_arrow(self) -> pa.Table:
         import pyarrow as pa
 
-        return pa.Table.from_batches(list(self), self.schema)
+        return reads.mark(pa.Table.from_batches(list(self), self.schema), self._reads)
 
     def read_all(self) -> pa.Table:
         """The same as to_arrow(), so that a scan can stand in for a pyarrow reader."""
@@ -120,9 +135,10 @@ class Scan:
 
         rows = self.to_arrow()
         columns = dict(zip(rows.column_names, map(convert, rows.columns), strict=True))
-        return pd.DataFrame(columns, index=pd.RangeIndex(rows.num_rows), copy=False)
+        frame = pd.DataFrame(columns, index=pd.RangeIndex(rows.num_rows), copy=False)
+        return reads.mark(frame, self._reads)
 
     def to_polars(self) -> pl.DataFrame:
         import polars as pl
 
-        return pl.DataFrame(self.to_arrow())
+        return reads.mark(pl.DataFrame(self.to_arrow()), self._reads)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from hippos.acting import project_of
-from hippos.changes import Duration, given, record, seconds, send_once
+from hippos.changes import Duration, record, seconds, send_once
 from hippos.errors import Unavailable
-from hippos.nodes import Json, Nodes
+from hippos.nodes import Json, Nodes, given
 
 MAX_PATHS_SHOWN = 10  # For each node.
 
@@ -54,9 +54,9 @@ def vacuum(
 ) -> list[Vacuumed]:
     request = given(table=table, retain_s=seconds("retain", retain), dry_run=dry_run)
     reply = send_once(nodes, "POST", "/v1/vacuum", request, "vacuum again")
-    if table:
-        nodes.acting.settle(project_of(table))
     tables = [_vacuumed(each) for each in reply["tables"]]
+    if table:
+        nodes.acting.settle(project_of(tables[0].table if tables else table))
     if reply["complete"] or dry_run:
         return tables
     lines = ["expired data may remain; vacuum again when these causes have passed:"]

@@ -10,6 +10,14 @@ from hippos.nodes import Json
 MAX_PIN_TRIES = 5
 
 
+def required_version(if_version: int | None) -> int | None:
+    if if_version is None:
+        return None
+    if isinstance(if_version, bool) or not hasattr(if_version, "__index__") or if_version < 0:
+        raise Invalid(f"if_version takes a version's number, or 0 for no table, not {if_version!r}")
+    return operator.index(if_version)
+
+
 def which_version(version: int | None, as_of: datetime | str | None) -> Json:
     """The fields of a request, or none for the latest version."""
     if version is not None and as_of is not None:

@@ -11,7 +11,7 @@
 #include "apps/hh/flag_values.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/row_writer.hpp"
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh::cli {
 namespace {

@@ -1,1 +1,1 @@
-suites += [['base', files('base_test.cpp'), base]]
+suites += [['base', files('async_test.cpp', 'base_test.cpp', 'memory_budget_test.cpp'), base]]

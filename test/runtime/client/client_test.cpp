@@ -74,7 +74,7 @@ TEST_CASE("a stream cut at any byte is resumed with no row lost or repeated") {
     REQUIRE(scan_all(cluster).complete());
     if (cluster.cuts == 0) break;
   }
-  CHECK(cluster.resumed_within_part > 1000);
+  CHECK(cluster.resumed > 1000);
 }
 
 TEST_CASE("a limit is exact, also across failures") {
@@ -103,6 +103,14 @@ TEST_CASE("when nothing can serve a part, the node's message says what is missin
   CHECK(scan_all(cluster).failed_with(Code::unavailable, "cell (3,5) is lost"));
   cluster.fault = [](int) { return ScanFault{.cut_at_byte = 0, .cut_politely = true}; };
   CHECK(scan_all(cluster).failed_with(Code::unavailable, "before its end marker"));
+}
+
+TEST_CASE("the rows of a node that cannot resume are not used") {
+  MockCluster cluster;
+  cluster.fault = [](int) { return ScanFault{.is_old = true}; };
+  const auto outcome = scan_all(cluster);
+  CHECK(outcome.failed_with(Code::unavailable, "upgrade the nodes first"));
+  CHECK(outcome.values.empty());
 }
 
 TEST_CASE("missing rows are noticed") {

@@ -9,7 +9,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "runtime/types/arrow_bridge.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {
 namespace {
@@ -42,13 +42,15 @@ class StreamBuilder {
 
 Bytes encode_rows(int node, const json& request, const ScanFault& fault) {
   StreamBuilder stream;
-  auto skip = request.value<std::int64_t>("skip_rows", 0);
-  const auto limit = request.value<std::int64_t>("limit", std::int64_t{MockCluster::rows});
+  // Its place is the next value, and the rows that were sent before this response.
+  const json place = json::parse(request.value("resume", "[0, 0]"));
+  const auto before = place[1].get<std::int64_t>();
+  const auto limit = request.value<std::int64_t>("limit", std::int64_t{MockCluster::rows}) - before;
   std::int64_t sent = 0;
   int batch = 0;
-  for (std::size_t i = 0; i < request["parts"].size(); ++i) {
-    const auto part = std::stoul(request["parts"][i].get<std::string>());
-    auto from = part_starts[part] + std::exchange(skip, 0);
+  for (const json& id : request["parts"]) {
+    const auto part = std::stoul(id.get<std::string>());
+    auto from = std::max(part_starts[part], place[0].get<std::int64_t>());
     for (; from < part_starts[part + 1] && sent < limit; ++batch) {
       if (fault.error_at_batch == batch) {
         stream.add(0, 0, "hh.error", http::error_object({Code::unavailable, "cell (3,5) is lost"}));
@@ -57,8 +59,11 @@ Bytes encode_rows(int node, const json& request, const ScanFault& fault) {
       // Nodes agree on the rows' order, not on where batches end.
       const auto size =
           std::min({std::int64_t{3} + node, part_starts[part + 1] - from, limit - sent});
-      if (fault.lose_batch != batch) stream.add(from, from + size, "hh.part", std::to_string(i));
       if (fault.lose_batch != batch || !fault.lose_count_too) sent += size;
+      if (fault.lose_batch != batch) {
+        stream.add(from, from + size, fault.is_old ? "hh.part" : "hh.resume",
+                   json{from + size, before + sent}.dump());
+      }
       from += size;
     }
   }
@@ -93,9 +98,11 @@ ClusterAddress MockCluster::address() const { return {urls, "token"}; }
 std::string MockCluster::plan() const {
   auto plan = json::parse(R"({"table": "default.t", "table_id": "1", "version": 1, "parts_total": 5,
     "columns": [{"id": 1, "name": "n", "type": "int64"}],
-    "partitions": [{"parts": ["0", "1", "2"], "rows": 12, "bytes": 300, "nodes": ["node0", "node1"]},
-                   {"parts": ["3", "4"], "rows": 12, "bytes": 200, "nodes": ["node1"]}]})");
+    "partitions": [{"parts": ["0", "1", "2"], "rows": 12, "bytes": 300},
+                   {"parts": ["3", "4"], "rows": 12, "bytes": 200}]})");
   for (std::size_t i = 0; i < urls.size(); ++i) plan["urls"]["node" + std::to_string(i)] = urls[i];
+  plan["partitions"][0]["urls"] = urls;
+  plan["partitions"][1]["urls"] = json::array({urls[1], urls[0], urls[2]});
   return plan.dump();
 }
 
@@ -103,7 +110,7 @@ void MockCluster::scan(int node, const http::Request& request, http::Response& r
   const auto what = fault(node);
   if (what.refusal) throw *what.refusal;
   const auto body = json::parse(request.body);
-  if (body.contains("skip_rows")) ++resumed_within_part;
+  if (body.contains("resume")) ++resumed;
   const auto bytes = encode_rows(node, body, what);
   const bool cut = what.cut_at_byte.value_or(bytes.size()) < bytes.size();
   if (cut) ++cuts;

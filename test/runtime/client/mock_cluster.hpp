@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "hippos/options.hpp"
-#include "runtime/http/server.hpp"
+#include "runtime/net/http/server.hpp"
 
 namespace hh {
 
@@ -19,6 +19,7 @@ struct ScanFault {
   std::optional<int> lose_batch;
   bool lose_count_too = false;
   std::optional<Error> refusal;
+  bool is_old = false;  // It gives no place to resume at.
 };
 
 // Three nodes that serve a table whose one column counts from 0, in two partitions.
@@ -32,7 +33,7 @@ class MockCluster {
   std::function<ScanFault(int node)> fault = [](int) { return ScanFault{}; };
   std::vector<std::string> urls;
   std::atomic<int> cuts = 0;
-  std::atomic<int> resumed_within_part = 0;
+  std::atomic<int> resumed = 0;
 
  private:
   std::string plan() const;

@@ -30,9 +30,8 @@ const char* sample_data() { return std::getenv("HH_SAMPLE_DATA"); }
 }  // namespace
 
 TEST_CASE("character sets") {
-  for (const std::string& content :
-       {"\ufeffné,b\né€,1\n"s, "n\xe9,b\n\xe9\x80,1\n"s, utf16(u"\ufeffné,b\r\né€,1\r\n", false),
-        utf16(u"\ufeffné,b\né€,1", true), utf16(u"né,b\né€,1\n", false)}) {
+  for (const std::string& content : {"\ufeffné,b\né€,1\n"s, utf16(u"\ufeffné,b\r\né€,1\r\n", false),
+                                     utf16(u"\ufeffné,b\né€,1", true)}) {
     const Loaded loaded = load(content, {.chunk_size = 1});
     CHECK(loaded.columns == "né:string b:int64");
     CHECK(loaded.text() == "'é€'|1;");
@@ -49,15 +48,17 @@ TEST_CASE("character sets") {
   CHECK_HAS(refusal(utf16(u"\ufeffa\nb\nc", false) + "x"), "line 3: the text is cut short");
 }
 
-TEST_CASE("the first accent is far into the files") {
-  const TempFolder folder;
-  const std::string content = hiding("p,v\n", ",a\n", ",caf\xe9\n");
-  const Loaded loaded =
-      load_files({folder.write("1.csv", content), folder.write("2.csv", content)});
-  CHECK(rows_of(loaded.batches.front()->Slice(105, 1)) == Strings{"'x'|'café'"});
-  CHECK(loaded.row_count() == 2 * 10'106);
-  CHECK(loaded.restarts == 1);
-  CHECK_HAS(loaded.notes, "Windows-1252");
+TEST_CASE("no character set is guessed") {
+  const std::string polish = "city,n\n\xa3\xf3\x64\x9f,3\n";
+  CHECK_HAS(refusal(polish), "line 2, column 'city'");
+  CHECK(load(polish, {.encoding = "windows-1250"}).text() == "'Łódź'|3;");
+  const std::string unmarked = utf16(u"a,b\nx,1\n", false);
+  for (const std::string& content : {polish, unmarked, "n\xe9\n1\n"s, "{\"a\": \"\xe9\"}"s}) {
+    CHECK_HAS(refusal(content), "--encoding");
+  }
+  CHECK_HAS(refusal(unmarked, {.no_header = true}), "--encoding");
+  CHECK(load(unmarked, {.encoding = "utf-16le"}).text() == "'x'|1;");
+  CHECK_HAS(refusal(hiding("p,v\n", ",a\n", ",caf\xe9\n")), "line 107, column 'v'");
 }
 
 TEST_CASE("an append is matched by name") {
@@ -81,7 +82,7 @@ TEST_CASE("an append is matched by name") {
   const TempFolder folder;
   const auto input = Input::open({folder.write("in.csv", "été,customer id\n1,2\n")}, {}, {});
   input->next();
-  input->match(table);
+  input->match({table});
   CHECK(load_all(*input).text() == "2|'1';");
 }
 
@@ -97,8 +98,35 @@ TEST_CASE("folders and globs") {
   CHECK(load_files({folder.path() + "/*.csv"}).text() == "1|'x';2.5|'y';");
   CHECK(load_files({odd, odd}).text() == "3|'z';3|'z';");
   CHECK_THROWS_WITH(load_files({folder.path() + "/*.tsv"}), doctest::Contains("there is no file"));
-  folder.write("z.csv", "n,u\n1,2\n");
-  CHECK_THROWS_WITH(load_files({folder.path()}), doctest::Contains("z.csv' line 1"));
+  folder.write("z.csv", "u,v\n1,2\n");
+  CHECK_THROWS_WITH(load_files({folder.path()}),
+                    doctest::Contains("z.csv' line 1: the header has none of the columns"));
+}
+
+TEST_CASE("a column may be missing from some files") {
+  const TempFolder folder;
+  const std::string old = folder.write("a.csv", "id,gone\n1,2.5\n");
+  folder.write("b.csv", "note;ID;day\nnew;2;2024-01-31\n");
+  const Loaded loaded = load_files({folder.path()});
+  CHECK(loaded.columns == "id:int64 gone:float64 note:string day:date");
+  CHECK(loaded.text() == "1|2.5|NULL|NULL;2|NULL|'new'|2024-01-31;");
+  CHECK_HAS(loaded.notes, "missing from 1 of the 2 files");
+  CHECK(load_files({folder.path()}, {}, loaded.schema).text() == loaded.text());
+  CHECK(load_files({folder.path()}, {.escapes = "postgres"}).text() == loaded.text());
+  const auto adding = Input::open({folder.path()}, {}, {load_files({old}).schema, true});
+  CHECK(load_all(*adding).text() == loaded.text());
+
+  SUBCASE("a value past a file's last column is still an error") {
+    folder.write("a.csv", hiding("note,id,\n", ",1,\n", ",1,stray\n"));
+    folder.write("b.csv", "id,gone,day\n1,2.5,2024-01-31\n");
+    CHECK_THROWS_WITH(load_files({folder.path()}, {}, loaded.schema),
+                      doctest::Contains("past the last column"));
+  }
+  SUBCASE("a column that the sample missed gets its type") {
+    folder.write("a.csv", hiding("note,id\n", ",1\n", ",1\n"));
+    folder.write("c.csv", hiding("note,id\n", ",1\n", ",1\n"));
+    CHECK(load_files({folder.path()}).columns == "note:string id:int64 day:date");
+  }
 }
 
 TEST_CASE("a pipe is spooled, so that it can be read again") {
@@ -182,15 +210,18 @@ TEST_CASE("the sample covers the whole input") {
 }
 
 TEST_CASE("other formats are refused by name") {
-  CHECK_HAS(refusal("PK\x03\x04"), "is spreadsheet or zip data");
-  CHECK_HAS(refusal("\3757zXZ"), "xz -dc");
+  CHECK_HAS(refusal("\xd0\xcf\x11\xe0"), "old (.xls) or password-protected");
+  CHECK_HAS(refusal("\x04\x22\x4d\x18"), "lz4 -dc");
+  CHECK(load("ORCID,x\n1,2\n").row_count() == 1);
+  CHECK(load("BZh1,x\n1,2\n").row_count() == 1);
   CHECK(load("PAR1,[x]\n1,2\n").row_count() == 1);
   CHECK(load("[id],[x]\n1,2\n").row_count() == 1);
 }
 
 TEST_CASE("the start of a binary format is not read as text") {
-  for (const std::string& start : {"\x1f\x8b\x08"s, "\x28\xb5\x2f\xfd"s, "PAR1\x15\x04"s,
-                                   "ARROW1\0\0"s, "\xff\xff\xff\xff"s}) {
+  for (const std::string& start :
+       {"PK\x03\x04"s, "\3757zXZ"s, "BZh91AY&"s, "ORC\0"s, "\x1f\x8b\x08"s, "\x28\xb5\x2f\xfd"s,
+        "PAR1\x15\x04"s, "ARROW1\0\0"s, "\xff\xff\xff\xff"s}) {
     CHECK_HAS(refusal(start), "cut short");
   }
 }
@@ -199,13 +230,13 @@ TEST_CASE("with --add-columns, new columns follow the table's") {
   const Schema table = schema_of({{"a", "int32"}});
   const TempFolder folder;
   for (const char* content : {"new,A\n1.5,2\n", R"({"new": 1.5, "A": 2})"}) {
-    const Loaded loaded = load_all(*Input::open({folder.write("in", content)}, {}, table, true));
+    const Loaded loaded = load_all(*Input::open({folder.write("in", content)}, {}, {table, true}));
     CHECK(loaded.columns == "a:int32 new:float64");
     CHECK(loaded.text() == "2|1.5;");
     CHECK_HAS(refusal(content, {}, table), "--add-columns");
   }
   const std::string late = folder.write("late", hiding("a,new\n", ",1\n", ",2.5\n"));
-  CHECK(load_all(*Input::open({late}, {}, schema_of({{"a", "string"}}), true)).columns ==
+  CHECK(load_all(*Input::open({late}, {}, {schema_of({{"a", "string"}}), true})).columns ==
         "a:string new:float64");
 }
 

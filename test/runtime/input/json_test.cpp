@@ -31,8 +31,7 @@ TEST_CASE("every framing gives the same rows at every chunk size") {
                                           "[" + one + "," + two + "]",
                                           " [\n " + one + " ,\n " + two + "\n]\n",
                                           "[]\n[" + one + "]\n[" + two + "]",
-                                          "{\n" + one.substr(1) + "\n{\n" + two.substr(1),
-                                          one + "\n{\"b\": \"\xe9\"}"};
+                                          "{\n" + one.substr(1) + "\n{\n" + two.substr(1)};
   for (const std::string& content : contents) {
     CAPTURE(content);
     for (std::size_t size = 1; size <= content.size(); ++size) {
@@ -92,13 +91,46 @@ TEST_CASE("a JSON append is matched by name, and refuses what would be lost") {
   const Schema table = schema_of({{"Customer ID", "int32"}, {"s", "struct<x:int64>"}});
   CHECK(load("{\"s\": null, \"customer_id\": 1}\n{}", {}, table).text() == "1|NULL;NULL|NULL;");
   CHECK(load("[]", {}, table).row_count() == 0);
-  CHECK_HAS(refusal("{\"s\": null}", {}, table), "'Customer ID' of the table is missing");
+  const Loaded sparse = load(R"({"customer_id": 1})", {}, table);
+  CHECK(sparse.text() == "1|NULL;");
+  CHECK_HAS(sparse.notes, "column 's': no row has this key");
+  CHECK_HAS(refusal(R"({"customer": 1})", {}, table), "no column 'customer'");
   CHECK_HAS(refusal("{\"s\": null}\n{\"Customer ID\": 2.5}", {}, table),
             "line 2, column 'Customer ID': '2.5' does not fit int32");
   CHECK_HAS(refusal("[{\"Customer ID\": 1,\n\"s\": {\n\"x\": \"y\"}}]", {}, table),
             "line 3, column 's.x'");
   CHECK_HAS(refusal(R"({"Customer ID": 1, "s": {"y": 1}})", {}, table), "has no field 'y'");
   CHECK_HAS(refusal(R"({"Customer ID": 1, "s": 7})", {}, table), "'7' does not fit");
+}
+
+TEST_CASE("JSON keeps every digit of a fraction") {
+  const Schema table = schema_of({{"a", "float64"}});
+  for (const std::string number : {"99999999999999.99", "1.000000000000000001"}) {
+    CHECK(load(values({number, "2.5"})).text() == '\'' + number + "';'2.5';");
+    CHECK_HAS(refusal(values({number}), {}, table), "would be rounded");
+  }
+  CHECK(load(values({"0.30000000000000004"})).columns == "a:float64");
+  CHECK(load(values({"0.30000000000000004"}), {}, table).text() == "0.30000000000000004;");
+}
+
+TEST_CASE("rows that are wrapped in an object") {
+  const std::string page = "{\"n\": 2, \"r\": {\"data\": [{\"id\": 1},\n{\"id\": 2} ]}}\n";
+  CHECK_HAS(refusal(page), "--records 'r.data'");
+  CHECK_HAS(refusal(page, {}, schema_of({{"id", "int64"}})), "--records 'r.data'");
+  CHECK(load(page, {.records = "r.data"}).text() == "1;2;");
+  CHECK(
+      load(page + R"({"r": {"data": []}})" + page, {.chunk_size = 1, .records = "r.data"}).text() ==
+      "1;2;1;2;");
+  CHECK_HAS(refusal(page, {.records = "data"}), "line 1: there is no array 'data'");
+  CHECK_HAS(refusal("{\"d\": [{\"id\": 1},\n7]}", {.records = "d"}),
+            "line 2: '7' is not an object");
+
+  const Loaded whole = load(page, {.records = "."});
+  CHECK(whole.row_count() == 1);
+  CHECK(load(page, {}, whole.schema).row_count() == 1);
+  CHECK(load(page + page).row_count() == 2);
+  const TempFolder folder;
+  CHECK(load_files({folder.write("a.jsonl", R"({"d": [{"id": 1}]})")}).row_count() == 1);
 }
 
 TEST_CASE("bad JSON names its line") {

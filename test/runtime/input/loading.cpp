@@ -118,7 +118,7 @@ Loaded load_all(Input& input) {
 
 Loaded load_files(const Strings& paths, const InputOptions& options,
                   const std::optional<Schema>& table) {
-  return load_all(*Input::open(paths, options, table));
+  return load_all(*Input::open(paths, options, {table}));
 }
 
 Loaded load(std::string_view content, const InputOptions& options,

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "runtime/input/splitter.hpp"
+#include "runtime/input/csv/splitter.hpp"
 #include "test/runtime/input/loading.hpp"
 
 using namespace hh;
@@ -136,6 +136,40 @@ TEST_CASE("malformed rows name their line") {
   }
 }
 
+TEST_CASE("quotes that are escaped with a backslash, as Spark writes them") {
+  check_every_chunk_size("n,t\n1,\"24\\\" tv\"\n2,C:\\\\x\n3,\"a,\\\\\"\n4,\"\"\n",
+                         R"(1|'24" tv';2|'C:\\x';3|'a,\';4|'';)");
+  CHECK(load("n,t\n1,\"24\\\"\"\n").text() == "1|'24\"';");
+  CHECK(load("n,t\n1,\"a\\\",b\"\n2,c\n").text() == "1|'a\",b';2|'c';");
+  const Loaded late = load(hiding("p,v\n", ",a\n", ",\"5\\\" nail\"\n"));
+  CHECK(late.row_count() == 10'106);
+  CHECK(rows_of(late.batches.front()->Slice(105, 1)) == Strings{"'x'|'5\" nail'"});
+  CHECK_HAS(late.notes, "--escapes");
+
+  const TempFolder folder;
+  folder.write("1.csv", "n,t\n1,\"a,\\\\\"\n");
+  folder.write("2.csv", "n,t\n2,\"\\\"b\\\"\"\n");
+  CHECK(load_files({folder.path()}).text() == R"(1|'a,\';2|'"b"';)");
+
+  CHECK(load("n,t\n1,\"C:\\\"\n2,\"\\\\x\"\n").text() == R"(1|'C:\';2|'\\x';)");
+  CHECK(load("n,t\n2,\"\\\\x\"\n", {.escapes = "spark"}).text() == R"(2|'\x';)");
+  CHECK_HAS(refusal("n,t\n1,\"a\\\"b\"\n", {.escapes = "none"}), "line 2, column 't'");
+  CHECK_HAS(refusal("n,t\n1,\"a\\\"b\"\n2,\"c\"\"d\"\n"), "line 2, column 't'");
+  CHECK_HAS(refusal("n,t\n1,\"a\\\"b\"\n2\n"), "line 3: too few");
+  CHECK_HAS(refusal("a\n", {.escapes = "c"}), "--escapes must be");
+}
+
+TEST_CASE("PostgreSQL's text format") {
+  const std::string dump = "1\t\"Al\ta\\nb\t2.5\n2\t\\N\tC:\\\\temp\t\\N\n3\t\t\\\\N\t1\n";
+  CHECK_HAS(refusal(dump, {.delimiter = '\t'}), "--escapes postgres");
+  CHECK_HAS(refusal("1\t\\N\n2\ta\\tb\n"), "line 2, column 2: \\t may be an escape");
+  CHECK(load(dump, {.escapes = "postgres"}).text() ==
+        "1|'\"Al'|'a\nb'|2.5;2|NULL|'C:\\temp'|NULL;3|''|'\\N'|1;");
+  CHECK(load("1\t\\N\n2\ta\\tb\n", {.escapes = "none"}).text() == R"(1|'\N';2|'a\tb';)");
+  CHECK_HAS(load("1\ta\\nb\n").notes, "--escapes postgres");
+  CHECK(load("1\tC:\\temp\\data\n\\N\tx\n").text() == R"(1|'C:\temp\data';NULL|'x';)");
+}
+
 TEST_CASE("delimiters") {
   for (const std::string content :
        {"a;b\n1;x,y\n", "a\tb\n1\tx,y\n", "a|b\n1|x,y\n", "sep=;\r\na;b\r\n1;x,y\r\n",
@@ -178,6 +212,14 @@ TEST_CASE("rows are never skipped as a title") {
   CHECK(load("a,b,c\nx,,\np,q,r\ns,1,2\n").row_count() == 3);
 }
 
+TEST_CASE("a summary above the table gets an error with the lines to skip") {
+  const std::string content =
+      "What,,Sum\r\nIn,,5\r\nOut,,2\r\nLeft,,3\r\n\r\nDay,What,Sum,Left\r\n1,pay,5,5\r\n2,tea,2,"
+      "3\r\n";
+  CHECK_HAS(refusal(content), "--skip-lines 5 ");
+  CHECK(load(content, {.skip_lines = 5}).text() == "1|'pay'|5|5;2|'tea'|2|3;");
+}
+
 TEST_CASE("headers") {
   const Loaded repeats = load("a,a,a_1,\n1,2,3,4\n");
   CHECK(repeats.columns == "a:int64 a_2:int64 a_1:int64 column4:int64");
@@ -205,6 +247,16 @@ TEST_CASE("a delimiter at the end of every line adds no column") {
   CHECK(load("a,\n" + repeated("1,\n", 100) + "2,3\n").last_row() == "2|3");
   CHECK(load(hiding("p,a,\n", ",1,\n", ",1,7\n")).columns == "p:string a:int64 column3:int64");
   CHECK_HAS(refusal(hiding("p,a\n", ",1,\n", ",1,7\n")), "line 107, column 3: too many fields");
+}
+
+TEST_CASE("a spreadsheet's unused cells are left out") {
+  const std::string content = "id,item,,\r\n1,pen,,\r\n,,,\r\n2,,,\r\n,,,\r\n,,,";
+  check_every_chunk_size(content, "1|'pen';2|NULL;");
+  CHECK_HAS(load(content).notes, "are left out");
+  CHECK(load(content, {}, load(content).schema).row_count() == 2);
+  CHECK(load("a,,\n" + repeated("1,,\n", 100) + "2,,3\n").last_row() == "2|NULL|3");
+  CHECK(load("a,b\n1,2\n,\n").text() == "1|2;NULL|NULL;");
+  CHECK(load("a,b\n,\n1,2\n,\n", {.skip_blank_lines = true}).text() == "1|2;");
 }
 
 TEST_CASE("a spreadsheet's extra lines are kept, and noted") {

@@ -39,7 +39,8 @@ TEST_CASE("bad rows are set aside, the same at every chunk size") {
 }
 
 TEST_CASE("no row is rejected for a wrong guess") {
-  for (const char* odd : {",2.5\n", ",caf\xe9\n"}) {
+  for (const char* odd : {",2.5\n", R"(,"5\" nail")"
+                                    "\n"}) {
     const auto [loaded, rejects] = sifted(hiding("p,v\n", ",1\n", odd) + "short\n");
     CHECK(loaded.row_count() == 10'106);
     CHECK(rejects == "short\n");
@@ -59,7 +60,7 @@ TEST_CASE("a row that is read again is rejected once") {
                                  {.rejects = rejects, .chunk_size = 4}, {});
   while (input->next()) continue;
   SUBCASE("after a seek") { input->seek({}); }
-  SUBCASE("after another match") { input->match(schema_of({{"b", "string"}, {"a", "string"}})); }
+  SUBCASE("after another match") { input->match({schema_of({{"b", "string"}, {"a", "string"}})}); }
   CHECK(load_all(*input).rejected == 2);
   CHECK(content_of(rejects) == "3\n6\n");
 }

@@ -3,12 +3,13 @@
 #include <doctest/doctest.h>
 
 #include <chrono>
+#include <cmath>
 #include <random>
 
-#include "runtime/input/column_builder.hpp"
-#include "runtime/input/examine.hpp"
-#include "runtime/input/plain_values.hpp"
-#include "runtime/input/values.hpp"
+#include "runtime/input/csv/column_builder.hpp"
+#include "runtime/input/csv/examine.hpp"
+#include "runtime/input/values/plain_values.hpp"
+#include "runtime/input/values/values.hpp"
 #include "test/runtime/input/loading.hpp"
 
 using namespace hh;
@@ -100,13 +101,65 @@ TEST_CASE("numbers") {
   CHECK_HAS(refusal("v\n2147483648\n", as("int32")), "out of range");
   CHECK_HAS(refusal("v\n1e39\n", as("float32")), "out of range");
   CHECK(column("1.5\n-12\n999.990", as("decimal(5,2)")) == "decimal(5,2) 1.50;-12.00;999.99;");
-  CHECK_HAS(refusal("v\n1.005\n", as("decimal(5,2)")), "too many digits");
+  CHECK_HAS(refusal("v\n0.005\n", as("decimal(5,2)")), "too many digits");
   CHECK_HAS(refusal("v\n1000\n", as("decimal(5,2)")), "too many digits");
   CHECK(column(repeated("9", 38), as("decimal(38,0)")) ==
         "decimal(38,0) " + repeated("9", 38) + ";");
 }
 
+TEST_CASE("every digit of a fraction is kept") {
+  const Schema table = schema_of({{"v", "float64"}});
+  for (const std::string number : {"99999999999999.99", "1234567890123456.78",
+                                   "1.000000000000000001", "0.123456789012345678"}) {
+    CHECK(column("2.5\n" + number) == "string '2.5';'" + number + "';");
+    CHECK_HAS(load("v\n" + number).notes, "decimal");
+    CHECK_HAS(refusal("v\n" + number, {}, table), "would be rounded");
+    CHECK(load("v\n" + number, as("float64"), table).row_count() == 1);
+  }
+  CHECK(column("99999999999999.99", as("decimal(18,2)")) == "decimal(18,2) 99999999999999.99;");
+  CHECK(load(hiding("p,v\n", ",0.5\n", ",99999999999999.99\n")).columns == "p:string v:string");
+}
+
+TEST_CASE("floats that a program wrote stay floats, at any length") {
+  std::mt19937_64 random(6);
+  std::string content = "v\n2.500000000000000000000\n";
+  for (int i = 0; i < 5000; ++i) {
+    const double value = std::ldexp(static_cast<double>(random() >> 11), -20 - i % 70);
+    content += fmt::format("{0}\n{0:.16g}\n{0:.17g}\n{0:.18e}\n{0:.20f}\n", value);
+  }
+  CHECK(load(content).columns == "v:float64");
+}
+
+TEST_CASE("a minus may follow the decimals") {
+  CHECK(column("1.100,25-\n20.000,00\n49,75-") == "float64 -1100.25;20000;-49.75;");
+  for (const std::string text : {"12-", "49,-", "-1.5-"}) {
+    CHECK(column(text) == "string '" + text + "';");
+  }
+}
+
+TEST_CASE("what is nearly a date or a time gets a note with a flag that works") {
+  const std::string fine = "2024-02-01 08:15:30.1234567\n2024-02-02 09:00:00.0000000";
+  CHECK_HAS(load("v\n" + fine).notes, "--types 'v=timestamp'");
+  CHECK(column(fine, as("timestamp")) ==
+        "timestamp 2024-02-01 08:15:30.123456;2024-02-02 09:00:00.000000;");
+  CHECK_HAS(refusal("v\n" + fine, {}, schema_of({{"v", "timestamp"}})), "line 2, column 'v'");
+  CHECK_HAS(load("v\n1/5/24\n11/28/23\n").notes, "--date-format '%m/%d/%y' reads");
+  CHECK_HAS(load("v\n1/5/24\n").notes, "'%d/%m/%y' or '%m/%d/%y'");
+  CHECK(column("1/5/24\n11/28/23", {.date_format = "%m/%d/%y"}) == "date 2024-01-05;2023-11-28;");
+}
+
+TEST_CASE("a number that outgrows its column is told the way out") {
+  CHECK_HAS(refusal("v\n10.50\n", {}, schema_of({{"v", "int64"}})), "--widen 'v=float64'");
+  CHECK_HAS(refusal("v\n3000000000\n", {}, schema_of({{"v", "int32"}})), "--widen 'v=int64'");
+}
+
 TEST_CASE("decimal marks") {
+  for (const char* content : {"a\tb\n1.250\tx\n980\ty\n", "a|b\n1.250|x\n980|y\n"}) {
+    CHECK_HAS(refusal(content), "line 2, column 'a': '1.250' may have decimals or thousands");
+    CHECK(load(content, {.decimal_mark = ','}).text() == "1250|'x';980|'y';");
+  }
+  CHECK(load("a\tb\n1.250\t2,5\n").text() == "1250|2.5;");
+  CHECK(load("a\tb\n1.250\t2.5\n").text() == "1.25|2.5;");
   CHECK(load("a;b\n1.234,56;1.234\n-2,5;7\n").text() == "1234.56|1234;-2.5|7;");
   CHECK(load("a,b\n\"1,234.56\",\"1,234\"\n2,1.5\n").text() == "1234.56|1234;2|1.5;");
   CHECK(load("a,b\n\"1,234\",x\n").text() == "1234|'x';");
@@ -232,6 +285,8 @@ TEST_CASE("the short cuts give what the general parsers give") {
                       "16777217.5",
                       "10.357019999999999",
                       "123456789012345.6789",
+                      "99999999999999.99",
+                      "0.30000000000000004",
                       "0.00000000001",
                       "2024-02-29",
                       "1999-12-31 23:59:59",

@@ -165,7 +165,7 @@ def cast_exactly(array: pa.Array, field: pa.Field) -> pa.Array:
     if _family(array.type) != _family(kind) or (has_zone and not getattr(kind, "tz", None)):
         raise Invalid(
             f"column {field.name!r} is {type_name(array.type)} in the input and {type_name(kind)} "
-            "in the table; convert it first, or give a new table's column a type with types="
+            "in the table; convert it first. In a new table or an overwrite, types= gives its type"
         )
     if array.type == pa.float16():
         array = array.cast(pa.float32())

@@ -1,6 +1,6 @@
 """Chooses a new table's columns, and matches the input's to a table's by name."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 
@@ -80,28 +80,47 @@ def check_types(table: pa.Schema, types: Mapping[str, str]) -> None:
             )
 
 
+class Outgrown(Exception):
+    """A value does not fit the type of a column that may get another."""
+
+    def __init__(self, column: str) -> None:
+        self.column = column
+
+
 class Matcher:
     """Gives rows a table's columns, in its order and with its types."""
 
-    def __init__(self, table: pa.Schema) -> None:
+    def __init__(
+        self, table: pa.Schema, may_lack: Collection[str] = (), provisional: Collection[str] = ()
+    ) -> None:
         self.table = table
         self._index = NameIndex(table.names, "the table")
+        self._may_lack = may_lack
+        self._provisional = provisional
 
-    def order(self, names: list[str]) -> list[int]:
-        """For each of the table's columns, its place in `names`."""
+    def order(self, names: list[str]) -> dict[int, int]:
+        """For each of the table's columns that `names` has, its place there."""
         if names == self.table.names:
-            return list(range(len(names)))
+            return dict(enumerate(range(len(names))))
         places: dict[int, int] = {}
         for place, name in enumerate(names):
             column = self._index.find(name)
             if places.setdefault(column, place) != place:
                 raise Invalid(f"two columns match {self.table.names[column]!r}; rename one")
         for column, name in enumerate(self.table.names):
-            if column not in places:
+            if column not in places and name not in self._may_lack:
                 raise Invalid(f"column {name!r} of the table is missing; add it, even if all null")
-        return [places[column] for column in range(len(places))]
+        return places
 
     def convert(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        pairs = zip(self.order(rows.schema.names), self.table, strict=True)
-        arrays = [cast_exactly(rows.column(place), field) for place, field in pairs]
+        places = self.order(rows.schema.names)
+        arrays = []
+        for column, field in enumerate(self.table):
+            values = rows.column(places[column]) if column in places else pa.nulls(len(rows))
+            try:
+                arrays.append(cast_exactly(values, field))
+            except Invalid:
+                if field.name in self._provisional:
+                    raise Outgrown(field.name) from None
+                raise
         return pa.record_batch(arrays, schema=self.table)

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from hippos import reads
 from hippos.errors import Invalid, plain_interrupts
 from hippos.publish.nesting import inner_fields
 from hippos.table import Table
@@ -32,12 +33,15 @@ def _is(frame: object, module: str, kind: str) -> bool:
 
 
 def open_frame(frame: Any) -> Source:
+    """Notes the reads that it is known to come from."""
+    known = reads.marked(frame)
+    reads.note(known or ())
     if _is(frame, "pandas", "DataFrame"):
         frame = _from_pandas(frame)
     elif _is(frame, "polars", "DataFrame") or _is(frame, "polars", "LazyFrame"):
         return _from_polars(frame)
     elif _is(frame, "duckdb", "DuckDBPyRelation"):
-        frame = _from_duckdb(frame)
+        return _from_duckdb(frame, is_marked=known is not None)
     elif isinstance(frame, Table):
         frame = frame.scan()
 
@@ -51,7 +55,7 @@ def open_frame(frame: Any) -> Source:
             frame = pa.RecordBatchReader.from_stream(frame)
         except (pa.ArrowInvalid, TypeError) as error:
             raise Invalid(f"this {type(frame).__name__} is not a table ({error})") from None
-    return Source(frame.schema, frame, in_memory=False)
+    return Source(frame.schema, reads.pulled(frame), in_memory=False)
 
 
 def _no_such_type(name: str, kind: object) -> Invalid:
@@ -88,11 +92,16 @@ def _check_duckdb_type(name: str, kind: Any) -> None:
             _check_duckdb_type(name, inner)
 
 
-def _from_duckdb(relation: Any) -> pa.RecordBatchReader:
+def _from_duckdb(relation: Any, is_marked: bool) -> Source:
+    from hippos.sql.relations import reads_of
+
     for name, kind in zip(relation.columns, relation.types, strict=True):
         _check_duckdb_type(name, kind)
     with plain_interrupts():
-        return relation.to_arrow_reader(BATCH_ROWS)
+        if not is_marked:
+            reads.note(reads_of(relation))
+        reader = relation.to_arrow_reader(BATCH_ROWS)
+    return Source(reader.schema, reader, in_memory=False)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

@@ -10,6 +10,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hippos import forks
 from hippos.errors import Error, Invalid
 from hippos.publish.casts import make_plain, plain_type
 from hippos.publish.frames import Source, open_frame
@@ -96,6 +97,7 @@ class Pieces:
         """`held` says that the caller keeps all of the frames alive anyway."""
         first = open_frame(next(frames))
         self.schema: pa.Schema = first.schema
+        self.in_memory = held and first.in_memory  # Of the first frame.
         self._held = held
         self._unread = self._read(chain([first], map(open_frame, frames)))
         self._pieces: list[Piece] = []
@@ -152,7 +154,10 @@ class Pieces:
     def _write(self, data: memoryview) -> Callable[[], pa.RecordBatch]:
         try:
             # Unlinked, so that not even SIGKILL leaves it behind.
-            spool = self._spool = self._spool or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            if self._spool is None:
+                self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                forks.withhold_from_children(self._spool)
+            spool = self._spool
             offset, size = spool.tell(), len(data)
             while data:
                 data = data[spool.write(data) :]

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from hippos import forks
 from hippos._usage import WRONG_USAGE
 from hippos.acting import project_of
 from hippos.errors import Error, Invalid, from_reply
@@ -16,7 +17,7 @@ from hippos.publish.request import FileOptions, Published, Request, as_list, pub
 
 PACKAGE = Path(__file__).resolve().parent.parent
 STOP_TIMEOUT_S = 10.0
-SWITCHES = ("overwrite", "add_columns", "all_text", "no_quotes", "skip_blank_lines")
+SWITCHES = ("overwrite", "add_columns", "all_text", "no_quotes", "skip_blank_lines", "dry_run")
 
 
 def find_program() -> str:
@@ -55,6 +56,8 @@ def _flags(request: Request, options: FileOptions) -> list[str]:
         "id": request.id,
         "overwrite": request.overwrite,
         "replace_where": request.replace_where,
+        "if_version": request.if_version,
+        "dry_run": request.dry_run,
         "add_columns": request.add_columns,
         "types": _pairs(request.types),
         "slice_size": request.slice_size,
@@ -82,14 +85,17 @@ def _as_text(path: str) -> str:
 
 def _run(command: list[str], environment: dict[str, str]) -> tuple[int, str, str]:
     try:
-        child = subprocess.Popen(
-            command,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        )
+        with (
+            forks.postponed
+        ):  # A forked child that had hh's ends of the pipes would keep us waiting.
+            child = subprocess.Popen(
+                command,
+                env=environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+            )
     except (OSError, ValueError) as error:
         raise Invalid(
             f"cannot run {command[0]}: {error}; for very many files, name a folder or a glob"
@@ -126,8 +132,8 @@ def publish_files(
     command += ["--", request.table, *map(_as_text, paths)]
     status, out, err = _run(command, environment | cluster)
     if status == 0:
-        nodes.acting.settle(project_of(request.table))
         reply = json.loads(out)
+        nodes.acting.settle(project_of(reply["table"]))
         notes = [line.removeprefix("note: ") for line in err.splitlines()]
         return published(reply, reply["already_published"], notes)
     if out.startswith('{"error"'):

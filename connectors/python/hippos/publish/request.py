@@ -39,6 +39,9 @@ class FileOptions(TypedDict, total=False):
     null: str | Sequence[str]
     rejects: FilePath
     chunk_size: int | str
+    escapes: str
+    records: str
+    sheet: str
 
 
 def as_list(one_or_many: Any) -> list[Any]:
@@ -64,6 +67,8 @@ class Request:
     id: str | None
     overwrite: bool
     replace_where: str | None
+    if_version: int | None
+    dry_run: bool
     add_columns: bool
     types: dict[str, str]
     slice_size: int | None
@@ -94,7 +99,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Published:
-    """One commit. `rows`, `parts` and `bytes` are what it added, the last in one replica."""
+    """One commit. `rows`, `parts` and `bytes` are what it added, the last in one replica.
+
+    A dry run counts only rows, and its `version` is 0.
+    """
 
     table: str
     version: int

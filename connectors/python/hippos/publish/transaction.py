@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any, Self
 
-from hippos import errors
+from hippos import errors, forks
 from hippos.address import normal_url
 from hippos.nodes import Body, Json, Nodes, Unreachable
 from hippos.publish.columns import Matcher
@@ -45,12 +45,15 @@ class Transaction:
         self._path = f"/v1/transactions/{opened['transaction']}"
         self._ended = threading.Event()
         self._committed = False
+        self._process = forks.this_process()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._beat, name="hippos-heartbeat", daemon=True).start()
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if forks.this_process() != self._process:
+            return
         self._ended.set()
         unreachable = isinstance(error, TransactionLost) and isinstance(error.error, Unreachable)
         if not self._committed and not unreachable:
@@ -73,8 +76,10 @@ class Transaction:
                 raise
             raise (TransactionLost if isinstance(error, Unreachable) else lost)(error) from None
 
-    def send_slice(self, number: int, pieces: Iterator[Piece], matcher: Matcher) -> tuple[Any, int]:
-        """Makes one attempt, and returns it with the number of pieces that it took."""
+    def send_slice(
+        self, number: int, pieces: Iterator[Piece], matcher: Matcher
+    ) -> tuple[Any, list[int]]:
+        """Makes one attempt, and returns it with the rows of each piece that it took."""
         started = self._ask("POST", "attempts", {"slice": number}, TransactionLost)
         attempt = started["attempt"]
         try:
@@ -84,7 +89,7 @@ class Transaction:
             with suppress(AttemptLost, errors.Error):
                 self._ask("DELETE", f"attempts/{attempt}", None, AttemptLost)
             raise
-        return attempt, len(sent)
+        return attempt, sent
 
     def _send_pieces(
         self, attempt: str, urls: list[str], pieces: Iterator[Piece], matcher: Matcher
@@ -116,9 +121,8 @@ class Transaction:
             pool.shutdown(wait=False, cancel_futures=True)
         return sent
 
-    def commit(self, attempts: list[Any], publish_id: str, digest: str | None, slow: bool) -> Json:
+    def commit(self, body: Json, slow: bool) -> Json:
         """A commit is `slow`, and may take any time, if it has to rewrite parts."""
-        body = {"attempts": attempts, "id": publish_id} | ({"digest": digest} if digest else {})
         reply: Json = self._ask("POST", "commit", body, TransactionLost, slow)
         self._committed = True
         return reply

@@ -9,6 +9,7 @@ import duckdb
 from hippos.acting import fold
 from hippos.nodes import Json
 from hippos.plan import Column
+from hippos.reads import Read
 from hippos.sql.filters import Filter, Translator, all_of
 from hippos.sql.syntax import call_for_json, duckdb_type, identifier, objects, text_literal
 
@@ -32,9 +33,7 @@ Name = tuple[str, str]  # A schema and a table in DuckDB, in folded case.
 class Source:
     """One version of a table, and what one query needs of it."""
 
-    full_name: str
-    table_id: str
-    version: int
+    read: Read
     columns: list[Column]
     keys: list[str]
     names: list[Name] = field(default_factory=list)

@@ -15,8 +15,9 @@ MAX_PARTS = 100_000
 # Parquet's bounds leave out NaN; without can_have_nan DuckDB skips blocks that hold it.
 _OPTIONS = "hive_partitioning = false, can_have_nan = true"
 
-# Each column's id, name and type. A nested column has no type here, as its type never changes.
-Layout = frozenset[tuple[int, str, str | None]]
+# The id, name, type and number of children of each node of a part's schema, in the file's order.
+# Only columns have ids, and not the fields inside them.
+Layout = tuple[tuple[int | None, str, str | None, int | None], ...]
 
 
 class PartLayouts:
@@ -48,12 +49,13 @@ class PartLayouts:
         if new := [file for file, part in parts.items() if part not in self._layouts]:
             found = self._connection.execute(
                 "SELECT layout, list(file_name) FROM ("
-                "SELECT file_name, list_sort(list((field_id, name, duckdb_type))) AS layout "
-                f"FROM parquet_schema({list_literal(new)}) WHERE field_id IS NOT NULL "
+                "SELECT file_name, "
+                "list((field_id, name, duckdb_type, num_children) ORDER BY column_id) AS layout "
+                f"FROM parquet_schema({list_literal(new)}) "
                 "GROUP BY file_name) GROUP BY layout"
             )
             for columns, alike in found.fetchall():
-                self._layouts |= dict.fromkeys(map(parts.__getitem__, alike), frozenset(columns))
+                self._layouts |= dict.fromkeys(map(parts.__getitem__, alike), tuple(columns))
         groups: dict[Layout, list[str]] = {}
         for file, part in parts.items():
             groups.setdefault(self._layouts[part], []).append(file)
@@ -62,6 +64,6 @@ class PartLayouts:
 
 def _columns(wanted: list[Column], layout: Layout) -> str:
     # Qualified, as a part may have a column with the name of one of these aliases.
-    stored = {number: f"part.{identifier(name)}" for number, name, _ in layout}
+    stored = {number: f"part.{identifier(name)}" for number, name, _, _ in layout}
     columns = [f"{stored.get(c.id, 'NULL')}::{duckdb_type(c.type)} AS c{c.id}" for c in wanted]
     return ", ".join(columns) or "NULL"

@@ -12,6 +12,7 @@ from hippos.acting import fold
 from hippos.column_types import ColumnType, parse_type
 from hippos.errors import Invalid
 from hippos.nodes import Json
+from hippos.parameters import text_literal as text_literal
 
 _DUCKDB_TYPES = {
     "bool": "BOOLEAN",
@@ -30,10 +31,6 @@ _DUCKDB_TYPES = {
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def text_literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def list_literal(texts: Iterable[str]) -> str:
@@ -100,8 +97,8 @@ class TableReference:
     optional: bool
 
 
-def table_references(connection: duckdb.DuckDBPyConnection, query: str) -> list[TableReference]:
-    """In the order of the text. Raises unless `query` is one SELECT."""
+def parse(connection: duckdb.DuckDBPyConnection, query: str) -> Json:
+    """Raises unless `query` is one SELECT."""
     tree = call_for_json(connection, f"json_serialize_sql({text_literal(query)})")
     if tree["error"]:
         connection.extract_statements(query)  # Raises a syntax error, with its place.
@@ -111,6 +108,11 @@ def table_references(connection: duckdb.DuckDBPyConnection, query: str) -> list[
         )
     if len(tree["statements"]) != 1:
         raise Invalid(f"give one query, not {len(tree['statements'])}")
+    return tree
+
+
+def table_references(tree: Json) -> list[TableReference]:
+    """In the order of the text."""
     named: list[tuple[int, str, str]] = []
     common_tables: set[str] = set()
     for node in objects(tree):

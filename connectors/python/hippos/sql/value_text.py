@@ -1,4 +1,4 @@
-"""SQL that turns a value into the text that `hh scan` gives it; docs/types.md has the rules."""
+"""SQL that gives a value the text that `hh scan` does; docs/reference/types.md has the rules."""
 
 import json
 import re

@@ -13,10 +13,11 @@ import duckdb
 from hippos.errors import Invalid
 from hippos.nodes import Nodes
 from hippos.plan import Column, Plan, ReadStats, plan_read
-from hippos.ranges import Fetch
+from hippos.ranges import fetch_partition
 from hippos.sql.filters import any_of
 from hippos.sql.needs import Source, sql_name
 from hippos.sql.part_layouts import PartLayouts
+from hippos.sql.relations import tag
 from hippos.sql.syntax import duckdb_type, identifier, text_literal
 
 # A lookup that finds more than this is quicker when DuckDB decodes the parts.
@@ -39,7 +40,6 @@ class Loader:
     nodes: Nodes
     stats: ReadStats
     scratch: Path
-    home: Path | None
     requests: Executor
     layouts: PartLayouts
     _fetches: list[Future[list[str]]] = field(default_factory=list)
@@ -67,9 +67,10 @@ class Loader:
         )
         if not source.scans:
             # Nothing should read this view. If something does, it must not find it empty.
-            select = f"SELECT {columns} WHERE {_refusal(source.full_name)}::BOOLEAN"
+            select = f"SELECT {columns} WHERE {_refusal(source.read.table)}::BOOLEAN"
         else:
-            select = f"SELECT {columns} " + (f"FROM {rows}" if rows else "WHERE false")
+            select = f"SELECT {columns} " + (f"FROM {rows} WHERE " if rows else "WHERE false AND ")
+            select += tag([source.read])
         for name in source.names:
             self.connection.execute(f"CREATE VIEW {sql_name(name)} AS {select}")
 
@@ -81,8 +82,12 @@ class Loader:
         if lookup and (table := self._look_up(plan)):
             return lambda: table
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        fetch = Fetch(self.nodes, plan, self.stats, folder, self.home)
-        fetches = [self.requests.submit(fetch.partition, *p) for p in enumerate(plan.partitions)]
+        fetches = [
+            self.requests.submit(
+                fetch_partition, self.nodes, plan, each, self.stats, folder / str(n)
+            )
+            for n, each in enumerate(plan.partitions)
+        ]
         self._fetches += fetches
 
         def finish() -> str:
@@ -100,8 +105,8 @@ class Loader:
 
     def _plan_where(self, source: Source, where: str | None) -> Plan:
         columns = [column.name for column in source.columns if column in source.wanted]
-        held = {"table_id": source.table_id, "version": source.version}
-        return plan_read(self.nodes, source.full_name, {"where": where, "columns": columns} | held)
+        held = {"table_id": source.read.table_id, "version": source.read.version}
+        return plan_read(self.nodes, source.read.table, {"where": where, "columns": columns} | held)
 
     def _look_up(self, plan: Plan) -> str | None:
         """Lets the nodes filter. Returns None if they find too much."""
@@ -136,5 +141,5 @@ def _expression(column: Column, source: Source, empty: bool) -> str:
     kind = duckdb_type(column.type)
     if column not in source.wanted:
         # DuckDB checks no checksum, so it must have no way to reach bytes that were not verified.
-        return f"{_refusal(f'{source.full_name}.{column.name}')}::{kind}"
+        return f"{_refusal(f'{source.read.table}.{column.name}')}::{kind}"
     return f"NULL::{kind}" if empty else f"c{column.id}"

@@ -6,6 +6,7 @@ import io.hungryhippos.spark.change.CachedRows;
 import io.hungryhippos.spark.change.Procedures;
 import io.hungryhippos.spark.client.Cluster;
 import io.hungryhippos.spark.client.HipposException;
+import io.hungryhippos.spark.client.Names;
 import io.hungryhippos.spark.client.TableInfo;
 import io.hungryhippos.spark.sharding.BucketFunctions;
 import io.hungryhippos.spark.table.HipposTable;
@@ -60,17 +61,19 @@ public final class HipposCatalog
 
   @Override
   public Identifier[] listTables(String[] namespace) throws NoSuchNamespaceException {
-    String project = project(namespace);
-    Identifier[] found =
-        allTables().stream()
-            .filter(table -> table.namespace()[0].equalsIgnoreCase(project))
-            .toArray(Identifier[]::new);
-    if (found.length == 0) loadNamespaceMetadata(new String[] {project});
-    return found;
+    List<Identifier> tables = allTables();
+    String project = Names.find(project(namespace), reachable(tables));
+    if (project == null) {
+      loadNamespaceMetadata(namespace);
+      return new Identifier[0];
+    }
+    return tables.stream()
+        .filter(table -> Names.same(table.namespace()[0], project))
+        .toArray(Identifier[]::new);
   }
 
   @Override
-  public Table loadTable(Identifier table) throws NoSuchTableException {
+  public HipposTable loadTable(Identifier table) throws NoSuchTableException {
     TableInfo info = find(table);
     if (info == null) throw new NoSuchTableException(table);
     return new HipposTable(cluster, info);
@@ -93,8 +96,7 @@ public final class HipposCatalog
 
   private Table loadEarlier(Identifier table, String query) throws NoSuchTableException {
     // Asked apart, so that a missing version is not reported as a missing table.
-    if (find(table) == null) throw new NoSuchTableException(table);
-    return new HipposTable(cluster, cluster.describe(path(table) + query));
+    return loadTable(table).at(cluster.describe(path(table) + query));
   }
 
   @Override
@@ -119,10 +121,9 @@ public final class HipposCatalog
   public StagedTable stageReplace(
       Identifier table, org.apache.spark.sql.connector.catalog.TableInfo definition)
       throws NoSuchNamespaceException, NoSuchTableException {
-    TableInfo old = find(table);
-    if (old == null) throw new NoSuchTableException(table);
+    if (find(table) == null) throw new NoSuchTableException(table);
     return NewTable.replace(
-        cluster, project(table.namespace()), table.name(), new Definition(definition), old);
+        cluster, project(table.namespace()), table.name(), new Definition(definition));
   }
 
   @Override
@@ -130,10 +131,9 @@ public final class HipposCatalog
       Identifier table, org.apache.spark.sql.connector.catalog.TableInfo definition)
       throws NoSuchNamespaceException {
     String project = project(table.namespace());
-    TableInfo old = find(table);
-    return old == null
+    return find(table) == null
         ? NewTable.create(cluster, project, table.name(), new Definition(definition))
-        : NewTable.replace(cluster, project, table.name(), new Definition(definition), old);
+        : NewTable.replace(cluster, project, table.name(), new Definition(definition));
   }
 
   @Override
@@ -180,7 +180,10 @@ public final class HipposCatalog
 
   @Override
   public String[][] listNamespaces() {
-    return projects().stream().map(project -> new String[] {project}).toArray(String[][]::new);
+    return reachable(allTables()).stream()
+        .sorted(String.CASE_INSENSITIVE_ORDER)
+        .map(project -> new String[] {project})
+        .toArray(String[][]::new);
   }
 
   @Override
@@ -195,7 +198,8 @@ public final class HipposCatalog
       throws NoSuchNamespaceException {
     String project = project(namespace);
     // `USE hh` must work also for someone who is not in the default project.
-    if (!project.equalsIgnoreCase(cluster.defaultProject()) && !projects().contains(project)) {
+    if (!Names.same(project, cluster.defaultProject())
+        && Names.find(project, reachable(allTables())) == null) {
       throw new NoSuchNamespaceException(namespace);
     }
     return Map.of();
@@ -242,18 +246,22 @@ public final class HipposCatalog
     return namespace.length == 0 ? cluster.defaultProject() : namespace[0];
   }
 
-  /** Those that this catalog acts in or still may, and those that share a table with them. */
-  private Set<String> projects() {
-    Set<String> projects = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    String acting = cluster.actingProject();
+  /** The projects that this catalog acts in or still may, and those of the tables that it sees. */
+  private Set<String> reachable(List<Identifier> tables) {
+    Set<String> projects = new TreeSet<>();
     for (JsonNode project : cluster.get("/v1/projects")) {
-      String listed = project.required("name").asText();
       // An administrator is also shown the projects of others.
-      if (project.hasNonNull("role") && (acting == null || acting.equalsIgnoreCase(listed))) {
-        projects.add(listed);
-      }
+      if (project.hasNonNull("role")) projects.add(project.required("name").asText());
     }
-    allTables().forEach(table -> projects.add(table.namespace()[0]));
+    String acting = cluster.actingProject();
+    if (acting != null) {
+      String stored = Names.find(acting, projects);
+      projects.removeIf(project -> !project.equals(stored));
+    }
+    for (Identifier table : tables) {
+      String project = table.namespace()[0];
+      if (projects.stream().noneMatch(known -> Names.same(known, project))) projects.add(project);
+    }
     return projects;
   }
 

@@ -3,8 +3,10 @@ package io.hungryhippos.spark;
 import io.hungryhippos.spark.optimizer.DeleteTarget;
 import io.hungryhippos.spark.optimizer.KeepLogicalLinks;
 import io.hungryhippos.spark.optimizer.MergeSchema;
+import io.hungryhippos.spark.optimizer.PartitionClause;
 import io.hungryhippos.spark.optimizer.PlanScans;
 import io.hungryhippos.spark.optimizer.SameColumns;
+import io.hungryhippos.spark.read.Lineage;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import scala.runtime.BoxedUnit;
@@ -20,10 +22,13 @@ public final class HipposExtensions implements SparkSessionExtensionsProvider {
             plan -> {
               PlanScans.addTo(session.experimental());
               SameColumns.remember(plan);
+              Lineage.rememberCheckpoint(plan);
               return BoxedUnit.UNIT;
             });
     // Only the rules for hints run before Spark matches a write's columns to the table's.
     extensions.injectHintResolutionRule(MergeSchema::new);
+    extensions.injectHintResolutionRule(
+        session -> new PartitionClause(session, HipposCatalog.class));
     extensions.injectPlanNormalizationRule(session -> new SameColumns());
     extensions.injectPlanNormalizationRule(session -> new DeleteTarget());
     extensions.injectQueryPostPlannerStrategyRule(session -> new KeepLogicalLinks());

@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.SupportsCatalogOptions;
+import org.apache.spark.sql.connector.catalog.SupportsV1OverwriteWithSaveAsTable;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.internal.SQLConf;
@@ -18,7 +19,8 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * through one: {@code hh} if it is set up and the options agree with it, or else one that is added
  * to the session for those options.
  */
-public final class HipposFormat implements SupportsCatalogOptions, DataSourceRegister {
+public final class HipposFormat
+    implements SupportsCatalogOptions, SupportsV1OverwriteWithSaveAsTable, DataSourceRegister {
   private static final String CATALOGS = "spark.sql.catalog.";
   private static final String USUAL_CATALOG = "hh";
 

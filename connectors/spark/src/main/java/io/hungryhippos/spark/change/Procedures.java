@@ -19,6 +19,8 @@ public final class Procedures {
   private static final String[] NAMESPACE = {"system"};
   private static final ProcedureParameter TABLE =
       ProcedureParameter.in("table", DataTypes.StringType).build();
+  private static final ProcedureParameter IF_VERSION =
+      ProcedureParameter.in("if_version", DataTypes.LongType).defaultValue("NULL").build();
   private static final String COUNTS =
       "rows_added BIGINT, rows_removed BIGINT, parts_added BIGINT, parts_removed BIGINT";
   private static final StructType CHANGED =
@@ -28,7 +30,8 @@ public final class Procedures {
       StructType.fromDDL(
           "version BIGINT, `time` TIMESTAMP, `change` STRING, name STRING, `rows` BIGINT,"
               + " bytes BIGINT, "
-              + COUNTS);
+              + COUNTS
+              + ", `user` STRING, id STRING");
   private static final StructType VACUUMED =
       StructType.fromDDL(
           "`table` STRING, dropped BOOLEAN, oldest_version BIGINT, versions_expired BIGINT,"
@@ -67,7 +70,7 @@ public final class Procedures {
         new Procedure(
             "compact",
             "merges and orders a table's small parts",
-            List.of(TABLE, optionalText("sort_by"), flag("all")),
+            List.of(TABLE, optionalText("sort_by"), flag("all"), IF_VERSION),
             CHANGED,
             this::compact),
         new Procedure(
@@ -79,13 +82,13 @@ public final class Procedures {
         new Procedure(
             "rollback",
             "makes a new version that is like an earlier one",
-            List.of(TABLE, version),
+            List.of(TABLE, version, IF_VERSION),
             CHANGED,
             arguments -> change(arguments, "/rollback", Map.of("version", arguments.getLong(1)))),
         new Procedure(
             "undrop",
             "brings back the table last dropped under a name",
-            List.of(TABLE),
+            List.of(TABLE, IF_VERSION),
             CHANGED,
             arguments -> change(arguments, "/undrop", Map.of())),
         new Procedure(
@@ -125,7 +128,11 @@ public final class Procedures {
     return reply.required("tables");
   }
 
-  private Iterable<JsonNode> change(InternalRow arguments, String route, Object request) {
+  /** The last argument is `if_version`. */
+  private Iterable<JsonNode> change(InternalRow arguments, String route, Map<String, ?> fields) {
+    Map<String, Object> request = new HashMap<>(fields);
+    int last = arguments.numFields() - 1;
+    if (!arguments.isNullAt(last)) request.put("if_version", arguments.getLong(last));
     JsonNode reply = cluster.change("POST", path(arguments) + route, request);
     List<String> table = table(arguments);
     CachedRows.renew(catalog, table.get(0), table.get(1));

@@ -91,6 +91,11 @@ public final class Cluster implements Serializable {
     return settleOn(project) || project.equals(acting.get()) ? reply : request.get();
   }
 
+  /** The same through every catalog that reaches this cluster. */
+  public String id() {
+    return get("/v1/cluster").required("id").asText();
+  }
+
   public List<String> urls() {
     return List.of(urls);
   }

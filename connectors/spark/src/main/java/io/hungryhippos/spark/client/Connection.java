@@ -96,7 +96,7 @@ final class Connection implements Closeable {
     long start = System.nanoTime();
     long lastSignOfLife = start;
     while (selector.select(ready -> {}, POLL_MS) == 0) {
-      stopIfCancelled();
+      if (isCancelled()) throw new InterruptedIOException("cancelled");
       if (System.nanoTime() - lastSignOfLife < PATIENCE_NS) continue;
       if (System.nanoTime() - start > maxSilenceNs) {
         throw new SocketTimeoutException("the node does not answer");
@@ -115,11 +115,9 @@ final class Connection implements Closeable {
     }
   }
 
-  static void stopIfCancelled() throws InterruptedIOException {
+  static boolean isCancelled() {
     TaskContext task = TaskContext.get();
-    if (Thread.currentThread().isInterrupted() || (task != null && task.isInterrupted())) {
-      throw new InterruptedIOException("cancelled");
-    }
+    return Thread.currentThread().isInterrupted() || (task != null && task.isInterrupted());
   }
 
   @Override

@@ -1,7 +1,6 @@
 package io.hungryhippos.spark.client;
 
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.ConnectException;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,11 +37,7 @@ public final class Failover {
 
   /** Takes an IOException or a HipposException, and throws if no other node is worth trying. */
   public void moveOn(Exception failure) {
-    try {
-      Connection.stopIfCancelled();
-    } catch (InterruptedIOException e) {
-      throw new HipposException("cancelled", "the request was cancelled", failure);
-    }
+    if (Connection.isCancelled()) throw HipposException.cancelled(failure);
     if (failure instanceof HipposException fromNode) {
       if (!fromNode.worthAnotherNode()) throw fromNode;
       if (reported == null) reported = fromNode;

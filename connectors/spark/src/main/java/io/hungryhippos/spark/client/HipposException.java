@@ -3,7 +3,7 @@ package io.hungryhippos.spark.client;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Set;
 
-/** A failure with one of the codes in docs/http-api.md. */
+/** A failure with one of the codes in docs/reference/http-api.md. */
 public final class HipposException extends RuntimeException {
   private static final long serialVersionUID = 1L;
   private static final Set<String> SAME_ON_EVERY_NODE =
@@ -23,6 +23,15 @@ public final class HipposException extends RuntimeException {
   /** From a node's {@code {"code", "message"}}. */
   public static HipposException from(JsonNode error) {
     return new HipposException(error.path("code").asText(), error.path("message").asText());
+  }
+
+  public static HipposException cancelled(Throwable cause) {
+    return new HipposException("cancelled", "the request was cancelled", cause);
+  }
+
+  public static HipposException oldNode() {
+    return new HipposException(
+        "unsupported", "a node is older than Spark's connector; upgrade the nodes first");
   }
 
   public String code() {

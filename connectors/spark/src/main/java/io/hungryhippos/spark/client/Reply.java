@@ -10,8 +10,9 @@ import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 
 /**
- * The body of a successful HTTP reply. The JDK's clients pass a body through the heap, and may
- * repeat a request unasked; this one reads from the socket into the caller's buffer.
+ * The body of a successful HTTP reply, read from the socket into the caller's buffer. The JDK's
+ * HttpClient passes a body between threads in new 16 KiB buffers, and with it a full scan takes
+ * Spark about half as much processor time again.
  */
 public final class Reply implements AutoCloseable {
   private static final int MAX_LINE_BYTES = 8192;

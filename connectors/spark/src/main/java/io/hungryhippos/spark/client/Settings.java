@@ -75,8 +75,10 @@ public final class Settings {
 
   /** Null if none is named. */
   String project() {
-    String project = setting("project", "HH_PROJECT");
-    return project.isEmpty() ? null : project;
+    // Not stripped, because "sales " may be stored beside "sales". The nodes tell which is meant.
+    String project = options.getOrDefault("project", "");
+    if (project.isBlank()) project = System.getenv().getOrDefault("HH_PROJECT", "");
+    return project.isBlank() ? null : project;
   }
 
   Trust trust() {

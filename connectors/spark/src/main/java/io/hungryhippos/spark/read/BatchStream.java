@@ -38,7 +38,7 @@ final class BatchStream implements AutoCloseable {
   private byte[] body = new byte[0];
   private long received;
   private int rows;
-  private int part;
+  private String resume;
   private int nextNode;
   private int nextBuffer;
 
@@ -52,9 +52,9 @@ final class BatchStream implements AutoCloseable {
     return rows;
   }
 
-  /** The batch's index in the request's parts, or 0 for an aggregate. */
-  int part() {
-    return part;
+  /** With this in the request, any node goes on after this batch. */
+  String resume() {
+    return resume;
   }
 
   /** Valid until the next batch. */
@@ -73,9 +73,11 @@ final class BatchStream implements AutoCloseable {
       expect(message.headerType() == MessageHeader.RecordBatch);
       if (isEnd(message)) return false;
       locate((RecordBatch) message.header(new RecordBatch()), message.bodyLength());
+      // Such a node would answer a resumed request with the first rows again.
+      if (rows > 0 && resume == null) throw HipposException.oldNode();
       received += rows;
       return true;
-    } catch (IndexOutOfBoundsException | NumberFormatException e) {
+    } catch (IndexOutOfBoundsException e) {
       throw new IOException("the reply is a malformed Arrow stream", e);
     }
   }
@@ -99,10 +101,11 @@ final class BatchStream implements AutoCloseable {
   }
 
   private boolean isEnd(Message message) throws IOException {
+    resume = null;
     for (int i = 0; i < message.customMetadataLength(); i++) {
       KeyValue entry = message.customMetadata(i);
       byte[] value = entry.value().getBytes(StandardCharsets.UTF_8);
-      if (entry.key().equals("hh.part")) part = Integer.parseInt(entry.value());
+      if (entry.key().equals("hh.resume")) resume = entry.value();
       if (entry.key().equals("hh.error")) throw HipposException.from(Json.read(value));
       if (entry.key().equals("hh.end")) {
         long sent = Json.read(value).path("rows").asLong(-1);

@@ -66,7 +66,11 @@ public final class HipposScan
   }
 
   Cluster cluster() {
-    return planner.cluster;
+    return origin().cluster();
+  }
+
+  Origin origin() {
+    return planner.origin;
   }
 
   public Query query() {
@@ -162,7 +166,7 @@ public final class HipposScan
   public PartitionReaderFactory createReaderFactory() {
     boolean split = layout.count > 0 && layout.count > layout.key.buckets();
     return new PartitionScan.Factory(
-        planner.cluster, query, split ? new Split(query, layout.key, layout.count) : null);
+        origin(), query, split ? new Split(query, layout.key, layout.count) : null);
   }
 
   @Override

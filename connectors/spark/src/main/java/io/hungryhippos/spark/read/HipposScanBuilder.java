@@ -1,6 +1,5 @@
 package io.hungryhippos.spark.read;
 
-import io.hungryhippos.spark.client.Cluster;
 import io.hungryhippos.spark.client.TableInfo;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,21 +22,21 @@ public final class HipposScanBuilder
   // The nodes take 1 MiB, and a char is at most three bytes.
   private static final int MAX_FILTER_CHARS = 340_000;
 
-  private final Cluster cluster;
+  private final Origin origin;
   private final TableInfo table;
   private final TableInfo.Key dimension;
   private final StringBuilder where = new StringBuilder();
   private StructType columns;
   private long limit = Query.NO_LIMIT;
 
-  public HipposScanBuilder(Cluster cluster, TableInfo table, CaseInsensitiveStringMap options) {
+  public HipposScanBuilder(Origin origin, TableInfo table, CaseInsensitiveStringMap options) {
     // Only load(TABLE), which sets `path`, has used these. Elsewhere they would read the latest.
     boolean earlier = options.containsKey("version") || options.containsKey("as_of");
     if (earlier && !options.containsKey("path")) {
       throw new IllegalArgumentException(
           "outside format(\"hh\"), the options are versionAsOf and timestampAsOf");
     }
-    this.cluster = cluster;
+    this.origin = origin;
     this.table = table;
     this.dimension = options.containsKey("dimension") ? key(options.get("dimension")) : null;
     this.columns = table.schema();
@@ -92,8 +91,8 @@ public final class HipposScanBuilder
   @Override
   public Scan build() {
     Query query = Query.rows(table, columns, where.toString(), limit);
-    RunningReads.beforePlanning(cluster, table);
-    var planner = new Planner(cluster, table, query.where());
+    RunningReads.beforePlanning(origin.cluster(), table);
+    var planner = new Planner(origin, table, query.where());
     return new HipposScan(planner, query, dimension);
   }
 }

@@ -67,7 +67,7 @@ final class Hold {
       answered.await();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new HipposException("cancelled", "the request was cancelled", e);
+      throw HipposException.cancelled(e);
     }
   }
 

@@ -7,9 +7,11 @@ import java.net.URI;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.connector.read.HasPartitionKey;
+import org.apache.spark.util.Utils;
 
 /** One task's requests. `number` is its bucket, if the scan is partitioned by a key. */
 record Partition(int number, List<Request> requests) implements HasPartitionKey {
@@ -78,6 +80,9 @@ record Partition(int number, List<Request> requests) implements HasPartitionKey 
 
   @Override
   public String[] preferredLocations() {
+    // A local master offers its cores again only when a task ends. In a stage that also reads the
+    // cache, it would wait for ever for an executor on the node's host.
+    if (Utils.isLocalMaster(SparkEnv.get().conf())) return new String[0];
     return requests.stream().max(Comparator.comparingLong(Request::rows)).stream()
         .map(largest -> URI.create(largest.urls().get(0)).getHost())
         .toArray(String[]::new);

@@ -6,6 +6,7 @@ import io.hungryhippos.spark.client.HipposException;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
@@ -17,7 +18,11 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
 final class PartitionScan implements PartitionReader<ColumnarBatch> {
 
   /** `split` is null unless tasks share stored buckets. */
-  record Factory(Cluster cluster, Query query, Split split) implements PartitionReaderFactory {
+  record Factory(Origin origin, Query query, Split split) implements PartitionReaderFactory {
+    Cluster cluster() {
+      return origin.cluster();
+    }
+
     @Override
     public boolean supportColumnarReads(InputPartition partition) {
       return true;
@@ -43,12 +48,9 @@ final class PartitionScan implements PartitionReader<ColumnarBatch> {
   private long rowsWanted;
   private int[] kept = new int[0];
 
-  private List<String> parts; // Of the current request; null between requests.
+  private Map<String, Object> request; // Null between requests.
   private Failover failover;
   private BatchStream stream;
-  private int firstPartOfStream;
-  private int part;
-  private long rowsOfPart;
 
   private PartitionScan(Factory scan, Partition partition) {
     this.scan = scan;
@@ -66,13 +68,20 @@ final class PartitionScan implements PartitionReader<ColumnarBatch> {
 
   @Override
   public boolean next() {
-    while (parts != null || startRequest()) {
+    while (request != null || startRequest()) {
       try {
-        if (!receive()) {
+        if (stream == null) {
+          var reply = scan.cluster().stream(failover.url(), scan.query.path(), request);
+          stream = new BatchStream(reply, types);
+        }
+        if (!stream.next()) {
           close();
-          parts = null;
-        } else if (stream.rows() > 0 && present()) {
-          return true;
+          request = null;
+        } else if (stream.rows() > 0) {
+          failover.madeProgress();
+          request.put("resume", stream.resume());
+          if (rowsWanted != Query.NO_LIMIT) rowsWanted -= stream.rows();
+          if (present()) return true;
         }
       } catch (IOException | HipposException e) {
         close();
@@ -84,29 +93,9 @@ final class PartitionScan implements PartitionReader<ColumnarBatch> {
 
   private boolean startRequest() {
     if (!requests.hasNext() || rowsWanted <= 0) return false;
-    Partition.Request request = requests.next();
-    parts = request.parts();
-    failover = new Failover(request.urls());
-    part = 0;
-    rowsOfPart = 0;
-    return true;
-  }
-
-  private boolean receive() throws IOException {
-    if (stream == null) {
-      if (rowsWanted <= 0) return false;
-      var request = scan.query.request(parts.subList(part, parts.size()), rowsOfPart, rowsWanted);
-      var reply = scan.cluster.stream(failover.url(), scan.query.path(), request);
-      stream = new BatchStream(reply, types);
-      firstPartOfStream = part;
-    }
-    if (!stream.next()) return false;
-    if (stream.rows() == 0) return true;
-    failover.madeProgress();
-    if (firstPartOfStream + stream.part() != part) rowsOfPart = 0;
-    part = firstPartOfStream + stream.part();
-    rowsOfPart += stream.rows();
-    if (rowsWanted != Query.NO_LIMIT) rowsWanted -= stream.rows();
+    Partition.Request next = requests.next();
+    request = scan.query.request(next.parts(), rowsWanted);
+    failover = new Failover(next.urls());
     return true;
   }
 

@@ -1,16 +1,13 @@
 package io.hungryhippos.spark.read;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.hungryhippos.spark.client.Cluster;
 import io.hungryhippos.spark.client.HipposException;
 import io.hungryhippos.spark.client.Json;
 import io.hungryhippos.spark.client.TableInfo;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** Asks a node which parts a filter leaves, once for each key. */
 final class Planner {
@@ -27,13 +24,13 @@ final class Planner {
     }
   }
 
-  final Cluster cluster;
+  final Origin origin;
   final TableInfo table;
   private final String where;
   private final Map<String, List<Bucket>> plans = new HashMap<>();
 
-  Planner(Cluster cluster, TableInfo table, String where) {
-    this.cluster = cluster;
+  Planner(Origin origin, TableInfo table, String where) {
+    this.origin = origin;
     this.table = table;
     this.where = where;
   }
@@ -43,7 +40,7 @@ final class Planner {
     String by = key == null ? null : key.column();
     if (!plans.containsKey(by)) {
       JsonNode plan = ask(by);
-      List<Bucket> buckets = Json.list(plan.required("partitions"), each -> bucket(each, plan));
+      List<Bucket> buckets = Json.list(plan.required("partitions"), Planner::bucket);
       plans.put(by, buckets);
       plans.putIfAbsent(plan.path("by").textValue(), buckets);
     }
@@ -58,10 +55,11 @@ final class Planner {
     request.put("partition_bytes", 1); // So that each bucket comes by itself.
     if (by != null) request.put("by", by);
     if (!where.isEmpty()) request.put("where", where);
-    return cluster.post(table.path() + "/plan", request);
+    return origin.cluster().post(table.path() + "/plan", request);
   }
 
-  private static Bucket bucket(JsonNode partition, JsonNode plan) {
+  private static Bucket bucket(JsonNode partition) {
+    if (!partition.has("urls")) throw HipposException.oldNode();
     if (partition.required("buckets").size() > 1) {
       throw new HipposException("internal", "a node's plan mixes buckets: " + partition);
     }
@@ -71,11 +69,7 @@ final class Planner {
       long bytes = partition.required("part_bytes").required(parts.size()).asLong();
       parts.add(new Part(id.asText(), rows, bytes));
     }
-    Set<String> urls = new LinkedHashSet<>();
-    for (JsonNode node : partition.required("nodes")) {
-      urls.add(plan.required("urls").required(node.asText()).asText());
-    }
-    plan.required("urls").forEach(url -> urls.add(url.asText()));
-    return new Bucket(partition.get("buckets").path(0).asInt(), parts, List.copyOf(urls));
+    List<String> urls = Json.list(partition.get("urls"), JsonNode::asText);
+    return new Bucket(partition.get("buckets").path(0).asInt(), parts, urls);
   }
 }

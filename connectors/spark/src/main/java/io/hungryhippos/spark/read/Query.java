@@ -97,11 +97,10 @@ public record Query(
     return grouped ? "/v1/aggregate" : "/v1/scan";
   }
 
-  Map<String, Object> request(List<String> parts, long skipRows, long maxRows) {
+  Map<String, Object> request(List<String> parts, long maxRows) {
     Map<String, Object> request = new HashMap<>();
     request.putAll(Map.of("table_id", tableId, "version", version, "parts", parts));
     request.put(grouped ? "group_by" : "columns", names());
-    request.put("skip_rows", skipRows);
     if (!where.isEmpty()) request.put("where", where);
     if (grouped) request.put("aggregates", aggregates.stream().map(Query::json).toList());
     if (maxRows != NO_LIMIT) request.put("limit", maxRows);

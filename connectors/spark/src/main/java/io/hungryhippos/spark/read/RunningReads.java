@@ -2,17 +2,11 @@ package io.hungryhippos.spark.read;
 
 import io.hungryhippos.spark.client.Cluster;
 import io.hungryhippos.spark.client.TableInfo;
-import java.util.ArrayDeque;
 import java.util.Collections;
-import java.util.Deque;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.BooleanSupplier;
-import org.apache.spark.Dependency;
 import org.apache.spark.SparkContext;
-import org.apache.spark.rdd.RDD;
 import org.apache.spark.scheduler.ActiveJob;
 import org.apache.spark.scheduler.JobWaiter;
 import org.apache.spark.scheduler.SparkListener;
@@ -22,7 +16,6 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceRDD;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
 import scala.Option;
@@ -80,24 +73,9 @@ final class RunningReads extends SparkListener {
     // The event describes the job's RDDs only by their names.
     Option<ActiveJob> job = context.dagScheduler().jobIdToActiveJob().get(start.jobId());
     if (job.isEmpty() || !(job.get().listener() instanceof JobWaiter<?> waiter)) return;
-    Set<Integer> seen = new HashSet<>();
-    Deque<RDD<?>> pending = new ArrayDeque<>(List.of(job.get().finalStage().rdd()));
-    while (!pending.isEmpty()) {
-      RDD<?> rdd = pending.pop();
-      if (!seen.add(rdd.id())) continue;
-      if (readerOf(rdd) instanceof PartitionScan.Factory scan) {
-        Query query = scan.query();
-        Hold.keep(scan.cluster(), query.tableId(), query.version(), () -> !waiter.jobFinished());
-      }
-      for (Dependency<?> input : CollectionConverters.asJava(rdd.dependencies())) {
-        pending.push(input.rdd());
-      }
+    for (PartitionScan.Factory scan : Lineage.scans(job.get().finalStage().rdd())) {
+      Query query = scan.query();
+      Hold.keep(scan.cluster(), query.tableId(), query.version(), () -> !waiter.jobFinished());
     }
-  }
-
-  private static Object readerOf(RDD<?> rdd) {
-    return rdd instanceof DataSourceRDD source
-        ? source.org$apache$spark$sql$execution$datasources$v2$DataSourceRDD$$partitionReaderFactory
-        : null;
   }
 }

@@ -38,7 +38,7 @@ import org.apache.spark.sql.types.TimeType;
 import org.apache.spark.unsafe.types.UTF8String;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** Spark's predicates as the filters of docs/filters.md, where both mean exactly the same. */
+/** Spark's predicates as the filters of docs/reference/filters.md, where both mean the same. */
 public final class Where {
   private static final int MAX_DEPTH = 64;
   private static final int MAX_PATTERN_BYTES = 4096;

@@ -5,6 +5,7 @@ import io.hungryhippos.spark.change.Upkeep;
 import io.hungryhippos.spark.client.Cluster;
 import io.hungryhippos.spark.client.TableInfo;
 import io.hungryhippos.spark.read.HipposScanBuilder;
+import io.hungryhippos.spark.read.Origin;
 import io.hungryhippos.spark.sharding.BucketFunctions;
 import io.hungryhippos.spark.write.HipposWriteBuilder;
 import java.util.HashMap;
@@ -29,21 +30,29 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 public class HipposTable implements SupportsRead, SupportsWrite, SupportsDeleteV2 {
   private final Cluster cluster;
   private final TableInfo info;
+  private final Origin origin;
   private final StructType added;
 
-  public HipposTable(Cluster cluster, TableInfo info) {
-    this(cluster, info, new StructType());
+  public HipposTable(Cluster cluster, TableInfo latest) {
+    this(latest, Origin.of(cluster, latest), new StructType());
   }
 
-  private HipposTable(Cluster cluster, TableInfo info, StructType added) {
-    this.cluster = cluster;
+  private HipposTable(TableInfo info, Origin origin, StructType added) {
+    this.cluster = origin.cluster();
     this.info = info;
+    this.origin = origin;
     this.added = added;
+  }
+
+  /** A version that was asked for by number or time, just after this one was found the latest. */
+  public HipposTable at(TableInfo asked) {
+    boolean earlier = asked.id().equals(info.id()) && asked.version() < info.version();
+    return earlier ? new HipposTable(asked, origin, added) : new HipposTable(cluster, asked);
   }
 
   /** The target of a write whose commit adds these columns. */
   public HipposTable adding(StructType columns) {
-    return new HipposTable(cluster, info, columns);
+    return new HipposTable(info, origin, columns);
   }
 
   private StructType allColumns() {
@@ -94,12 +103,13 @@ public class HipposTable implements SupportsRead, SupportsWrite, SupportsDeleteV
         TableCapability.BATCH_READ,
         TableCapability.BATCH_WRITE,
         TableCapability.TRUNCATE,
-        TableCapability.OVERWRITE_BY_FILTER);
+        TableCapability.OVERWRITE_BY_FILTER,
+        TableCapability.OVERWRITE_DYNAMIC); // Only so that the refusal can name a remedy.
   }
 
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
-    return new HipposScanBuilder(cluster, info, options);
+    return new HipposScanBuilder(origin, info, options);
   }
 
   @Override

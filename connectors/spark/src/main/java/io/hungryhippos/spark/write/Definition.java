@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.connector.catalog.Column;
+import org.apache.spark.sql.connector.catalog.SupportsV1OverwriteWithSaveAsTable;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.TableInfo;
 import org.apache.spark.sql.connector.expressions.Transform;
@@ -23,6 +24,7 @@ public final class Definition {
   private final Map<String, String> settings = new HashMap<>();
   private final Map<String, Object> upkeep = new HashMap<>();
   private boolean hasLocation;
+  private String format = "";
 
   public Definition(TableInfo table) {
     StructType columns = new StructType();
@@ -44,6 +46,15 @@ public final class Definition {
     return upkeep;
   }
 
+  /**
+   * Whether this may be saveAsTable in the mode overwrite, which Spark turns into REPLACE TABLE. It
+   * marks that with an option for our format, and otherwise names its default format.
+   */
+  boolean mayBeSaveAsTable(CaseInsensitiveStringMap options) {
+    return format.equals("parquet")
+        || options.containsKey(SupportsV1OverwriteWithSaveAsTable.OPTION_NAME);
+  }
+
   /** A write's options add to the table's properties. */
   Layout layout(CaseInsensitiveStringMap options) {
     // save(TABLE) passes the table's name as both.
@@ -61,7 +72,8 @@ public final class Definition {
     if (name.equals(TableCatalog.PROP_LOCATION)) {
       hasLocation = true;
     } else if (name.equals(TableCatalog.PROP_PROVIDER)) {
-      if (!FORMATS.contains(value.toLowerCase(Locale.ROOT))) {
+      format = value.toLowerCase(Locale.ROOT);
+      if (!FORMATS.contains(format)) {
         throw new IllegalArgumentException("a table cannot be " + value + "; leave USING out");
       }
     } else if (Layout.SETTINGS.contains(name)) {

@@ -9,16 +9,19 @@ import java.util.Map;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.SupportsDynamicOverwrite;
 import org.apache.spark.sql.connector.write.SupportsOverwriteV2;
 import org.apache.spark.sql.connector.write.Write;
 import org.apache.spark.sql.connector.write.WriteBuilder;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** An append to a table that exists, or an overwrite of some or all of its rows. */
-public final class HipposWriteBuilder implements SupportsOverwriteV2 {
+public final class HipposWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite {
   private final Cluster cluster;
   private final TableInfo table;
   private final StructType schema;
+  private final CaseInsensitiveStringMap options;
   private final Map<String, Object> request;
 
   /** `schema` is the table's columns, and then any that the write adds. */
@@ -27,7 +30,9 @@ public final class HipposWriteBuilder implements SupportsOverwriteV2 {
     this.cluster = cluster;
     this.table = table;
     this.schema = schema;
-    request = Layout.of(new Transform[0], write.options()).toRequest();
+    options = write.options();
+    request = Layout.of(new Transform[0], options).toRequest();
+    request.putAll(WriteOptions.toRequest(options));
     List<Map<String, String>> added =
         Transaction.columns(schema).subList(table.schema().size(), schema.size());
     if (!added.isEmpty()) request.putAll(Map.of("add_columns", true, "columns", added));
@@ -41,8 +46,14 @@ public final class HipposWriteBuilder implements SupportsOverwriteV2 {
 
   @Override
   public WriteBuilder truncate() {
+    Overwrites.checkMeansEveryRow(options);
     request.put("mode", "overwrite");
     return this;
+  }
+
+  @Override
+  public WriteBuilder overwriteDynamicPartitions() {
+    throw Overwrites.dynamic();
   }
 
   @Override
@@ -63,6 +74,7 @@ public final class HipposWriteBuilder implements SupportsOverwriteV2 {
           @Override
           public Coordinator begin() {
             transaction = Transaction.open(cluster, table.path(), schema, request);
+            transaction.guardAgainstLostUpdate();
             return transaction.coordinator();
           }
 

@@ -30,14 +30,6 @@ record Layout(
           "Spark cannot sample for frequency sharding; create the table with `hh publish`, or "
               + "share such a table's pins with shard_like");
     }
-    // Ignoring these options of other connectors would overwrite every row.
-    if (settings.containsKey("replaceWhere")
-        || settings.containsKey("replace_where")
-        || "dynamic".equalsIgnoreCase(settings.get("partitionOverwriteMode"))) {
-      throw new IllegalArgumentException(
-          "to replace some rows, use writeTo(TABLE).overwrite(CONDITION), or INSERT INTO TABLE"
-              + " REPLACE WHERE, and not an option");
-    }
     List<String> keys = new ArrayList<>();
     List<Integer> buckets = new ArrayList<>();
     for (Transform transform : partitionedBy) addKey(transform, keys, buckets);

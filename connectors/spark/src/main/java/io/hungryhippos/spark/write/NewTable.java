@@ -2,7 +2,6 @@ package io.hungryhippos.spark.write;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.hungryhippos.spark.client.Cluster;
-import io.hungryhippos.spark.client.TableInfo;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -42,15 +41,10 @@ public final class NewTable implements StagedTable, SupportsWrite {
     return new NewTable(cluster, project, table, "create", definition);
   }
 
-  /** An overwrite, which keeps the table's columns and layout. */
+  /** An overwrite with the definition's columns. The table keeps its history and its shares. */
   public static NewTable replace(
-      Cluster cluster, String project, String table, Definition definition, TableInfo old) {
-    if (!definition.schema().equals(old.schema())) {
-      throw new UnsupportedOperationException(
-          "replacing %s cannot change its columns from (%s) to (%s); alter or drop the table first"
-              .formatted(old.name(), old.schema().toDDL(), definition.schema().toDDL()));
-    }
-    return new NewTable(cluster, project, table, "overwrite", definition);
+      Cluster cluster, String project, String table, Definition definition) {
+    return new NewTable(cluster, project, table, "redefine", definition);
   }
 
   @Override
@@ -73,6 +67,9 @@ public final class NewTable implements StagedTable, SupportsWrite {
     return new SupportsTruncate() {
       @Override
       public WriteBuilder truncate() {
+        if (!mode.equals("create") && definition.mayBeSaveAsTable(write.options())) {
+          Overwrites.checkMeansEveryRow(write.options());
+        }
         return this;
       }
 
@@ -102,8 +99,9 @@ public final class NewTable implements StagedTable, SupportsWrite {
     if (transaction == null) {
       StructType schema = definition.schema();
       Map<String, Object> request = definition.layout(options).toRequest();
+      request.putAll(WriteOptions.toRequest(options));
       request.put("mode", mode);
-      if (mode.equals("create")) request.put("columns", Transaction.columns(schema));
+      request.put("columns", Transaction.columns(schema));
       transaction = Transaction.open(cluster, Cluster.tablePath(project, table), schema, request);
     }
     return transaction;
@@ -112,6 +110,8 @@ public final class NewTable implements StagedTable, SupportsWrite {
   private final class Staging implements HipposWrite.Target {
     @Override
     public Coordinator begin() {
+      // A write that creates the table can lose nobody's rows.
+      if (!mode.equals("create")) transaction.guardAgainstLostUpdate();
       return transaction.coordinator();
     }
 

@@ -1,0 +1,174 @@
+#include "apps/node/api/api.hpp"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <charconv>
+
+#include "apps/node/routes/routes.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/engine/change/versions.hpp"
+#include "runtime/meta/access/tokens.hpp"
+#include "runtime/meta/catalog/permissions.hpp"
+#include "runtime/net/http/percent.hpp"
+
+namespace hh {
+namespace {
+
+std::size_t most_body_bytes(const http::Request& request) {
+  const std::size_t limit = http::ServerLimits{}.body_bytes;
+  if (!request.header("transfer-encoding").empty()) return limit;
+  const std::string_view length = request.header("content-length");
+  std::size_t bytes = 0;
+  std::from_chars(length.data(), length.data() + length.size(), bytes);
+  return bytes <= limit ? bytes : 0;  // The server refuses a larger one unread.
+}
+
+std::string call_of(const http::Request& request) {
+  constexpr std::size_t max_logged_bytes = 1024;
+  return without_tokens(fmt::format("{} /{}", request.method, fmt::join(request.path, "/")))
+      .substr(0, max_logged_bytes);
+}
+
+std::string project_concerned(const http::Request& request, const RequestState& state) {
+  if (state.route == nullptr) return {};
+  if (const std::string* table = state.route->segment(request, "table")) {
+    const std::size_t dot = table->find('.');
+    return dot == std::string::npos ? std::string(default_project) : table->substr(0, dot);
+  }
+  const std::string* project = state.route->segment(request, "project");
+  return project != nullptr ? *project : state.bearer.project;
+}
+
+// Replaces the names in a request's path and query with the stored ones that they stand for, so
+// that the rule and the handler both see those.
+void resolve_names(const Api& api, const HttpRoute& route, http::Request& request) {
+  // Removing a user or a project takes its exact name.
+  if (route.method == "DELETE" &&
+      (route.path == "/v1/users/{user}" || route.path == "/v1/projects/{project}"))
+    return;
+  const DirectoryRef directory = api.node().access->directory();
+  const auto resolve = [&](std::string_view field, const auto& stored_name) {
+    if (const auto place = route.place_of(field))
+      request.path[*place] = stored_name(request.path[*place]);
+    if (const auto found = request.query.find(field); found != request.query.end())
+      found->second = stored_name(found->second);
+  };
+  resolve("user", [&](const std::string& name) { return directory->user_named(name); });
+  resolve("project", [&](const std::string& name) { return directory->project_named(name); });
+
+  if (const auto place = route.place_of("table"))
+    request.path[*place] = api.table_named(request.path[*place]).full();
+}
+
+// Reads are too many to log at the usual level.
+spdlog::level::level_enum level_of(const HttpRoute* route, const http::Outcome& outcome) {
+  if (route != nullptr && !route->path.starts_with("/v1/")) return spdlog::level::debug;
+  if (outcome.error) {
+    const bool ours =
+        http::worth_another_node(outcome.error->code()) && outcome.error->code() != Code::cancelled;
+    return ours ? spdlog::level::warn : spdlog::level::info;
+  }
+  const bool changes = route != nullptr && (route->kind == HttpRoute::Kind::changes ||
+                                            route->kind == HttpRoute::Kind::uploads);
+  return changes ? spdlog::level::info : spdlog::level::debug;
+}
+
+}  // namespace
+
+std::shared_ptr<void> take_place(std::atomic<std::size_t>& taken, std::size_t limit,
+                                 std::string_view what) {
+  const bool fits = ++taken <= limit;
+  std::shared_ptr<void> place(nullptr, [&taken](void*) { --taken; });
+  if (!fits) fail(Code::busy, "the node is at its limit of {} {} at once; try again", limit, what);
+  return place;
+}
+
+void Api::open(ClusterId cluster) {
+  cluster_ = cluster;
+  open_ = true;
+}
+
+void Api::check_open() const {
+  if (!open_) fail(Code::unavailable, "the node is starting or stopping");
+}
+
+TableVersion Api::table_version(TableName name, WhichVersion which) const {
+  return wait(open_table(node(), std::move(name), which));
+}
+
+void Api::renew_directory(bool may_be_old) const {
+  if (node().contact->is_in_touch(node().env.clock.now())) return;
+  const auto renewed = actors().registrar->ask(RefreshDirectory{});
+  if (!may_be_old) {
+    wait(renewed);
+  } else if (node().counters->zookeeper_up != 0) {
+    renewed.wait_until_ready(std::chrono::seconds(1));
+  }
+}
+
+void Api::admit(http::Request& request) {
+  const ThreadLoop loop;
+  const HttpRoute* route = route_of(request);
+  const auto state = std::make_shared<RequestState>(RequestState{route});
+  request.held = state;
+  if (route != nullptr && route->rule == Rule::anyone) {
+    if (most_body_bytes(request) > 0) fail(Code::invalid, "this route takes no body");
+    return;
+  }
+  check_open();
+  state->bearer = {token_digest(bearer_token(request)),
+                   http::percent_decode(request.header("x-hh-project"))};
+  state->project = project_concerned(request, *state);
+  // A commit checks its writer against ZooKeeper itself, and ends the transaction if that fails.
+  const bool monitors = route != nullptr && route->kind == HttpRoute::Kind::monitors;
+  renew_directory(route == nullptr || monitors || route->kind == HttpRoute::Kind::continues ||
+                  route->rule == Rule::writer);
+  // A stranger's body is not read.
+  if (monitors) {
+    std::ignore = Rights(node().access->directory(), state->bearer, node().time->now_ms());
+  } else {
+    last_known_rights(node(), state->bearer);
+  }
+  if (route == nullptr) fail(Code::not_found, "there is no route {}", in_quotes(call_of(request)));
+  resolve_names(*this, *route, request);
+  state->project = project_concerned(request, *state);
+  if (route->kind == HttpRoute::Kind::uploads) return admit_upload(*this, request, *state);
+  if (route->kind == HttpRoute::Kind::carries) return admit_part(*this, request, *state);
+  const ClaimRef body = node().memory.claim(MemoryBudget::Use::received);
+  body->resize(most_body_bytes(request));
+  state->claim = body;
+}
+
+void Api::serve(const http::Request& request, http::Response& response) {
+  const ThreadLoop loop;
+  ++requests_.running;
+  const std::shared_ptr<void> counted(nullptr, [this](void*) { --requests_.running; });
+  response.add_header("Cache-Control", "no-store");
+  response.add_header("X-Content-Type-Options", "nosniff");
+  Exchange exchange(*this, request, response);
+  exchange.state.route->serve(exchange);
+}
+
+void Api::record(const http::Request& request, const http::Outcome& outcome) {
+  const RequestState* state = RequestState::of(request);
+  const HttpRoute* route = state == nullptr ? nullptr : state->route;
+  requests_.add(route == nullptr ? "other" : route->label(), outcome);
+  if (outcome.error && state != nullptr && open_) {
+    audit_if_refused(node(), *outcome.error, state->bearer, call_of(request), state->project);
+  }
+  const auto level = level_of(route, outcome);
+  if (!spdlog::should_log(level)) return;
+  LogFields fields{{"request", without_tokens(request.id)},
+                   {"call", call_of(request)},
+                   {"status", static_cast<std::uint64_t>(outcome.status)},
+                   {"ms", static_cast<std::uint64_t>(outcome.time.count() * 1000)}};
+  if (outcome.error) fields.push_back({"code", std::string(code_name(outcome.error->code()))});
+  log_with(level, outcome.error ? without_tokens(outcome.error->what()) : "answered", fields);
+}
+
+std::string Api::metrics() const {
+  return node_metrics(core_, requests_) + replication_metrics(*this);
+}
+
+}  // namespace hh

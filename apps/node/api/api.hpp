@@ -1,0 +1,92 @@
+// What the HTTP routes share. A route runs on its connection's thread. It translates a request into
+// a call of the engine or a message to an actor, waits, and translates the answer.
+#pragma once
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "actors/node_core.hpp"
+#include "apps/node/api/metrics.hpp"
+#include "apps/node/api/tickets.hpp"
+#include "apps/node/process/settings.hpp"
+#include "runtime/base/thread_loop.hpp"
+#include "runtime/net/http/server.hpp"
+
+namespace hh {
+
+using Json = nlohmann::ordered_json;
+
+class Api {
+ public:
+  // `core` is not used before open().
+  Api(const NodeCore& core, NodeSettings settings) : core_(core), settings_(std::move(settings)) {}
+
+  void open(ClusterId cluster);
+  void close() { open_ = false; }
+  bool is_open() const { return open_; }
+  void check_open() const;  // Throws `unavailable`.
+
+  // The server's gate, handler and observer.
+  void admit(http::Request& request);
+  void serve(const http::Request& request, http::Response& response);
+  void record(const http::Request& request, const http::Outcome& outcome);
+  std::string metrics() const;
+
+  const Node& node() const { return core_.node(); }
+  const NodeActors& actors() const { return core_.actors(); }
+  const NodeSettings& settings() const { return settings_; }
+  ClusterId cluster() const { return cluster_; }
+
+  // For work that takes as long as a table is large.
+  static constexpr Duration any_time = std::chrono::days(7);
+
+  // Gives up when the node stops.
+  template <class T>
+  T wait(const Future<T>& future, Duration patience = std::chrono::seconds(300)) const {
+    using std::chrono::seconds;
+    for (seconds waited{1}; !ThreadLoop::run_until(future, seconds(1)); ++waited) {
+      check_open();
+      if (waited >= patience) fail(Code::busy, "no answer within {} s", waited.count());
+    }
+    return future.take();
+  }
+
+  // Asks the coordinator.
+  template <class Request>
+  typename Request::Reply ask(Request request) const {
+    return wait(actors().coordinator->ask(std::move(request)));
+  }
+
+  // The catalog, as ZooKeeper has it now.
+  ClusterView view() const { return wait(node().membership.refresh()); }
+  std::vector<Commit> tables(bool with_dropped = false) const {
+    return wait(node().catalog.tables(with_dropped));
+  }
+  EventPage events(std::uint64_t after, std::uint64_t limit) const {
+    return wait(node().catalog.events(after, limit));
+  }
+  TableName table_named(std::string_view given) const {
+    return wait(resolve_name(node(), TableName::parse(given)));
+  }
+  TableVersion table_version(TableName name, WhichVersion which = {}) const;
+
+  std::atomic<std::size_t> uploads = 0;
+  std::atomic<std::size_t> arriving_parts = 0;
+  std::atomic<std::size_t> schema_checks = 0;
+  Tickets tickets;
+
+ private:
+  void renew_directory(bool may_be_old) const;
+
+  const NodeCore& core_;
+  const NodeSettings settings_;
+  RequestMetrics requests_;
+  ClusterId cluster_;
+  std::atomic<bool> open_ = false;
+};
+
+// One of `limit` places, which is free again when the result goes. Throws `busy`.
+std::shared_ptr<void> take_place(std::atomic<std::size_t>& taken, std::size_t limit,
+                                 std::string_view what);
+
+}  // namespace hh

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "actors/settings.hpp"
+#include "runtime/net/http/tls_context.hpp"
+
+namespace hh {
+
+// hh-actor-node's flags, which are also its config file's keys. settings.cpp explains each.
+struct NodeSettings {
+  std::string name;
+  std::string data_dir;
+  std::string zookeeper;
+  std::string zookeeper_root = "/hungry-hippos";
+  std::uint32_t session_timeout_ms = 10000;
+  std::string listen = "127.0.0.1:7420";
+  std::string advertise;
+  std::string http_listen = "127.0.0.1:7421";
+  std::string http_advertise;
+  std::string secret_file;
+  std::string admin_token_file;
+  tls::Files tls;
+  bool allow_plaintext = false;
+  std::string console_dir;
+  double weight = 1;
+  std::size_t threads = 0;
+  std::string log_level = "info";
+  ActorSettings actors;
+
+  bool found = false;
+  bool recover = false;
+  std::vector<std::string> without;
+};
+
+// The settings; or, after printing help or what is wrong, the exit status.
+std::variant<NodeSettings, int> parse_settings(int argc, char** argv);
+
+}  // namespace hh

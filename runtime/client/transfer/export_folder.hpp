@@ -1,0 +1,36 @@
+// Exports on disk; docs/guides/backup.md describes the files.
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/client/transfer/image_sender.hpp"
+
+namespace hh {
+
+void check_free_for_export(const std::filesystem::path& folder);  // Throws `invalid`.
+// Returns once it is durable.
+void write_export(const std::filesystem::path& folder, const Image& image, const ReadPart& read);
+
+// Folders that follow one another, as one image. Whatever is wrong with them is `invalid`.
+class ExportFolders {
+ public:
+  explicit ExportFolders(const std::vector<std::string>& folders);
+
+  const Image& image() const { return image_; }
+  std::string read(const Part& part) const;  // Verified. Thread-safe.
+
+ private:
+  struct ListedFile {
+    std::filesystem::path path;
+    std::string checksum;
+
+    std::string read() const;
+  };
+
+  Image read_folder(const std::filesystem::path& folder);
+
+  std::map<PartId, ListedFile> parts_;  // First: reading the image fills it.
+  Image image_;
+};
+
+}  // namespace hh

@@ -1,0 +1,368 @@
+#include "runtime/engine/change/table_changes.hpp"
+
+#include <algorithm>
+
+#include "runtime/base/text.hpp"
+#include "runtime/engine/change/versions.hpp"
+#include "runtime/engine/coordinator/deletion.hpp"
+#include "runtime/engine/coordinator/replacements.hpp"
+#include "runtime/engine/coordinator/reshard.hpp"
+#include "runtime/meta/catalog/permissions.hpp"
+#include "runtime/query/predicate.hpp"
+
+namespace hh {
+namespace {
+
+using MaybeCommitted = Future<std::optional<Committed>>;
+
+constexpr int most_tries_after_conflicts = 5;
+
+MaybeCommitted commit_if(bool needed, Transaction& transaction, Committer& committer,
+                         Proposal proposal) {
+  if (!needed) co_return std::nullopt;
+  const auto commit = transaction.commit(committer, std::move(proposal));
+  co_return co_await commit;
+}
+
+Future<TableVersion> lock_table(const Node& node, Transaction& transaction, Committer& committer) {
+  const Commit last = co_await committer.lock(transaction.target().table, transaction.id());
+  co_return co_await open_current(node, last);
+}
+
+MaybeCommitted edit_locked(const Node& node, Transaction& transaction, Committer& committer,
+                           const EditTable::Fill& fill) {
+  const TableVersion table = co_await lock_table(node, transaction, committer);
+  Proposal proposal = transaction.propose({});
+  // Also if there turns out to be nothing to do.
+  check_version(proposal.name, table.snapshot->commit.version, proposal.terms.if_version);
+  proposal.layout_version = table.snapshot->commit.layout_version;
+  proposal.follows = table.snapshot->commit.version;
+  proposal.replicas = table.snapshot->layout->replicas;
+  const bool needed = co_await run_on(node.env.writing, [&] { return fill(table, proposal); });
+  const auto commit = commit_if(needed, transaction, committer, std::move(proposal));
+  co_return co_await commit;
+}
+
+MaybeCommitted delete_rows(const Node& node, Transaction& transaction, Committer& committer,
+                           Cancellation cancelled) {
+  const auto proposed =
+      with_deletion(node, transaction, committer, transaction.propose({}), std::move(cancelled));
+  const Proposal proposal = co_await proposed;
+  const auto commit =
+      commit_if(!proposal.manifest.removed.empty(), transaction, committer, proposal);
+  co_return co_await commit;
+}
+
+struct Merges {
+  TableVersion table;
+  std::vector<ColumnId> order;
+  bool sets_order = false;
+  bool all_or_none = false;  // As when a dropped column is being erased.
+  std::vector<PartGroup> groups;
+};
+
+MaybeCommitted merge_parts(const Node& node, Transaction& transaction, Committer& committer,
+                           const Merges& merges, Cancellation cancelled) {
+  const Replacements::Order order = [&](wire::RewriteParts::Builder out) {
+    encode(merges.order, out.initMergeBy(merges.order.size()));
+  };
+  Replacements replacements(node, transaction, order, std::move(cancelled));
+  co_await replacements.rewrite(*merges.table.snapshot, merges.groups);
+
+  const TableVersion last = co_await lock_table(node, transaction, committer);
+  Proposal proposal = transaction.propose({});
+  if (!replacements.add_to(proposal, *last.snapshot) && merges.all_or_none) {
+    fail(Code::conflict, "other changes kept rewriting parts of table {}; run this again",
+         in_quotes(proposal.name.full()));
+  }
+  if (merges.sets_order) {
+    proposal.settings = last.snapshot->commit.settings;
+    proposal.settings->sort_by = merges.order;
+  }
+  const bool needed = merges.sets_order || !proposal.manifest.removed.empty();
+  const auto commit = commit_if(needed, transaction, committer, std::move(proposal));
+  co_return co_await commit;
+}
+
+// Undropping is, or a replica that replication has dropped by mistake would be lost.
+bool is_for_any_role(const TableChange& change) {
+  return std::holds_alternative<Promote>(change) || std::holds_alternative<Demote>(change) ||
+         std::holds_alternative<Undrop>(change);
+}
+
+MaybeCommitted always(Future<Committed> commit) { co_return co_await commit; }
+
+// Sets what differs from the table's current version, and says whether anything does.
+bool propose_shape(const Snapshot& table, const Layout& layout, const TableSettings& settings,
+                   Proposal& proposal) {
+  if (layout != *table.layout) proposal.manifest.layout = std::make_shared<Layout>(layout);
+  proposal.settings = settings;
+  return proposal.manifest.layout || settings != table.commit.settings;
+}
+
+bool propose_annotations(const TableVersion& table, Annotations wanted, const Schema& schema,
+                         Proposal& proposal) {
+  Annotations changes = changes_between(*table.annotations(), fitted_to(std::move(wanted), schema));
+  if (changes.empty()) return false;
+  proposal.manifest.annotations = std::make_shared<Annotations>(std::move(changes));
+  return true;
+}
+
+bool gives_integers_fractions(const Schema& before, const Schema& after) {
+  return std::ranges::any_of(before.columns, [&](const Column& column) {
+    return is_integer(column.type) && after.has(column.id) &&
+           !is_integer(after.column(column.id).type);
+  });
+}
+
+bool propose_rollback(const TableVersion& table, Version version, Proposal& proposal) {
+  const Snapshot& now = *table.snapshot;
+  check_retained(now.commit, version);
+  const auto then = table.history->snapshot(version);
+  Manifest& manifest = proposal.manifest;
+  std::uint64_t rows_removed = 0;
+  for (const Part* part : now.parts) {
+    if (then->find(part->id) != nullptr) continue;
+    manifest.removed.push_back(part->id);
+    rows_removed += part->rows;
+  }
+  for (const Part* part : then->parts) {
+    if (now.find(part->id) == nullptr) manifest.added.push_back(*part);
+  }
+  proposal.moved_rows = std::min(rows_removed, total_rows(manifest.added));
+
+  manifest.change_ids(table.history->receipts(now.commit.version),
+                      table.history->receipts(version));
+
+  Layout layout = *then->layout;
+  layout.last_column_id = now.layout->last_column_id;
+  proposal.replicas = layout.replicas;
+  Annotations annotations = *table.history->annotations(version);
+  annotations.erase(whole_table);
+  for (const Column& column : now.layout->schema.columns) annotations.erase(column.id);
+  annotations.merge(Annotations(*table.annotations()));
+  propose_annotations(table, std::move(annotations), layout.schema, proposal);
+  TableSettings settings = fitted_to(now.commit.settings, layout.schema);
+  settings.notation = then->commit.settings.notation;
+  return propose_shape(now, layout, settings, proposal) || !manifest.added.empty() ||
+         !manifest.removed.empty() || !manifest.ids_added.empty() || !manifest.ids_removed.empty();
+}
+
+}  // namespace
+
+Predicate DeleteRows::predicate(const Schema& schema) const {
+  if (where.find_first_not_of(" \t\r\n") == std::string::npos)
+    fail(Code::invalid, "a delete needs a predicate; to remove every row, write `true`");
+  return Predicate::parse(where, schema);
+}
+
+Future<Changed> TableChanges::apply(TableName name, TableChange change, ChangeContext context) {
+  // These work from a schema that may be altered before they commit.
+  const bool may_redo =
+      std::holds_alternative<DeleteRows>(change) || std::holds_alternative<Compaction>(change);
+  for (int tries = 1;; ++tries) {
+    Commit seen;
+    if (std::holds_alternative<Undrop>(change)) {
+      seen = co_await last_dropped(name);
+    } else {
+      const TableHead head = co_await node_.catalog.require(name);
+      seen = head.current();
+    }
+    // The commit checks too, but only after the work.
+    if (!is_for_any_role(change)) seen.check_writable();
+    check_version(seen.name, seen.version, context.terms.if_version);
+    const auto done =
+        std::visit([&](const auto& request) { return run(seen, request, context); }, change);
+    const auto error = co_await failure_of(done);
+    if (!error || error->code() != Code::conflict || !may_redo ||
+        tries == most_tries_after_conflicts) {
+      co_return done.take();
+    }
+  }
+}
+
+Future<Commit> TableChanges::last_dropped(TableName name) {
+  const std::vector<Commit> tables = co_await node_.catalog.tables(true);
+  std::optional<Commit> last;
+  for (const Commit& table : tables) {
+    if (table.change != Change::DROP || !table.name.matches(name)) continue;
+    if (!last || table.event > last->event) last = table;
+  }
+  if (!last) {
+    fail(Code::not_found,
+         "there is no dropped table {}, or its retention has ended; `hh ls --dropped` lists them",
+         in_quotes(name.full()));
+  }
+  co_return *last;
+}
+
+Future<Changed> TableChanges::run_alone(Transaction::Target target, WriteTerms terms,
+                                        Coordinator::Work work) {
+  const TableId table = target.table;
+  target.terms = std::move(terms);
+  const auto running = coordinator_.run_alone(std::move(target), std::move(work));
+  const std::optional<Commit> commit = co_await running;
+  if (commit) co_return Changed{*commit, true};
+  const Commit current = co_await node_.catalog.current(table);
+  co_return Changed{current, false};
+}
+
+Future<Changed> TableChanges::edit(Commit seen, Change change, WriteTerms terms,
+                                   EditTable::Fill fill) {
+  const TableVersion table = co_await open_current(node_, seen);
+  Transaction::Target target = target_for(*table.snapshot, change);
+  target.name = seen.name;
+  const auto done =
+      run_alone(std::move(target), std::move(terms), [&](Transaction& open, Committer& committer) {
+        return edit_locked(node_, open, committer, fill);
+      });
+  co_return co_await done;
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const DeleteRows& request,
+                                  const ChangeContext& context) {
+  const TableVersion table = co_await open_current(node_, seen);
+  Transaction::Target target = target_for(*table.snapshot, Change::DELETE);
+  target.replace_where = request.where;
+  request.predicate(target.layout->schema);
+  const auto done =
+      run_alone(std::move(target), context.terms, [&](Transaction& open, Committer& committer) {
+        return delete_rows(node_, open, committer, context.cancelled);
+      });
+  co_return co_await done;
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Compaction& request,
+                                  const ChangeContext& context) {
+  Merges merges;
+  merges.table = co_await open_current(node_, seen);
+  const Snapshot& table = *merges.table.snapshot;
+  merges.order = table.commit.settings.sort_by;
+  if (request.sort_by) merges.order = sort_order(table.layout->schema, *request.sort_by);
+  merges.sets_order = merges.order != table.commit.settings.sort_by;
+  merges.all_or_none = request.scope == MergeScope::all;
+  merges.groups = co_await run_on(node_.env.compute,
+                                  [&] { return plan_merges(table, merges.order, request.scope); });
+  if (merges.groups.empty() && !merges.sets_order) co_return Changed{table.commit, false};
+  // The commit checks too, but background compaction would do the work again and again.
+  std::uint64_t bytes = 0;
+  for (const PartGroup& group : merges.groups) {
+    for (const Part* part : group) bytes += part->bytes;
+  }
+  co_await check_quota(node_, node_.access->directory(), seen.name.project, bytes);
+  const auto done =
+      run_alone(target_for(table, Change::COMPACT), context.terms,
+                [&](Transaction& open, Committer& committer) {
+                  return merge_parts(node_, open, committer, merges, context.cancelled);
+                });
+  co_return co_await done;
+}
+
+Future<Changed> TableChanges::run(const Commit& /*seen*/, const Reshard& request,
+                                  const ChangeContext& context) {
+  const Commit& base = request.based_on;
+  return run_alone(
+      {base.name, base.table, Change::RESHARD, request.layout, base.layout_version, true},
+      context.terms, [this, &context](Transaction& open, Committer& committer) {
+        return always(reshard(node_, open, committer, context.cancelled));
+      });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Alteration& request,
+                                  const ChangeContext& context) {
+  return edit(seen, Change::ALTER, context.terms,
+              [&request](const TableVersion& table, Proposal& proposal) {
+                const Snapshot& now = *table.snapshot;
+                const Layout layout = altered(*now.layout, request.columns);
+                check_values_fit(now, layout.schema);
+                proposal.needs_upgraded_nodes =
+                    gives_integers_fractions(now.layout->schema, layout.schema);
+                propose_annotations(table, *table.annotations(), layout.schema, proposal);
+                return propose_shape(
+                    now, layout, altered(now.commit.settings, request, layout.schema), proposal);
+              });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Annotate& request,
+                                  const ChangeContext& context) {
+  return edit(seen, Change::ANNOTATE, context.terms,
+              [&request](const TableVersion& table, Proposal& proposal) {
+                const Schema& schema = table.snapshot->layout->schema;
+                Annotations annotations = *table.annotations();
+                const bool exists = request.subject == whole_table || schema.has(request.subject);
+                if (table.snapshot->commit.table != request.table || !exists ||
+                    annotation_of(annotations, request.subject) != request.before) {
+                  fail(Code::conflict, "table {} changed meanwhile",
+                       in_quotes(proposal.name.full()));
+                }
+                annotations[request.subject] = request.after;
+                check_limits(annotations);
+                return propose_annotations(table, std::move(annotations), schema, proposal);
+              });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Rename& request,
+                                  const ChangeContext& context) {
+  // Who may read a version follows from the project in its name, so that must never change.
+  if (!same_name(node_.access->directory()->project_named(request.to.project), seen.name.project)) {
+    fail(Code::invalid,
+         "a table cannot be renamed into another project; share it, or scan and publish it");
+  }
+  const TableName to{seen.name.project, clean_name(request.to.table)};
+  check_name(to.table, "table");
+  const auto renaming =
+      edit(seen, Change::RENAME, context.terms, [&](const TableVersion& table, Proposal& proposal) {
+        proposal.new_name = to;
+        return to.full() != table.snapshot->commit.name.full();
+      });
+  const Changed renamed = co_await renaming;
+  if (renamed.changed) {
+    // A record that stays does no harm.
+    const auto forgotten = node_.catalog.forget_name(seen.name, renamed.commit);
+    co_await failure_of(forgotten);
+  }
+  co_return renamed;
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Rollback& request,
+                                  const ChangeContext& context) {
+  return edit(seen, Change::ROLLBACK, context.terms,
+              [&request](const TableVersion& table, Proposal& proposal) {
+                return propose_rollback(table, request.version, proposal);
+              });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Promote&,
+                                  const ChangeContext& context) {
+  return edit(seen, Change::PROMOTE, context.terms,
+              [](const TableVersion& table, Proposal& proposal) {
+                Origin& origin = proposal.origin.emplace(table.snapshot->commit.origin);
+                ++origin.term;
+                origin.event = 0;
+                return std::exchange(origin.role, TableRole::PRIMARY) != TableRole::PRIMARY;
+              });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Demote&, const ChangeContext& context) {
+  return edit(seen, Change::DEMOTE, context.terms,
+              [](const TableVersion& table, Proposal& proposal) {
+                Origin& origin = proposal.origin.emplace(table.snapshot->commit.origin);
+                return std::exchange(origin.role, TableRole::DEMOTED) == TableRole::PRIMARY;
+              });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Drop&, const ChangeContext& context) {
+  return edit(seen, Change::DROP, context.terms,
+              [](const TableVersion&, Proposal&) { return true; });
+}
+
+Future<Changed> TableChanges::run(const Commit& seen, const Undrop&, const ChangeContext& context) {
+  return edit(seen, Change::UNDROP, context.terms,
+              [](const TableVersion& table, Proposal& proposal) {
+                const Origin& origin = table.snapshot->commit.origin;
+                if (origin.role != TableRole::PRIMARY) proposal.origin = origin;
+                return true;
+              });
+}
+
+}  // namespace hh

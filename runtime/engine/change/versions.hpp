@@ -1,0 +1,23 @@
+// Which of a table's versions can be read, by number and by time.
+#pragma once
+
+#include "runtime/engine/change/requests.hpp"
+#include "runtime/meta/access/rights.hpp"
+#include "runtime/meta/catalog/node.hpp"
+#include "runtime/model/types/times.hpp"
+
+namespace hh {
+
+void check_retained(const Commit& head, Version version);  // Throws `not_found`.
+
+// The oldest version that `head` must keep, if versions stay for `retain_s` after their successor.
+Version oldest_to_keep(const History& history, const Commit& head, std::uint64_t retain_s,
+                       std::int64_t now_ms);
+
+// A share shows no version from before it was made, and none with a column that has been dropped.
+Version oldest_shown(const History& history, const Grant& grant);
+void check_shown(const TableVersion& table, const Grant& grant);  // Throws `forbidden`.
+
+Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which);
+
+}  // namespace hh

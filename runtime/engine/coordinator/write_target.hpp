@@ -1,0 +1,19 @@
+// What a publish does to its table, from the request that opens it.
+#pragma once
+
+#include "runtime/engine/coordinator/transaction.hpp"
+
+namespace hh {
+
+Transaction::Target target_for(const Snapshot& table, Change change);
+
+// Throws `conflict` if the table no longer has the layout that the client planned for.
+Future<Transaction::Target> target_of_publish(const Node& node, TableName name,
+                                              wire::Begin::Reader in);
+
+// For an overwrite that changes the layout or the sort order. It locks the table, and fits the
+// metadata and settings that it has by then to the new columns.
+Future<Proposal> with_redefinition(const Node& node, Transaction& transaction, Committer& committer,
+                                   Proposal proposal);
+
+}  // namespace hh

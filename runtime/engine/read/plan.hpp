@@ -1,0 +1,38 @@
+// Which parts a read needs, and where each group of them is best read.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/meta/catalog/history.hpp"
+#include "runtime/meta/catalog/membership.hpp"
+#include "runtime/query/predicate.hpp"
+
+namespace hh {
+
+struct PlanRequest {
+  Predicate where;
+  std::optional<std::string> by;
+  std::optional<std::uint64_t> bucket;
+  std::uint64_t partition_bytes = 128 * mib;
+};
+
+struct Partition {
+  std::vector<Bucket> buckets;
+  std::vector<const Part*> parts;
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+  std::vector<NodeId> nodes;  // Up to three, best first.
+};
+
+struct Plan {
+  std::optional<std::size_t> key;  // An index in the layout's keys; none if it has none.
+  std::vector<Partition> partitions;
+};
+
+Plan plan_read(const Snapshot& snapshot, const ClusterView& view, const PlanRequest& request);
+
+// The partition's own nodes, and then some others, since any node can fetch what it lacks.
+std::vector<NodeId> nodes_to_try(const Partition& partition, const ClusterView& view);
+
+}  // namespace hh

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "runtime/model/ring/ring.hpp"
+#include "runtime/model/table/layout.hpp"
+#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/query/predicate.hpp"
+#include "schema/wire.capnp.h"
+
+namespace hh {
+
+// One try at writing a slice of the input, as every node that takes part sees it. Immutable.
+struct Attempt {
+  Attempt(wire::OpenAttempt::Reader in, NodeId self);
+
+  std::vector<Member> holders(const Cell& cell, PartId part) const;
+  void check_replaceable(
+      const Batch& rows) const;  // Throws `invalid` if one is outside `replaces`.
+
+  TableId table;
+  TransactionId transaction;
+  AttemptId id;
+  std::string user;
+  std::string project;
+  bool digests_rows;
+  std::shared_ptr<const Layout> layout;
+  std::shared_ptr<arrow::Schema> arrow_schema;
+  Predicate replaces;
+  Ring ring;
+  std::set<NodeId> live;
+  std::vector<Member> writers;
+  std::vector<std::uint16_t> writer_of_bucket;  // By the first key; indexes `writers`.
+};
+
+using AttemptRef = std::shared_ptr<const Attempt>;
+
+}  // namespace hh

@@ -1,3 +1,0 @@
-gossip = declare_dependency(dependencies: [wire, ring], link_with: static_library('gossip',
-  'facts.cpp',
-  dependencies: [wire, ring]))

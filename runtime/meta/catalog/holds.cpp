@@ -1,0 +1,35 @@
+#include "runtime/meta/catalog/holds.hpp"
+
+#include <algorithm>
+
+namespace hh {
+
+Holds::Hold Holds::hold_for(Held::iterator entry) {
+  return {this, [self = shared_from_this(), entry](void*) {
+            const std::lock_guard lock(self->mutex_);
+            self->held_.erase(entry);
+          }};
+}
+
+Holds::Hold Holds::take(TableId table, Version version) {
+  const std::lock_guard lock(mutex_);
+  const auto limit = given_up_before_.find(table);
+  if (limit != given_up_before_.end() && version < limit->second) return nullptr;
+  return hold_for(held_.emplace(table, version));
+}
+
+Holds::Hold Holds::resume(TableId table, Version version) {
+  const std::lock_guard lock(mutex_);
+  return hold_for(held_.emplace(table, version));
+}
+
+Version Holds::give_up_before(TableId table, Version expired) {
+  const std::lock_guard lock(mutex_);
+  const auto oldest = held_.lower_bound({table, Version{}});
+  if (oldest != held_.end() && oldest->first == table) expired = std::min(expired, oldest->second);
+  Version& limit = given_up_before_[table];
+  limit = std::max(limit, expired);
+  return expired;
+}
+
+}  // namespace hh

@@ -1,0 +1,102 @@
+#include "runtime/model/table/layout.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+
+namespace hh {
+namespace {
+
+void validate_columns(const Schema& schema, ColumnId last_id) {
+  if (schema.columns.empty() || schema.columns.size() > max_columns) {
+    fail(Code::invalid, "a table has 1 to {} columns, not {}", format_count(max_columns),
+         format_count(schema.columns.size()));
+  }
+  std::set<std::string> names;
+  std::set<ColumnId> ids;
+  std::size_t leaves = 0;
+  for (const Column& column : schema.columns) {
+    leaves += column.type.leaves();
+    if (column.name.empty() || !is_utf8(column.name)) {
+      fail(Code::invalid, "{} cannot name a column", in_quotes(column.name));
+    }
+    if (!names.insert(fold_case(column.name)).second) {
+      fail(Code::invalid, "two columns are named {}", in_quotes(column.name));
+    }
+    if (raw(column.id) < 1 || column.id > last_id || !ids.insert(column.id).second) {
+      fail(Code::invalid, "column {} cannot have id {}", in_quotes(column.name), raw(column.id));
+    }
+  }
+  if (leaves > max_leaves) {
+    fail(Code::invalid, "a table has at most {} columns and fields of nested columns, not {}",
+         format_count(max_leaves), format_count(leaves));
+  }
+}
+
+}  // namespace
+
+void check_key(const Column& column) {
+  if (can_be_key(column.type)) return;
+  fail(Code::invalid, "{} cannot be a key: it is {}, and a key is no time, list, struct or map",
+       in_quotes(column.name), in_quotes(type_name(column.type)));
+}
+
+void Layout::add_column(std::string name, Type type) {
+  last_column_id = ColumnId{raw(last_column_id) + 1};
+  schema.columns.push_back({last_column_id, std::move(name), std::move(type)});
+}
+
+std::uint32_t Layout::first_key_buckets() const {
+  return keys.empty() ? 1 : keys.front().sharding.buckets();
+}
+
+std::uint32_t Layout::cell_count() const {
+  std::uint32_t cells = 1;
+  for (const Key& key : keys) cells *= key.sharding.buckets();
+  return cells;
+}
+
+Cell Layout::cell_at(CellIndex index) const {
+  Cell cell(keys.size());
+  for (std::size_t k = keys.size(); k-- > 0;) {
+    cell[k] = static_cast<Bucket>(index % keys[k].sharding.buckets());
+    index /= keys[k].sharding.buckets();
+  }
+  return cell;
+}
+
+std::optional<std::size_t> Layout::key_index(ColumnId column) const {
+  const auto found = std::ranges::find(keys, column, &Key::column);
+  if (found == keys.end()) return std::nullopt;
+  return found - keys.begin();
+}
+
+void Layout::validate() const {
+  validate_columns(schema, last_column_id);
+  if (keys.size() > max_keys) {
+    fail(Code::invalid, "a table has at most {} keys, not {}", max_keys, keys.size());
+  }
+  std::uint64_t cells = 1;
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    const Column& column = schema.column(keys[k].column);
+    if (key_index(column.id) != k)
+      fail(Code::invalid, "key {} is named twice", in_quotes(column.name));
+    check_key(column);
+    if (hash_encoding(column.type) != keys[k].sharding.encoding()) {
+      fail(Code::invalid, "key {} is {}, but its sharding table hashes {}", in_quotes(column.name),
+           type_name(column.type), type_name(keys[k].sharding.encoding()));
+    }
+    cells *= keys[k].sharding.buckets();
+  }
+  if (cells > max_cells) {
+    fail(Code::invalid, "these buckets make {} cells and the limit is {}; lower --buckets",
+         format_count(cells), format_count(max_cells));
+  }
+  if (const std::size_t least = std::max<std::size_t>(keys.size(), 1); replicas < least) {
+    fail(Code::invalid, "--replicas must be at least {}: a table has a copy for each key", least);
+  }
+}
+
+}  // namespace hh

@@ -1,0 +1,68 @@
+#include "runtime/model/table/part.hpp"
+
+#include <algorithm>
+
+#include "runtime/base/little_endian.hpp"
+#include "runtime/base/message.hpp"
+
+namespace hh {
+namespace {
+
+void encode_value(const Value& value, schema::Value::Builder out) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    out.setInteger(*integer);
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    out.setReal(*real);
+  } else if (const auto* decimal = std::get_if<Int128>(&value)) {
+    out.setDecimal(as_data(bytes_of(*decimal)));
+  } else if (const auto* bytes = std::get_if<std::string>(&value)) {
+    out.setBytes(as_data(*bytes));
+  }
+}
+
+Value decode_value(schema::Value::Reader in) {
+  if (in.isInteger()) return in.getInteger();
+  if (in.isReal()) return in.getReal();
+  if (in.isBytes()) return std::string(view_of(in.getBytes()));
+  if (in.isDecimal() && in.getDecimal().size() == sizeof(Int128)) {
+    return load_as<Int128>(in.getDecimal().begin());
+  }
+  return {};
+}
+
+}  // namespace
+
+PartStats::PartStats(std::vector<ColumnStats> columns) {
+  std::ranges::sort(columns, {}, &ColumnStats::column);
+  const auto fill = [&](schema::PartStats::Builder out) {
+    auto list = out.initColumns(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      list[i].setColumn(raw(columns[i].column));
+      list[i].setNulls(columns[i].nulls);
+      list[i].setNans(columns[i].nans);
+      encode_value(columns[i].lower, list[i].initLower());
+      encode_value(columns[i].upper, list[i].initUpper());
+    }
+  };
+  encoded_ = Message<schema::PartStats>::build(fill).bytes();
+}
+
+std::vector<ColumnStats> PartStats::of(const std::vector<ColumnId>& columns) const {
+  std::vector<ColumnStats> found;
+  if (encoded_.empty() || columns.empty()) return found;
+  const Message<schema::PartStats> message(encoded_);
+  for (const auto in : message.get().getColumns()) {
+    const ColumnId id{in.getColumn()};
+    if (std::ranges::find(columns, id) == columns.end()) continue;
+    found.push_back({id, in.getNulls(), in.getNans(), decode_value(in.getLower()),
+                     decode_value(in.getUpper())});
+  }
+  return found;
+}
+
+bool PartStats::lists_every_column() const {
+  return !encoded_.empty() &&
+         Message<schema::PartStats>(encoded_).get().getColumns().size() < part_stats_columns;
+}
+
+}  // namespace hh

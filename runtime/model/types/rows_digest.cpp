@@ -1,0 +1,124 @@
+#include "runtime/model/types/rows_digest.hpp"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_decimal.h>
+#include <arrow/array/array_nested.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <cmath>
+
+#include "runtime/base/stir.hpp"
+
+namespace hh {
+namespace {
+
+using ValueHashes = std::vector<std::uint64_t>;
+constexpr std::uint64_t hash_of_null = 0x6e756c6c6e756c6cU;
+
+std::uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+template <class Number>
+void hash_numbers(const arrow::Array& values, ValueHashes& hashes) {
+  const auto* numbers = values.data()->GetValues<Number>(1);
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    if constexpr (std::is_integral_v<Number>) {
+      hashes[i] = static_cast<std::uint64_t>(std::int64_t{numbers[i]});
+    } else {
+      hashes[i] = std::isnan(numbers[i]) ? ~0ULL : std::bit_cast<std::uint64_t>(double{numbers[i]});
+    }
+  }
+}
+
+template <class Array>
+void hash_views(const arrow::Array& values, ValueHashes& hashes) {
+  const auto& typed = static_cast<const Array&>(values);
+  for (std::int64_t i = 0; i < values.length(); ++i) hashes[i] = hash_bytes(typed.GetView(i));
+}
+
+ValueHashes hash_values(const arrow::Array& values);
+
+void hash_lists(const arrow::ListArray& lists, ValueHashes& hashes) {
+  const std::int64_t first = lists.value_offset(0);
+  const ValueHashes elements =
+      hash_values(*lists.values()->Slice(first, lists.value_offset(lists.length()) - first));
+  for (std::int64_t i = 0; i < lists.length(); ++i) {
+    for (std::int64_t k = lists.value_offset(i); k < lists.value_offset(i + 1); ++k)
+      hashes[i] = stir(hashes[i]) + stir(~elements[k - first]);
+  }
+}
+
+void hash_structs(const arrow::StructArray& structs, ValueHashes& hashes) {
+  for (const auto& field : structs.fields()) {
+    const ValueHashes inner = hash_values(*field);
+    for (std::size_t i = 0; i < hashes.size(); ++i) hashes[i] = stir(hashes[i]) + stir(~inner[i]);
+  }
+}
+
+ValueHashes hash_values(const arrow::Array& values) {
+  ValueHashes hashes(values.length());
+  if (hashes.empty()) return hashes;
+  switch (values.type_id()) {
+    case arrow::Type::BOOL:
+      for (std::int64_t i = 0; i < values.length(); ++i)
+        hashes[i] = static_cast<const arrow::BooleanArray&>(values).Value(i) ? 1 : 0;
+      break;
+    case arrow::Type::INT32:
+    case arrow::Type::DATE32:
+      hash_numbers<std::int32_t>(values, hashes);
+      break;
+    case arrow::Type::INT64:
+    case arrow::Type::TIME64:
+    case arrow::Type::TIMESTAMP:
+      hash_numbers<std::int64_t>(values, hashes);
+      break;
+    case arrow::Type::FLOAT:
+      hash_numbers<float>(values, hashes);
+      break;
+    case arrow::Type::DOUBLE:
+      hash_numbers<double>(values, hashes);
+      break;
+    case arrow::Type::DECIMAL128:
+      hash_views<arrow::FixedSizeBinaryArray>(values, hashes);
+      break;
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      hash_views<arrow::BinaryArray>(values, hashes);
+      break;
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+      hash_lists(static_cast<const arrow::ListArray&>(values), hashes);
+      break;
+    case arrow::Type::STRUCT:
+      hash_structs(static_cast<const arrow::StructArray&>(values), hashes);
+      break;
+    default:
+      fail(Code::internal, "values of type {} have no digest", values.type()->ToString());
+  }
+  for (std::int64_t i = 0; values.null_count() > 0 && i < values.length(); ++i) {
+    if (values.IsNull(i)) hashes[i] = hash_of_null;
+  }
+  return hashes;
+}
+
+}  // namespace
+
+RowsDigest RowsDigest::of(const arrow::RecordBatch& rows, const Schema& schema) {
+  ValueHashes of_rows(rows.num_rows());
+  for (int column = 0; column < rows.num_columns(); ++column) {
+    const std::uint64_t salt = stir(raw(schema.columns.at(column).id));
+    const ValueHashes values = hash_values(*rows.column(column));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      of_rows[i] += values[i] == hash_of_null ? 0 : stir(values[i] + salt);
+  }
+  RowsDigest digest{of_rows.size()};
+  // Stirred again, or values that swap rows would give the same sum.
+  for (const std::uint64_t hash : of_rows) digest.sum += stir(hash);
+  return digest;
+}
+
+std::string RowsDigest::text() const { return fmt::format("{:x}-{:016x}", rows, sum); }
+
+}  // namespace hh

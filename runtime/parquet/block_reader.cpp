@@ -1,0 +1,143 @@
+#include "runtime/parquet/block_reader.hpp"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/record_batch.h>
+#include <parquet/exception.h>
+
+#include <numeric>
+
+#include "runtime/parquet/block_pruning.hpp"
+#include "runtime/parquet/chunk_reader.hpp"
+
+namespace hh {
+namespace {
+
+using ColumnData = std::shared_ptr<arrow::ArrayData>;
+
+// The filter's columns, in the types that it expects.
+Schema filter_schema(const Selection& selection) {
+  Schema tested;
+  for (const ColumnId id : selection.where.columns()) {
+    tested.columns.push_back(selection.table.column(id));
+  }
+  return tested;
+}
+
+class BlockReader {
+ public:
+  BlockReader(const PartIndex& index, std::uint32_t block, const Selection& selection,
+              PartSource& source)
+      : index_(index), block_(block), selection_(selection), bytes_(index, source) {}
+
+  BlockRows read() && {
+    const Positions all{index_.block_rows(block_)};
+    Batch rows = selection_.where.is_always_true() ? read_columns(selection_.columns, all)
+                                                   : read_matching(all);
+    return {std::move(rows), bytes_.bytes_read()};
+  }
+
+ private:
+  Batch read_matching(Positions all) {
+    const Schema tested = filter_schema(selection_);
+    const std::vector<RowRange> ranges = candidate_rows(index_, block_, selection_.where, tested);
+    if (ranges.empty()) return nullptr;
+    std::vector<std::uint32_t> listed;
+    if (ranges.front() != RowRange{0, all.size}) {
+      for (const RowRange& range : ranges) {
+        const auto added = listed.insert(listed.end(), range.end - range.begin, 0);
+        std::iota(added, listed.end(), range.begin);
+      }
+    }
+    const Positions candidates = listed.empty() ? all : Positions::of(listed);
+
+    const Batch values = read_columns(tested, candidates);
+    std::vector<std::uint32_t> matches = selection_.where.matching_rows(*values);
+    if (matches.empty()) return nullptr;
+    keep_matches(tested, *values, matches);
+    for (std::uint32_t& row : matches) row = candidates[row];
+    return read_columns(selection_.columns,
+                        matches.size() == all.size ? all : Positions::of(matches));
+  }
+
+  // Saves decoding a column again that is both tested and wanted.
+  void keep_matches(const Schema& tested, const arrow::RecordBatch& values,
+                    const std::vector<std::uint32_t>& matches) {
+    const auto positions = arrow::ArrayData::Make(arrow::uint32(), std::ssize(matches),
+                                                  {nullptr, arrow::Buffer::Wrap(matches)}, 0);
+    const auto& wanted = selection_.columns.columns;
+    for (std::size_t i = 0; i < tested.columns.size(); ++i) {
+      const ColumnId id = tested.columns[i].id;
+      if (std::ranges::find(wanted, id, &Column::id) == wanted.end()) continue;
+      const ColumnData& column = values.column_data()[i];
+      kept_[id] = positions->length == column->length
+                      ? column
+                      : unwrap(arrow::compute::Take(column, positions)).array();
+    }
+  }
+
+  Batch read_columns(const Schema& schema, Positions rows) {
+    std::vector<ByteRange> ranges;
+    for (const Column& column : schema.columns) {
+      const ChunkIndex* chunk = index_.chunk(block_, column.id);
+      if (chunk != nullptr && !kept_.contains(column.id)) add_page_ranges(*chunk, rows, ranges);
+    }
+    bytes_.fetch(std::move(ranges));
+
+    const auto arrow_schema = to_arrow(schema);
+    arrow::ArrayDataVector columns;
+    for (const Column& column : schema.columns) {
+      const auto& type = arrow_schema->field(static_cast<int>(columns.size()))->type();
+      ColumnData data = read_column(column.id, type, rows);
+      // The column was widened after this part was written. A struct's new fields become NULL.
+      if (!data->type->Equals(*type)) data = unwrap(arrow::compute::Cast(data, type)).array();
+      columns.push_back(std::move(data));
+    }
+    return arrow::RecordBatch::Make(arrow_schema, rows.size, std::move(columns));
+  }
+
+  ColumnData read_column(ColumnId id, const std::shared_ptr<arrow::DataType>& type,
+                         Positions rows) {
+    if (const auto kept = kept_.find(id); kept != kept_.end()) return kept->second;
+    if (const ChunkIndex* chunk = index_.chunk(block_, id)) return read_chunk(*chunk, rows, bytes_);
+    return unwrap(arrow::MakeArrayOfNull(type, rows.size))->data();
+  }
+
+  const PartIndex& index_;
+  std::uint32_t block_;
+  const Selection& selection_;
+  VerifiedBytes bytes_;
+  std::map<ColumnId, ColumnData> kept_;  // The matching rows of the filter's columns.
+};
+
+}  // namespace
+
+bool block_may_match(const PartIndex& index, std::uint32_t block, const Selection& selection) {
+  return chunks_may_match(index, block, selection.where, filter_schema(selection));
+}
+
+std::vector<ByteRange> block_ranges(const PartIndex& index, std::uint32_t block,
+                                    const Selection& selection) {
+  std::vector<ByteRange> ranges;
+  const auto add = [&](ColumnId id) {
+    if (const ChunkIndex* chunk = index.chunk(block, id)) ranges.push_back(chunk->bytes);
+  };
+  std::ranges::for_each(selection.where.columns(), add);
+  std::ranges::for_each(selection.columns.columns, add, &Column::id);
+  return index.checksums().cover(std::move(ranges));
+}
+
+BlockRows read_block(const Part& part, const PartIndex& index, std::uint32_t block,
+                     const Selection& selection, PartSource& source) {
+  try {
+    return BlockReader(index, block, selection, source).read();
+  } catch (const Error& error) {
+    throw error.within("part " + part.id.hex());
+  } catch (const parquet::ParquetException& error) {
+    fail(Code::corrupt, "part {}: {}", part.id.hex(), error.what());
+  }
+}
+
+}  // namespace hh

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "runtime/parquet/encoding_choice.hpp"
+#include "runtime/parquet/leaf_levels.hpp"
+#include "runtime/parquet/value_summary.hpp"
+
+namespace parquet {
+class ColumnChunkMetaDataBuilder;
+class PageIndexBuilder;
+}  // namespace parquet
+
+namespace hh {
+
+// Where a chunk, which is one column of one block, and the records of it go.
+struct ChunkTarget {
+  std::shared_ptr<arrow::io::OutputStream> file;
+  parquet::ColumnChunkMetaDataBuilder* metadata = nullptr;
+  parquet::PageIndexBuilder* page_index = nullptr;
+  int column = 0;
+};
+
+struct WrittenChunk {
+  ValueSummary summary;
+  std::int64_t uncompressed_bytes = 0;
+};
+
+// Encodes and compresses the pages. Parquet's library writes their headers and index entries.
+// A leaf of a nested column comes with its `levels`.
+WrittenChunk write_chunk(const ColumnValues& column, Type type, const ChunkTarget& target,
+                         const LeafLevels* levels = nullptr);
+
+}  // namespace hh

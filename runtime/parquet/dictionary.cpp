@@ -1,0 +1,107 @@
+#include "runtime/parquet/dictionary.hpp"
+
+#include <xxhash.h>
+
+#include <array>
+
+#include "runtime/parquet/bit_packing.hpp"
+
+namespace hh {
+namespace {
+
+constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+// The table uses a hash's high bits.
+struct NumberKey {
+  std::uint64_t bits;
+
+  std::uint64_t hash() const { return (bits ^ bits >> 32) * golden_ratio; }
+  bool operator==(const NumberKey&) const = default;
+};
+
+struct WideKey {
+  std::uint64_t low;
+  std::uint64_t high;
+
+  std::uint64_t hash() const { return NumberKey{low + NumberKey{high}.hash()}.hash(); }
+  bool operator==(const WideKey&) const = default;
+};
+
+// Holds a string's first bytes as words, so that short ones of mixed lengths hash and compare
+// without a branch to mispredict.
+struct StringKey {
+  static constexpr std::size_t head_bytes = 24;
+
+  std::array<std::uint64_t, head_bytes / 8> head;
+  std::string_view value;
+
+  std::uint64_t hash() const {
+    if (value.size() > head_bytes) return XXH3_64bits(value.data(), value.size());
+    return NumberKey{head[0] * golden_ratio + head[1] * 0xc2b2ae3d27d4eb4f + head[2] + value.size()}
+        .hash();
+  }
+  bool operator==(const StringKey& other) const {
+    return ((head[0] ^ other.head[0]) | (head[1] ^ other.head[1]) | (head[2] ^ other.head[2]) |
+            (value.size() ^ other.value.size())) == 0 &&
+           (value.size() <= head_bytes || value == other.value);
+  }
+};
+
+StringKey key_of(std::string_view value) {
+  static constexpr std::array<std::int64_t, 6> ones_then_zeros{-1, -1, -1, 0, 0, 0};
+  const char* mask = reinterpret_cast<const char*>(ones_then_zeros.data()) + StringKey::head_bytes -
+                     std::min(value.size(), StringKey::head_bytes);
+  const auto word = [&](std::size_t at) {
+    return load_as<std::uint64_t>(value.data() + at) & load_as<std::uint64_t>(mask + at);
+  };
+  return {{word(0), word(8), word(16)}, value};
+}
+
+WideKey key_of(Int128 value) { return load_as<WideKey>(&value); }
+
+template <class T>
+NumberKey key_of(T value) {
+  NumberKey key{};
+  std::memcpy(&key.bits, &value, sizeof value);
+  return key;
+}
+
+template <class Values>
+std::optional<Dictionary> build_from(const Values values, std::size_t max_entries) {
+  // Among values drawn from max_dictionary_entries, a sample this size has 12% repeats.
+  constexpr std::size_t sample = 4096;
+  constexpr std::size_t hopeless = sample * 92 / 100;
+
+  Dictionary dictionary{.code_storage = Buffer(values.size() * sizeof(std::uint16_t))};
+  auto* codes = reinterpret_cast<std::uint16_t*>(dictionary.code_storage.data());
+  std::vector<decltype(key_of(values[0]))> keys;
+  std::vector<std::uint16_t> slots(std::bit_ceil(4 * max_entries + 2));  // An entry + 1, or 0.
+  const int shift = 64 - std::countr_zero(slots.size());
+  std::size_t probes_left = 8 * values.size();  // Values that collide cost a bounded time.
+
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto key = key_of(values[i]);
+    std::size_t slot = key.hash() >> shift;
+    while (slots[slot] != 0 && !(keys[slots[slot] - 1] == key)) [[unlikely]] {
+      if (--probes_left == 0) return std::nullopt;
+      slot = (slot + 1) & (slots.size() - 1);
+    }
+    if (slots[slot] == 0) [[unlikely]] {
+      if (keys.size() == max_entries || (i < sample && keys.size() > hopeless)) return std::nullopt;
+      keys.emplace_back() = key;
+      dictionary.entries.push_back(static_cast<std::uint32_t>(i));
+      slots[slot] = static_cast<std::uint16_t>(keys.size());
+    }
+    codes[i] = slots[slot] - 1;
+  }
+  return dictionary;
+}
+
+}  // namespace
+
+std::optional<Dictionary> build_dictionary(const ValueSpan& values, std::size_t max_entries) {
+  max_entries = std::min(max_entries, max_dictionary_entries);
+  return std::visit([&](const auto& span) { return build_from(span, max_entries); }, values);
+}
+
+}  // namespace hh

@@ -1,0 +1,17 @@
+// Snappy, for one page.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "runtime/parquet/bit_packing.hpp"
+
+namespace hh {
+
+// Each result is in `scratch`, which is overwritten.
+std::string_view compress_page(std::string_view page, ByteWriter& scratch);
+// Throws `corrupt`, also if the page is larger than `max_bytes`.
+std::string_view decompress_page(std::string_view compressed, std::uint64_t max_bytes,
+                                 ByteWriter& scratch);
+
+}  // namespace hh

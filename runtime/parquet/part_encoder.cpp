@@ -1,0 +1,173 @@
+#include "runtime/parquet/part_encoder.hpp"
+
+#include <arrow/array/data.h>
+#include <arrow/buffer_builder.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <parquet/file_writer.h>
+#include <parquet/metadata.h>
+#include <parquet/page_index.h>
+
+#include "runtime/base/checksum.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/parquet/checksum_table.hpp"
+#include "runtime/parquet/chunk_writer.hpp"
+#include "runtime/parquet/parquet_types.hpp"
+
+namespace hh {
+namespace {
+
+// A file that is handed out as it is written.
+class StreamedFile final : public arrow::io::OutputStream {
+ public:
+  using arrow::io::OutputStream::Write;
+  arrow::Status Write(const void* data, std::int64_t size) override {
+    position_ += size;
+    return pending_.Append(data, size);
+  }
+  arrow::Result<std::int64_t> Tell() const override { return position_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  Bytes take() { return from_arrow(unwrap(pending_.Finish())); }
+
+ private:
+  arrow::BufferBuilder pending_;
+  std::int64_t position_ = 0;
+};
+
+const std::shared_ptr<parquet::WriterProperties>& footer_properties() {
+  static const auto properties = parquet::WriterProperties::Builder()
+                                     .compression(parquet::Compression::SNAPPY)
+                                     ->created_by("hungry-hippos version " HH_VERSION)
+                                     ->build();
+  return properties;
+}
+
+// The encoders read Arrow's buffers directly, so a wrong type would be a wrong value.
+std::uint32_t checked_rows(const std::vector<Batch>& slices, const arrow::DataTypeVector& types) {
+  std::int64_t rows = 0;
+  for (const Batch& slice : slices) {
+    const auto fits = [&](const auto& column, const auto& type) {
+      return column->length == slice->num_rows() &&
+             (column->type == type || column->type->Equals(*type));
+    };
+    if (!std::ranges::equal(slice->column_data(), types, fits)) {
+      fail(Code::internal, "rows for a part are not in its schema");
+    }
+    rows += slice->num_rows();
+  }
+  if (rows == 0 || rows > max_block_rows) {
+    fail(Code::internal, "a block has {} rows, not 1 to {}", rows, format_count(max_block_rows));
+  }
+  return static_cast<std::uint32_t>(rows);
+}
+
+PartStats part_stats(const Layout& layout, const std::vector<ValueSummary>& summaries) {
+  std::vector<ColumnStats> stats;
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    const ColumnId id = layout.schema.columns[i].id;
+    if (i >= part_stats_columns && !layout.key_index(id)) continue;
+    const ValueSummary& summary = summaries[i];
+    stats.push_back({id, summary.nulls, summary.nans, summary.lower, summary.upper});
+  }
+  return PartStats(std::move(stats));
+}
+
+}  // namespace
+
+struct PartEncoder::State {
+  std::shared_ptr<const Layout> layout;
+  arrow::DataTypeVector types;
+  parquet::SchemaDescriptor schema;
+  std::unique_ptr<parquet::FileMetaDataBuilder> footer;
+  std::unique_ptr<parquet::PageIndexBuilder> page_index;
+  std::shared_ptr<StreamedFile> file = std::make_shared<StreamedFile>();
+  ChecksumTable checksums;
+  std::vector<ValueSummary> summaries;
+  Part part;
+};
+
+PartEncoder::PartEncoder(std::shared_ptr<const Layout> layout) : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  state.layout = std::move(layout);
+  for (const Column& column : state.layout->schema.columns) {
+    state.types.push_back(to_arrow(column.type));
+  }
+  state.summaries.resize(state.types.size());
+  state.schema.Init(to_parquet(state.layout->schema));
+  state.footer = parquet::FileMetaDataBuilder::Make(&state.schema, footer_properties());
+  state.page_index = parquet::PageIndexBuilder::Make(&state.schema);
+  check(state.file->Write(parquet::kParquetMagic, sizeof parquet::kParquetMagic));
+}
+
+PartEncoder::PartEncoder(PartEncoder&&) noexcept = default;
+PartEncoder& PartEncoder::operator=(PartEncoder&&) noexcept = default;
+PartEncoder::~PartEncoder() = default;
+
+// Each call holds the state while it works, so an encoder that has failed cannot finish a part.
+std::unique_ptr<PartEncoder::State> PartEncoder::take_state() {
+  if (!state_) fail(Code::internal, "a part's encoder is used after it finished or failed");
+  return std::move(state_);
+}
+
+Bytes PartEncoder::add_block(const std::vector<Batch>& slices) {
+  auto state = take_state();
+  const std::uint32_t rows = checked_rows(slices, state->types);
+  parquet::RowGroupMetaDataBuilder* block = state->footer->AppendRowGroup();
+  block->set_num_rows(rows);
+  state->page_index->AppendRowGroup();
+
+  std::int64_t uncompressed_bytes = 0;
+  int chunks = 0;
+  const auto write = [&](Type type, const ColumnValues& values, const LeafLevels* levels) {
+    WrittenChunk chunk = write_chunk(
+        values, type, {state->file, block->NextColumnChunk(), state->page_index.get(), chunks++},
+        levels);
+    uncompressed_bytes += chunk.uncompressed_bytes;
+    return std::move(chunk.summary);
+  };
+  for (int i = 0; i < std::ssize(state->types); ++i) {
+    const Type& type = state->layout->schema.columns[i].type;
+    if (!is_nested(type)) {
+      state->summaries[i].add(write(type, gather_column(slices, i, type), nullptr));
+      continue;
+    }
+    for_each_leaf(slices, i, type, [&](Type leaf, const auto& values, const LeafLevels& levels) {
+      write(leaf, values, &levels);
+    });
+    for (const Batch& slice : slices) {
+      state->summaries[i].nulls += slice->column_data()[i]->GetNullCount();
+    }
+  }
+  block->Finish(uncompressed_bytes);
+  state->part.rows += rows;
+  ++state->part.blocks;
+
+  Bytes bytes = state->file->take();
+  state->checksums.append(bytes.view());
+  state_ = std::move(state);
+  return bytes;
+}
+
+PartEncoder::Finished PartEncoder::finish() {
+  const auto state = take_state();
+  Part& part = state->part;
+  if (part.blocks == 0) fail(Code::internal, "a part has no rows");
+
+  check(state->file->Write(state->checksums.serialize()));
+  parquet::PageIndexLocation locations;
+  state->page_index->Finish();
+  state->page_index->WriteTo(state->file.get(), &locations);
+  state->footer->SetPageIndexLocation(locations);
+  parquet::WriteFileMetaData(*state->footer->Finish(), state->file.get());
+
+  Bytes tail = state->file->take();
+  part.tail_offset = state->checksums.body_bytes();
+  part.tail_crc = crc32c(tail.view());
+  part.bytes = part.tail_offset + tail.size();
+  part.stats = part_stats(*state->layout, state->summaries);
+  return {std::move(tail), std::move(part)};
+}
+
+}  // namespace hh

@@ -1,4 +1,0 @@
-search_needs = [base, sqlite]
-search = declare_dependency(dependencies: search_needs, link_with: static_library('search',
-  'search.cpp',
-  dependencies: search_needs))

@@ -1,1 +1,0 @@
-suites += [['async', files('async_test.cpp'), env]]

@@ -1,1 +1,0 @@
-suites += [['catalog', files('commit_test.cpp', 'recovery_test.cpp'), catalog]]

@@ -1,0 +1,3 @@
+suites += [['change', files(
+  'import_plan_test.cpp', 'table_changes_test.cpp', 'versions_test.cpp'),
+  change]]

@@ -1,0 +1,1 @@
+suites += [['repair', files('copies_test.cpp', 'sweeper_test.cpp'), repair]]

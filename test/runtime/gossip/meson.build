@@ -1,1 +1,0 @@
-suites += [['gossip', files('gossip_test.cpp'), gossip]]

@@ -1,1 +1,0 @@
-suites += [['http', files('http_test.cpp'), http]]

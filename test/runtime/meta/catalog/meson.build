@@ -1,0 +1,3 @@
+suites += [['catalog', files(
+  'cluster_clock_test.cpp', 'commit_test.cpp', 'recovery_test.cpp', 'witnesses_test.cpp'),
+  catalog]]

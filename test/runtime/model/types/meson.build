@@ -1,0 +1,1 @@
+suites += [['types', files('json_depth_test.cpp', 'rows_digest_test.cpp', 'type_test.cpp'), table]]

@@ -1,0 +1,1 @@
+suites += [['http', files('http_test.cpp', 'tls_test.cpp'), http]]

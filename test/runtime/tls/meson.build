@@ -1,1 +1,0 @@
-suites += [['tls', files('tls_test.cpp'), http]]

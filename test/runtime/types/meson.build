@@ -1,1 +1,0 @@
-suites += [['types', files('type_test.cpp'), table]]

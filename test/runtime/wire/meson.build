@@ -1,1 +1,0 @@
-suites += [['wire', files('frame_test.cpp', 'link_test.cpp'), wire]]
