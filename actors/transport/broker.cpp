@@ -8,7 +8,7 @@
 #include <caf/io/middleman.hpp>
 
 #include "actors/caf_actor.hpp"
-#include "runtime/base/worker_pool.hpp"
+#include "runtime/base/executor.hpp"
 #include "runtime/net/http/tls_session.hpp"
 #include "runtime/net/wire/link.hpp"
 

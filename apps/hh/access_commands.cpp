@@ -1,6 +1,6 @@
 // Users, tokens, projects, shares and the audit log. Each command is one request.
 #include "apps/hh/commands.hpp"
-#include "apps/hh/durations.hpp"
+#include "apps/hh/flag_values.hpp"
 #include "apps/hh/flags.hpp"
 #include "apps/hh/local/home_files.hpp"
 #include "apps/hh/output/access_reports.hpp"

@@ -35,4 +35,8 @@ struct FlagValue {
   [[noreturn]] void refuse(std::string_view wanted) const;
 };
 
+// Lengths of time as users write them: 90s, 30m, 12h, 7d, 2w, and 0.
+std::uint64_t seconds_in(FlagValue value);
+std::string format_duration(std::uint64_t seconds);
+
 }  // namespace hh::cli

@@ -1,20 +1,20 @@
 # What the commands do, apart from CLI11, so that it can be tested.
 hh_support = declare_dependency(dependencies: client, link_with: static_library('hh_support',
-  'durations.cpp', 'flag_values.cpp',
-  'local/certificate_files.cpp', 'local/daemon.cpp', 'local/home_files.cpp', 'local/local_cluster.cpp',
+  'flag_values.cpp',
+  'local/daemon.cpp', 'local/home_files.cpp', 'local/local_cluster.cpp',
   'local/zookeeper_server.cpp',
   'output/binary_writers.cpp', 'output/console.cpp',
   'output/destination.cpp', 'output/grid.cpp', 'output/progress_bar.cpp', 'output/reports.cpp',
   'output/access_reports.cpp', 'output/publish_reports.cpp',
-  'output/spreadsheet_text.cpp', 'output/text_writers.cpp',
+  'output/text_writers.cpp',
   dependencies: client))
 
 # CLI11 is slow to optimise, and nothing here is hot.
 programs += executable('hh',
   'cluster_commands.cpp', 'main.cpp', 'publish_command.cpp', 'scan_command.cpp', 'python_commands.cpp',
-  'change_commands.cpp', 'table_commands.cpp', 'vacuum_command.cpp',
-  'access_commands.cpp', 'console_command.cpp', 'metadata_commands.cpp', 'tls_command.cpp',
-  'backup_commands.cpp', 'events_command.cpp', 'replication_commands.cpp',
+  'change_commands.cpp', 'table_commands.cpp',
+  'access_commands.cpp', 'console_command.cpp', 'metadata_commands.cpp',
+  'backup_commands.cpp', 'replication_commands.cpp',
   'help/completion.cpp', 'help/examples.cpp', 'help/layout.cpp', 'help/mistakes.cpp',
   cpp_pch: 'pch/hh_pch.hpp', override_options: ['optimization=1'],
   build_rpath: relative_rpath, install_rpath: relative_rpath,

@@ -6,7 +6,7 @@ embedded = custom_target('embedded_files', output: 'embedded_files.cpp', depfile
 programs += executable('hh-actor-node',
   'api/api.cpp', 'api/exchange.cpp', 'api/metrics.cpp', 'api/request_fields.cpp',
   'api/route_table.cpp', 'api/row_response.cpp', 'api/schema_check.cpp', 'api/side_process.cpp',
-  'api/tickets.cpp', 'process/json_log.cpp', 'process/main.cpp', 'process/node_process.cpp',
+  'api/tickets.cpp', 'process/main.cpp', 'process/node_process.cpp',
   'process/settings.cpp', 'process/startup.cpp', 'process/zookeeper_tasks.cpp',
   'routes/access_routes.cpp', 'routes/audit_routes.cpp', 'routes/change_routes.cpp',
   'routes/cluster_routes.cpp', 'routes/console_routes.cpp', 'routes/image_routes.cpp',

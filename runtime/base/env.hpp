@@ -5,7 +5,7 @@
 
 #include "runtime/base/clock.hpp"
 #include "runtime/base/disk.hpp"
-#include "runtime/base/worker_pool.hpp"
+#include "runtime/base/executor.hpp"
 
 namespace hh {
 

@@ -10,7 +10,7 @@
 
 #include "runtime/client/scan_plan.hpp"
 #include "runtime/client/status.hpp"
-#include "runtime/model/types/ipc_options.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
 #include "runtime/net/http/error_body.hpp"
 
 namespace hh {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <variant>
 
-#include "runtime/client/scan_stats.hpp"
+#include "runtime/client/scan_plan.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
 #include "runtime/net/http/call.hpp"
 

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "runtime/client/scan_plan.hpp"
-#include "runtime/client/scan_stats.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
 #include "runtime/net/http/call.hpp"
 

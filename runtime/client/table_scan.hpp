@@ -6,7 +6,7 @@
 
 #include "hippos/options.hpp"
 #include "runtime/base/bytes.hpp"
-#include "runtime/client/scan_stats.hpp"
+#include "runtime/client/scan_plan.hpp"
 #include "runtime/client/status.hpp"
 #include "runtime/net/http/call.hpp"
 

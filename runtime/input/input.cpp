@@ -7,7 +7,7 @@
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/input/arrow/arrow_chunk.hpp"
+#include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/csv/rejects.hpp"
 #include "runtime/input/format.hpp"
 #include "runtime/input/names.hpp"

@@ -1,7 +1,7 @@
 needs = [libarchive, expat, table, isal, simdjson]
 input = declare_dependency(dependencies: needs, link_with: static_library('input',
-  'cells.cpp', 'format.cpp', 'input.cpp', 'matching.cpp', 'messages.cpp', 'names.cpp',
-  'partitions.cpp', 'segregate.cpp', 'arrow/arrow_chunk.cpp', 'arrow/arrow_decoders.cpp',
+  'format.cpp', 'input.cpp', 'matching.cpp', 'messages.cpp', 'names.cpp',
+  'partitions.cpp', 'segregate.cpp', 'arrow/arrow_decoders.cpp',
   'arrow/arrow_rows.cpp', 'arrow/batch_file.cpp', 'arrow/columnar_reader.cpp',
   'arrow/conversion.cpp', 'arrow/foreign_types.cpp', 'arrow/memory_allowance.cpp',
   'arrow/old_calendar.cpp', 'arrow/orc_decoder.cpp', 'arrow/parquet_decoder.cpp',
@@ -11,7 +11,7 @@ input = declare_dependency(dependencies: needs, link_with: static_library('input
   'csv/splitter.cpp', 'csv/top.cpp', 'excel/sheet.cpp', 'excel/sheet_values.cpp',
   'excel/workbook.cpp', 'excel/xml_reader.cpp', 'json/json_builder.cpp', 'json/json_document.cpp',
   'json/json_evidence.cpp', 'json/json_reader.cpp', 'json/json_records.cpp',
-  'json/json_wrapper.cpp', 'source/archive_reader.cpp', 'source/compression.cpp',
+  'source/archive_reader.cpp', 'source/compression.cpp',
   'source/encoding.cpp', 'source/input_file.cpp', 'source/paths.cpp', 'source/source.cpp',
   'values/dates.cpp', 'values/lone_values.cpp', 'values/numbers.cpp', 'values/values.cpp',
   dependencies: needs))

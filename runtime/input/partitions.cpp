@@ -11,7 +11,7 @@
 #include <map>
 
 #include "runtime/base/text.hpp"
-#include "runtime/input/arrow/arrow_chunk.hpp"
+#include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/arrow/conversion.hpp"
 #include "runtime/input/arrow/foreign_types.hpp"
 #include "runtime/input/matching.hpp"

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "runtime/parquet/encoding_choice.hpp"
 #include "runtime/parquet/leaf_levels.hpp"
+#include "runtime/parquet/page_encoding.hpp"
 #include "runtime/parquet/value_summary.hpp"
 
 namespace parquet {

@@ -1,4 +1,4 @@
-// Puts lists, structs and maps together from the leaves that storage/leaf_levels.hpp made of them.
+// Puts lists, structs and maps together from the leaves that leaf_levels.hpp made of them.
 #pragma once
 
 #include <arrow/type_fwd.h>

@@ -1,4 +1,4 @@
-// Reads chosen values out of decompressed pages, as storage/page_encoding.hpp writes them.
+// Reads chosen values out of decompressed pages, as page_encoding.hpp writes them.
 #pragma once
 
 #include <arrow/buffer_builder.h>

@@ -1,11 +1,13 @@
-// The contents of a Parquet page before compression. scan/page_decoding.hpp is the reverse.
+// The contents of a Parquet page before compression. page_decoding.hpp is the reverse.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "runtime/parquet/bit_packing.hpp"
 #include "runtime/parquet/column_values.hpp"
+#include "runtime/parquet/dictionary.hpp"
 
 namespace hh {
 
@@ -15,6 +17,16 @@ enum class PageEncoding : std::uint8_t {
   delta,         // DELTA_BINARY_PACKED
   delta_length,  // DELTA_LENGTH_BYTE_ARRAY
 };
+
+// How one column of one block is stored.
+struct EncodingChoice {
+  PageEncoding encoding = PageEncoding::plain;
+  std::optional<Dictionary> dictionary;
+  std::uint32_t page_rows = 0;  // A power of two, at least 8: a page's validity starts on a byte.
+};
+
+// `is_leaf`: of a nested column.
+EncodingChoice choose_encoding(const ColumnValues& column, bool is_leaf);
 
 constexpr std::size_t delta_miniblock_values = 128;
 constexpr std::size_t delta_miniblocks = 4;  // To a block.

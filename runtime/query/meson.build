@@ -1,6 +1,6 @@
 # At -O2, g++ 12 vectorises only loops whose length it knows.
 query_loops = static_library('query_loops',
-  'pair_sieve.cpp', 'row_matcher.cpp', 'set_sieve.cpp',
+  'row_matcher.cpp', 'sieves.cpp',
   dependencies: table, override_options: ['optimization=3'])
 query = declare_dependency(dependencies: table, link_with: static_library('query',
   'accumulator.cpp', 'condition.cpp', 'exact_number.cpp', 'grouping.cpp', 'lexer.cpp',

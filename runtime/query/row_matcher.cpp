@@ -5,8 +5,7 @@
 
 #include "runtime/base/little_endian.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
-#include "runtime/query/pair_sieve.hpp"
-#include "runtime/query/set_sieve.hpp"
+#include "runtime/query/sieves.hpp"
 
 namespace hh {
 namespace {

@@ -44,4 +44,10 @@ void make_local_certificates(const std::filesystem::path& home);
 std::filesystem::path write_node_config(const std::filesystem::path& home, const LocalNode& node,
                                         std::uint16_t zookeeper_port);
 
+// Writes HOST.pem and HOST.key there, named after the first host, and ca.pem and ca.key if the
+// folder has neither. Gives the files that it wrote.
+std::vector<std::filesystem::path> issue_certificate(const std::filesystem::path& folder,
+                                                     const std::vector<std::string>& hosts,
+                                                     int days);
+
 }  // namespace hh::cli

@@ -7,7 +7,7 @@
 #include "apps/hh/output/row_writer.hpp"
 #include "runtime/client/status.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
-#include "runtime/model/types/ipc_options.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh::cli {
 namespace {

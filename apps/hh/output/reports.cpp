@@ -6,7 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "apps/hh/durations.hpp"
+#include "apps/hh/flag_values.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/grid.hpp"
 #include "runtime/base/text.hpp"

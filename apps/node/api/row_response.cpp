@@ -6,7 +6,7 @@
 
 #include <sstream>
 
-#include "runtime/model/types/ipc_options.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "apps/node/api/api.hpp"
 #include "apps/node/api/request_fields.hpp"
-#include "runtime/model/types/piece_stream.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh {
 

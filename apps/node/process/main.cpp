@@ -5,8 +5,8 @@
 
 #include "apps/node/api/schema_check.hpp"
 #include "apps/node/api/side_process.hpp"
-#include "apps/node/process/json_log.hpp"
 #include "apps/node/process/node_process.hpp"
+#include "apps/node/process/startup.hpp"
 #include "apps/node/process/zookeeper_tasks.hpp"
 #include "apps/node/routes/routes.hpp"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include "apps/node/process/settings.hpp"
 #include "runtime/meta/catalog/data_folder.hpp"
@@ -21,5 +22,8 @@ std::unique_ptr<Coordination> connect_zookeeper(const NodeSettings& settings,
 // Runs `step` until it no longer fails with `unavailable`, for up to zookeeper_patience. `pause` is
 // called between tries, and ends them by returning true; this then returns false.
 bool persist(const Job& step, const std::function<bool()>& pause);
+
+// Sends the process's log to stderr, as one JSON object a line.
+void log_as_json(const std::string& node, const std::string& level);
 
 }  // namespace hh

@@ -4,8 +4,8 @@
 
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/read/census.hpp"
-#include "runtime/engine/repair/fsck.hpp"
 #include "runtime/engine/repair/leaving.hpp"
+#include "runtime/engine/repair/scrub.hpp"
 #include "runtime/meta/catalog/witnesses.hpp"
 
 namespace hh {

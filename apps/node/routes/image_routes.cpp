@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "apps/node/routes/routes.hpp"
-#include "runtime/engine/write/imported_part.hpp"
+#include "runtime/engine/write/outgoing_part.hpp"
 #include "runtime/meta/image/image_json.hpp"
 #include "runtime/model/ring/placement.hpp"
 

@@ -7,7 +7,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/matching.hpp"
-#include "runtime/meta/catalog/opening.hpp"
+#include "runtime/meta/catalog/publish_messages.hpp"
 #include "runtime/model/ring/layout_change.hpp"
 #include "runtime/model/ring/layout_flags.hpp"
 

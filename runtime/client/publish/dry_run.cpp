@@ -2,7 +2,7 @@
 
 #include <arrow/record_batch.h>
 
-#include "runtime/input/arrow/arrow_chunk.hpp"
+#include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/segregate.hpp"
 #include "runtime/query/predicate.hpp"
 #include "runtime/query/row_filter.hpp"

@@ -3,8 +3,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/client/publish/dry_run.hpp"
 #include "runtime/client/publish/upload.hpp"
-#include "runtime/meta/catalog/opening.hpp"
-#include "runtime/meta/catalog/outcome.hpp"
+#include "runtime/meta/catalog/publish_messages.hpp"
 #include "runtime/model/ring/layout_change.hpp"
 #include "runtime/model/ring/layout_flags.hpp"
 

@@ -6,8 +6,8 @@
 #include "runtime/base/env.hpp"
 #include "runtime/input/input.hpp"
 #include "runtime/meta/catalog/records.hpp"
-#include "runtime/model/ring/key_candidates.hpp"
 #include "runtime/model/ring/layout_choice.hpp"
+#include "runtime/model/ring/layout_notes.hpp"
 #include "runtime/net/wire/peers.hpp"
 
 namespace hh {

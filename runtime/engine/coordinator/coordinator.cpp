@@ -3,8 +3,8 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/engine/coordinator/deletion.hpp"
-#include "runtime/meta/catalog/outcome.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
+#include "runtime/meta/catalog/publish_messages.hpp"
 #include "runtime/query/predicate.hpp"
 
 namespace hh {

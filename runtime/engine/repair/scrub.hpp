@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/engine/repair/copy_repair.hpp"
+#include "runtime/meta/catalog/node.hpp"
 
 namespace hh {
 
@@ -45,5 +46,20 @@ class Scrub {
   ScrubReport pass_;
   std::vector<Item> left_;
 };
+
+struct CopyCheck {
+  struct Fault {
+    std::string node;
+    std::string message;
+  };
+
+  std::uint64_t copies = 0;
+  std::uint64_t bytes = 0;
+  std::vector<Fault> found;  // At first.
+  std::vector<Fault> left;   // After the repair, if there was one.
+};
+
+// Has every live node verify all of its copies, and if asked, repair what is wrong.
+Future<CopyCheck> check_all_copies(const Node& node, bool repair);
 
 }  // namespace hh

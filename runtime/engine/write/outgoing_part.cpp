@@ -1,5 +1,7 @@
 #include "runtime/engine/write/outgoing_part.hpp"
 
+#include "runtime/parquet/part_index.hpp"
+
 namespace hh {
 
 Future<> send_to_holders(Peers& peers, const std::vector<Member>& holders, AttemptId attempt,
@@ -41,6 +43,27 @@ Future<> OutgoingPart::send() {
   for (const Bytes& piece : bytes) sent_bytes_ += piece.size();
   return send_to_holders(node_.peers, holders_, attempt_->id, id_, offset, bytes,
                          finished_.has_value());
+}
+
+Future<Part> store_imported_part(const Node& node, AttemptRef attempt, Part part,
+                                 std::function<Bytes(ByteRange)> read) {
+  try {
+    verify_part(part, read);
+  } catch (const Error& error) {
+    // No other node or later try would do better.
+    throw Error(error.code() == Code::corrupt ? Code::invalid : error.code(), error.what());
+  }
+
+  // Nodes know a part by its id alone, so a client must not choose that.
+  part.original = std::exchange(part.id, node.env.random.id<PartId>());
+  part.transaction = attempt->transaction;
+  const std::vector<Member> holders = attempt->holders(part.cell, part.id);
+  for (const ByteRange& step : verifiable_steps(part)) {
+    const auto stored = send_to_holders(node.peers, holders, attempt->id, part.id, step.offset,
+                                        {read(step)}, step.end() == part.bytes);
+    co_await stored;
+  }
+  co_return part;
 }
 
 }  // namespace hh

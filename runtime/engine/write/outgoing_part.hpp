@@ -40,4 +40,9 @@ class OutgoingPart {
   std::optional<Part> finished_;
 };
 
+// Verifies a whole part that a client has sent, and streams it to its holders. Gives it as this
+// cluster knows it. `read` is as PartSource's, and it blocks, so this is not for an actor.
+Future<Part> store_imported_part(const Node& node, AttemptRef attempt, Part part,
+                                 std::function<Bytes(ByteRange)> read);
+
 }  // namespace hh

@@ -6,8 +6,9 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 
-#include "runtime/model/types/ipc_options.hpp"
-#include "runtime/model/types/piece_stream.hpp"
+#include "runtime/base/checksum.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
+#include "runtime/net/wire/frame.hpp"
 
 namespace hh {
 
@@ -26,6 +27,20 @@ Batch decode_rows(const std::shared_ptr<arrow::Schema>& schema, const Bytes& byt
                       Code::corrupt);
   check(rows->Validate(), Code::corrupt);
   return rows;
+}
+
+SpilledRows SpillFile::append(const arrow::RecordBatch& rows) {
+  const Bytes bytes = Packet{{}, encode_rows(rows)}.joined_attachment();
+  const ByteRange range{size, bytes.size()};
+  file->write(range.offset, bytes.view());
+  size = range.end();
+  return {file, range, crc32c(bytes.view()), static_cast<std::size_t>(rows.num_rows())};
+}
+
+Batch SpilledRows::load(const std::shared_ptr<arrow::Schema>& schema) const {
+  const Bytes bytes = file->read(range);
+  if (crc32c(bytes.view()) != crc) fail(Code::io, "the disk damaged rows spilled to it");
+  return decode_rows(schema, bytes);
 }
 
 }  // namespace hh

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/input/arrow/batch_decoder.hpp"
-#include "runtime/model/types/ipc_options.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh {
 namespace {

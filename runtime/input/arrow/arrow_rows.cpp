@@ -4,13 +4,13 @@
 #include <arrow/array/util.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
 #include "runtime/base/text.hpp"
-#include "runtime/input/arrow/arrow_chunk.hpp"
-#include "runtime/model/types/ipc_options.hpp"
+#include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh {
 namespace {
@@ -62,6 +62,29 @@ Batch checked(const arrow::RecordBatch& rows, const std::shared_ptr<arrow::Schem
 }
 
 }  // namespace
+
+Chunk arrow_chunk(InputPosition start, std::uint64_t input_bytes,
+                  const arrow::RecordBatchVector& batches, const Schema& schema) {
+  const auto stream = unwrap(arrow::io::BufferOutputStream::Create());
+  const auto writer =
+      unwrap(arrow::ipc::MakeStreamWriter(stream, to_arrow(schema), ipc_write_options()));
+  for (const Batch& rows : batches) check(writer->WriteRecordBatch(*rows));
+  check(writer->Close());
+  return {start, input_bytes,
+          Message<schema::ChunkFormat>::build([](auto format) { format.setArrow(); }),
+          from_arrow(unwrap(stream->Finish()))};
+}
+
+Batch concatenate(const arrow::RecordBatchVector& batches, const Schema& schema) {
+  if (batches.empty()) return unwrap(arrow::RecordBatch::MakeEmpty(to_arrow(schema)));
+  return batches.size() == 1 ? batches.front() : unwrap(arrow::ConcatenateRecordBatches(batches));
+}
+
+std::size_t size_in_chunk(const arrow::RecordBatch& rows) {
+  std::int64_t size = 0;
+  check(arrow::ipc::GetRecordBatchSize(rows, ipc_write_options(), &size));
+  return static_cast<std::size_t>(size);
+}
 
 Batch read_arrow_rows(const Bytes& stream, const Schema& schema) {
   // Plain rows are read in place, so this stops only compressed ones, which could be of any size.

@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "runtime/base/text.hpp"
-#include "runtime/input/arrow/arrow_chunk.hpp"
+#include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/arrow/batch_file.hpp"
 #include "runtime/input/arrow/conversion.hpp"
 #include "runtime/input/arrow/foreign_types.hpp"

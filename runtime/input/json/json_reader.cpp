@@ -5,12 +5,11 @@
 #include <set>
 
 #include "runtime/base/text.hpp"
-#include "runtime/input/arrow/arrow_chunk.hpp"
+#include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/csv/csv_file.hpp"
 #include "runtime/input/json/json_builder.hpp"
 #include "runtime/input/json/json_evidence.hpp"
 #include "runtime/input/json/json_records.hpp"
-#include "runtime/input/json/json_wrapper.hpp"
 #include "runtime/input/matching.hpp"
 #include "runtime/input/messages.hpp"
 #include "runtime/model/types/take_rows.hpp"

@@ -1,7 +1,7 @@
 #include "runtime/meta/catalog/joining.hpp"
 
 #include "runtime/meta/catalog/envelope.hpp"
-#include "runtime/meta/catalog/sealed_files.hpp"
+#include "runtime/meta/catalog/metadata_store.hpp"
 
 namespace hh {
 

@@ -1,6 +1,6 @@
 #include "runtime/meta/catalog/permissions.hpp"
 
-#include "runtime/meta/catalog/sealed_files.hpp"
+#include "runtime/meta/catalog/metadata_store.hpp"
 #include "runtime/meta/catalog/witnesses.hpp"
 #include "runtime/meta/catalog/zookeeper_layout.hpp"
 

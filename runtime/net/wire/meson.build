@@ -1,3 +1,3 @@
 wire = declare_dependency(dependencies: ring, link_with: static_library('wire',
-  'credentials.cpp', 'frame.cpp', 'gossip.cpp', 'link.cpp', 'packet.cpp',
+  'credentials.cpp', 'frame.cpp', 'gossip.cpp', 'link.cpp',
   dependencies: ring))

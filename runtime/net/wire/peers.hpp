@@ -5,7 +5,7 @@
 
 #include "runtime/base/clock.hpp"
 #include "runtime/model/ring/ring.hpp"
-#include "runtime/net/wire/packet.hpp"
+#include "runtime/net/wire/frame.hpp"
 #include "schema/wire.capnp.h"
 
 namespace hh {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <thread>
 
-#include "runtime/base/worker_pool.hpp"
+#include "runtime/base/executor.hpp"
 #include "runtime/net/zookeeper/coordination.hpp"
 #include "runtime/net/zookeeper/ensemble_address.hpp"
 

@@ -2,14 +2,28 @@
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/ipc/options.h>
 
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/type.hpp"
 
 namespace hh {
+
+// Arrow IPC on the calling thread, and as deep as our types nest: Arrow's own limit is 64.
+template <class Options>
+Options ipc_options() {
+  auto options = Options::Defaults();
+  options.use_threads = false;
+  options.max_recursion_depth = max_nesting + 1;
+  return options;
+}
+
+inline auto ipc_read_options() { return ipc_options<arrow::ipc::IpcReadOptions>(); }
+inline auto ipc_write_options() { return ipc_options<arrow::ipc::IpcWriteOptions>(); }
 
 // Collects what Arrow writes, keeping its buffers instead of copying them.
 class PieceStream final : public arrow::io::OutputStream {
