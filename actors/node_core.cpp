@@ -20,10 +20,11 @@ NodeCore::NodeCore(const NodeHost& host, Member self, DataFolder folder,
   ActorSystem& system = host.system;
   actors_.gossiper = make_metadata_gossiper(system, node_);
   actors_.writer = make_part_writer(system, node_, settings.write_buffer);
-  actors_.reader = make_partition_reader(system, node_);
+  actors_.reader = make_partition_reader(system, node_, actors_);
   actors_.segregator = make_segregator(system, node_, *actors_.writer, *actors_.reader);
   actors_.rewriter = make_rewriter(system, node_, *actors_.writer, *actors_.reader);
-  actors_.repairer = make_repairer(system, node_, *actors_.gossiper, settings.repair);
+  actors_.repairer =
+      make_repairer(system, node_, *actors_.gossiper, *actors_.reader, settings.repair);
   actors_.registrar = make_registrar(system, node_);
   actors_.coordinator = make_coordinator(system, node_, client_timeout_);
   actors_.upkeep = make_upkeep(system, node_, *actors_.coordinator,

@@ -4,9 +4,12 @@
 
 namespace hh {
 
-std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node) {
-  return CafActor<PartReader, PartitionReader>::make(
-      system, [&node] { return std::make_shared<PartReader>(node); });
+std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node,
+                                                       const NodeActors& actors) {
+  return CafActor<PartReader, PartitionReader>::make(system, [&node, &actors] {
+    return std::make_shared<PartReader>(
+        node, [&actors](RebuildRun run) { return actors.rewriter->ask(std::move(run)); });
+  });
 }
 
 }  // namespace hh

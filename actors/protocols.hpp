@@ -1,6 +1,6 @@
 // Every actor, and the requests that it takes. A Call<...> comes from another process, or from this
 // one by the same road; schema/wire.capnp explains those. The engine declares the requests that
-// it sends itself: ReadBlock, ReadRanges, ChangeTable and EditTable.
+// it sends itself: ReadBlock, ReadRanges, RebuildRun, ChangeTable and EditTable.
 #pragma once
 
 #include "actors/actor.hpp"
@@ -143,7 +143,7 @@ struct ActorCrashed {
 
 using Publisher = Actor<Publish>;
 using Segregator = Actor<Call<wire::Chunk>, Call<wire::Resegregate>>;
-using Rewriter = Actor<Call<wire::RewriteParts>>;
+using Rewriter = Actor<RebuildRun, Call<wire::RewriteParts>, Call<wire::WriteRuns>>;
 using PartWriter = Actor<FindAttempt, Call<wire::OpenAttempt>, Call<wire::Rows>,
                          Call<wire::FlushAttempt>, Call<wire::StoreCopy>, Call<wire::SealAttempt>,
                          Call<wire::DiscardAttempt>, Call<wire::CloseTransaction>>;
@@ -198,9 +198,11 @@ std::unique_ptr<Rewriter> make_rewriter(ActorSystem& system, const Node& node, P
 std::unique_ptr<PartWriter> make_part_writer(ActorSystem& system, const Node& node,
                                              std::size_t write_buffer_bytes);
 std::unique_ptr<MetadataGossiper> make_metadata_gossiper(ActorSystem& system, const Node& node);
-std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node);
+std::unique_ptr<PartitionReader> make_partition_reader(ActorSystem& system, const Node& node,
+                                                       const NodeActors& actors);
 std::unique_ptr<Repairer> make_repairer(ActorSystem& system, const Node& node,
-                                        MetadataGossiper& gossiper, const RepairSettings& settings);
+                                        MetadataGossiper& gossiper, PartitionReader& reader,
+                                        const RepairSettings& settings);
 std::unique_ptr<Registrar> make_registrar(ActorSystem& system, const Node& node);
 std::unique_ptr<CoordinatorActor> make_coordinator(ActorSystem& system, const Node& node,
                                                    Duration client_timeout);

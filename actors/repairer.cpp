@@ -1,5 +1,5 @@
 // Keeps this node's copies as the ring wants them: it fetches, verifies, replaces and drops.
-// It also removes those that a vacuum has freed.
+// It also removes those that a vacuum has freed, or a compaction replaced.
 #include <spdlog/spdlog.h>
 
 #include "actors/caf_actor.hpp"
@@ -19,14 +19,15 @@ constexpr Duration leaver_interval = std::chrono::seconds(15);
 
 class RepairerState {
  public:
-  RepairerState(const Node& node, MetadataGossiper& gossiper, const RepairSettings& settings)
+  RepairerState(const Node& node, MetadataGossiper& gossiper, PartitionReader& reader,
+                const RepairSettings& settings)
       : node_(node),
         gossiper_(gossiper),
         grace_(std::chrono::seconds(settings.grace_s)),
-        files_(node, settings.bytes_per_second),
+        files_(node, reader, settings.bytes_per_second),
         repair_(node, files_),
         scrub_(node, files_, repair_, std::chrono::seconds(settings.scrub_interval_s)),
-        sweeper_(node) {}
+        sweeper_(node, std::chrono::seconds(settings.replaced_grace_s)) {}
 
   Future<> run() {
     for (bool progress = false;;) {
@@ -57,8 +58,12 @@ class RepairerState {
   }
 
   Future<Packet> handle(Call<wire::OldestHeld> call) {
-    const Version oldest = node_.holds->give_up_before(decode_id<TableId>(call.get().getTable()),
-                                                       Version{call.get().getExpired()});
+    const auto table = decode_id<TableId>(call.get().getTable());
+    const Version bound{call.get().getExpired()};
+    const Version replaced_at{call.get().getReplacedAt()};
+    if (replaced_at != Version{}) co_await node_.histories.load(table, replaced_at);
+    const Version oldest = replaced_at == Version{} ? node_.holds->give_up_before(table, bound)
+                                                    : node_.holds->oldest_before(table, bound);
     co_return call.reply([&](auto out) { out.setVersion(raw(oldest)); });
   }
 
@@ -175,10 +180,10 @@ class RepairerState {
 }  // namespace
 
 std::unique_ptr<Repairer> make_repairer(ActorSystem& system, const Node& node,
-                                        MetadataGossiper& gossiper,
+                                        MetadataGossiper& gossiper, PartitionReader& reader,
                                         const RepairSettings& settings) {
-  return CafActor<RepairerState, Repairer>::make(system, [&node, &gossiper, settings] {
-    return std::make_shared<RepairerState>(node, gossiper, settings);
+  return CafActor<RepairerState, Repairer>::make(system, [&node, &gossiper, &reader, settings] {
+    return std::make_shared<RepairerState>(node, gossiper, reader, settings);
   });
 }
 

@@ -1,59 +1,116 @@
-// Writes parts again for deletes and compactions, without moving rows between cells.
+// Writes stored rows again: for deletes, compactions and rollbacks, and to rebuild a lost run.
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
 #include "runtime/engine/write/part_rewriter.hpp"
 #include "runtime/engine/write/row_sorter.hpp"
+#include "runtime/engine/write/run_rebuilder.hpp"
+#include "runtime/engine/write/run_writer.hpp"
 
 namespace hh {
 namespace {
 
 // Rewrites take at most half of the budget, and beyond that they queue.
 std::size_t rewrites_at_once(const Node& node) {
-  return std::clamp<std::size_t>(node.memory.limit() / 2 / PartRewriter::memory_bytes, 1,
+  return std::clamp<std::size_t>(node.memory.limit() / 2 / Rewriting::memory_bytes, 1,
                                  node.env.cores);
+}
+
+std::vector<RowSet> inputs_in(capnp::List<wire::MergeInput>::Reader in, const History& history) {
+  std::vector<RowSet> inputs;
+  for (const auto input : in) {
+    inputs.push_back(history.row_set(decode_id<PartId>(input.getId())));
+    // This node may have vacuumed more or less than the coordinator, and all must record the same.
+    inputs.back().origins = decode(input.getOrigins());
+  }
+  return inputs;
 }
 
 class RewriterState {
  public:
   RewriterState(const Node& node, PartWriter& writer, PartitionReader& reader)
-      : node_(node), writer_(writer), reader_(reader), running_(rewrites_at_once(node)) {}
+      : node_(node),
+        writer_(writer),
+        reader_(reader),
+        running_(rewrites_at_once(node)),
+        compacting_(std::max<std::size_t>(rewrites_at_once(node) / 2, 1)) {}
+
+  // It takes no place among the rewrites, since one of them may be waiting for it.
+  Future<RebuildRun::Reply> handle(RebuildRun request) {
+    const ClaimRef memory = node_.memory.claim();
+    co_await memory->reserve(Rewriting::memory_bytes / 2);
+    co_return co_await rebuild_run(node_, reader_, request);
+  }
 
   Future<Packet> handle(Call<wire::RewriteParts> call) {
     const auto in = call.get();
-    const auto permit = co_await running_.acquire();
-    const ClaimRef memory = node_.memory.claim();
-    co_await memory->reserve(PartRewriter::memory_bytes);
-    const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(in.getAttempt())});
-    const AttemptRef attempt = co_await found;
-    const Version version{in.getVersion()};
-    const HistoryRef history = co_await node_.histories.load(attempt->table, version);
-    if (!in.isDeleteWhere() && !in.isMergeBy()) refuse_unknown_request();
-    const TableVersion table{history, history->outline(version)};
-    std::vector<const Part*> parts;
-    for (const auto id : in.getParts()) parts.push_back(&history->part(decode_id<PartId>(id)));
-
-    PartRewriter rewriter(node_, reader_, attempt, table, std::move(parts));
-    std::uint64_t deleted = 0;
-    if (in.isDeleteWhere()) {
-      const auto removed = rewriter.remove_matches(
-          Predicate::parse(text_of(in.getDeleteWhere()), attempt->layout->schema));
-      deleted = co_await removed;
-    } else {
-      const auto merged = rewriter.merge(decode(in.getMergeBy()));
-      co_await merged;
-    }
+    const Turn turn = co_await take_turn(in.isMerge());
+    Rewriting work = co_await prepare(in.getAttempt(), in.getVersion());
+    if (in.isRowsAsOf()) work.table.snapshot = work.table.history->outline(Version{in.getRowsAsOf()});
+    const Rewritten result = co_await rewrite(work, in);
     co_return call.reply([&](wire::RewriteParts::Reply::Builder out) {
-      out.setUntouched(in.isDeleteWhere() && deleted == 0);
-      encode_all(rewriter.written(), out.initParts(rewriter.written().size()));
-      out.setDeletedRows(deleted);
+      out.setUntouched(in.isDeleteWhere() && result.deleted_rows == 0);
+      encode_all(result.parts, out.initParts(result.parts.size()));
+      out.setDeletedRows(result.deleted_rows);
     });
   }
 
+  Future<Packet> handle(Call<wire::WriteRuns> call) {
+    const auto in = call.get();
+    Turn turn = co_await take_turn(true);
+    const Rewriting work = co_await prepare(in.getAttempt(), in.getVersion());
+    const RunOrder order{decode(in.getSegment()), inputs_in(in.getInputs(), *work.table.history),
+                         in.getKey(), decode_numbers<Bucket>(in.getBuckets())};
+    const auto writing = in.getOnlyGuards() ? write_guards(work, order) : write_runs(work, order);
+    const std::vector<Part> parts = co_await writing;
+    co_return call.reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
+  }
+
  private:
+  struct Turn {
+    Semaphore::Permit compacting;
+    Semaphore::Permit running;
+    ClaimRef memory;
+  };
+
+  Future<Turn> take_turn(bool compacts) {
+    Turn turn{.memory = node_.memory.claim()};
+    if (compacts) turn.compacting = co_await compacting_.acquire();
+    turn.running = co_await running_.acquire();
+    co_await turn.memory->reserve(Rewriting::memory_bytes);
+    co_return turn;
+  }
+
+  Future<Rewriting> prepare(schema::Id::Reader attempt_id, std::uint64_t number) {
+    const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(attempt_id)});
+    const AttemptRef attempt = co_await found;
+    const Version version{number};
+    const HistoryRef history = co_await node_.histories.load(attempt->table, version);
+    co_return Rewriting{node_, reader_, {history, history->outline(version)}, attempt};
+  }
+
+  Future<Rewritten> rewrite(const Rewriting& work, wire::RewriteParts::Reader in) {
+    const History& history = *work.table.history;
+    if (in.isMerge()) {
+      const std::vector<RowSet> inputs = inputs_in(in.getMerge().getInputs(), history);
+      const std::vector<ColumnId> order = decode(in.getMerge().getSortBy());
+      co_return co_await merge_fresh_parts(work, inputs, order);
+    }
+    if (!in.isDeleteWhere() && !in.isRowsAsOf() && !in.isMoveTo()) refuse_unknown_request();
+    if (in.getParts().size() != 1) fail(Code::invalid, "this rewrite takes one part");
+    const Part& part = history.part(decode_id<PartId>(in.getParts()[0]));
+    if (in.isRowsAsOf()) co_return co_await keep_rows_as_of(work, part, Version(in.getRowsAsOf()));
+    if (in.isMoveTo())
+      co_return co_await copy_run_part(work, reader_, part, decode_id<NodeId>(in.getMoveTo()));
+    const Predicate where =
+        Predicate::parse(text_of(in.getDeleteWhere()), work.attempt->layout->schema);
+    co_return co_await remove_matches(work, part, where);
+  }
+
   const Node& node_;
   PartWriter& writer_;
   PartitionReader& reader_;
   Semaphore running_;
+  Semaphore compacting_;  // Half of those places, so that queries keep half of the cores.
 };
 
 }  // namespace

@@ -10,6 +10,9 @@
 namespace hh {
 namespace {
 
+// A chunk this small is a whole append, or the end of one. It is written here, as one part.
+constexpr std::size_t most_uncut_bytes = mib;
+
 class SegregatorState {
  public:
   SegregatorState(const Node& node, PartWriter& writer, PartitionReader& reader)
@@ -24,9 +27,13 @@ class SegregatorState {
     std::vector<Future<Answer<wire::Rows>>> sent;
     const Packet reply = co_await run_on(node_.env.compute, [&] {
       const Message<schema::ChunkFormat> format(Bytes::copy_of(view_of(call.get().getFormat())));
-      const Segregated result = segregate(format.get(), std::exchange(call.attachment, {}),
-                                          *attempt->layout, attempt->writer_of_bucket);
-      for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows));
+      const Bytes text = std::exchange(call.attachment, {});
+      const bool uncut = attempt->boxes && text.size() <= most_uncut_bytes;
+      const std::array<std::uint16_t, 1> one_writer{};
+      const Segregated result =
+          uncut ? segregate(format.get(), text, Layout{attempt->layout->schema}, one_writer)
+                : segregate(format.get(), text, attempt->grid, attempt->writer_of_bucket);
+      for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows, uncut));
       return Call<wire::Chunk>::reply([&](wire::Chunk::Reply::Builder out) {
         out.setReport(as_data(result.report.bytes().view()));
         out.setRecords(result.records);
@@ -45,7 +52,7 @@ class SegregatorState {
     const Part* part = &history->part(decode_id<PartId>(call.get().getPart()));
     const Schema& schema = attempt->layout->schema;
     ReadTotals totals;
-    RowScan scan(node_, reader_, {table, {part}, {schema, {}, schema}}, totals);
+    RowScan scan(node_, reader_, {table, {{part}}, {schema, {}, schema}}, totals);
 
     while (true) {
       const auto permit = co_await chunks_.acquire();
@@ -53,8 +60,8 @@ class SegregatorState {
       if (!block) break;
       std::vector<Future<Answer<wire::Rows>>> sent;
       co_await run_on(node_.env.compute, [&] {
-        const auto result = segregate(block, *attempt->layout, attempt->writer_of_bucket);
-        for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows));
+        const auto result = segregate(block, attempt->grid, attempt->writer_of_bucket);
+        for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows, false));
       });
       co_await all_of(sent);
     }
@@ -62,16 +69,18 @@ class SegregatorState {
   }
 
  private:
-  Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows) const {
+  Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows,
+                                  bool uncut) const {
     const auto fill = [&](wire::Rows::Builder out) {
       encode(attempt.id, out.initAttempt());
+      out.setUncut(uncut);
       auto runs = out.initRuns(rows.runs.size());
       for (unsigned i = 0; i < runs.size(); ++i) {
         runs[i].setCell(rows.runs[i].cell);
         runs[i].setRows(rows.runs[i].rows);
       }
     };
-    return node_.peers.call<wire::Rows>(attempt.writers.at(rows.writer), fill,
+    return node_.peers.call<wire::Rows>(uncut ? node_.self : attempt.writers.at(rows.writer), fill,
                                         encode_rows(*rows.rows));
   }
 

@@ -5,9 +5,13 @@
 #include "actors/protocols.hpp"
 #include "runtime/base/stir.hpp"
 #include "runtime/engine/change/vacuum.hpp"
+#include "runtime/meta/catalog/zookeeper_layout.hpp"
 
 namespace hh {
 namespace {
+
+// A table that no user has changed for this many rounds is sorted, however little there is to sort.
+constexpr int quiet_rounds = 12;
 
 class UpkeepState {
  public:
@@ -27,15 +31,35 @@ class UpkeepState {
   }
 
  private:
+  struct Watched {
+    Version asked_for{};
+    int rounds_since = 0;
+    std::tuple<Version, std::uint64_t, MergeScope>
+        found_nothing;  // The second is the ring's epoch.
+  };
+
   Future<> round() {
-    const std::vector<Commit> tables = co_await node_.catalog.tables(true);
-    for (const Commit& table : tables) {
+    co_await list_tables();
+    for (const Commit& table : tables_) {
       if (!is_mine(table.table)) continue;
       const auto done = look_after(table);
       if (const auto error = co_await failure_of(done)) {
         spdlog::info("the upkeep of {} is put off: {}", table.name.full(), error->what());
       }
     }
+  }
+
+  // One small read says whether any table has changed, so an idle cluster is left in peace.
+  Future<> list_tables() {
+    const auto cluster = co_await node_.catalog.cluster();
+    if (!cluster) fail_records_gone();
+    const bool has_purged = std::ranges::count(tables_, Change::PURGE, &Commit::change) > 0;
+    if (cluster->last_event == listed_event_ && !has_purged) co_return;
+    tables_ = co_await node_.catalog.tables(true);
+    listed_event_ = cluster->last_event;
+    std::erase_if(watched_, [&](const auto& each) {
+      return std::ranges::count(tables_, each.first, &Commit::table) == 0;
+    });
   }
 
   // Each table is one live node's to look after. If two differ on whose, work is wasted but nothing
@@ -49,22 +73,27 @@ class UpkeepState {
 
   Future<> look_after(Commit table) {
     co_await vacuum_.run_if_due(table);
-    if (table.is_dropped() || !table.settings.auto_compact ||
-        table.origin.role != TableRole::PRIMARY) {
-      compacted_.erase(table.table);
-    } else if (compacted_[table.table] != table.version) {
-      const auto compacting =
-          coordinator_.ask(ChangeTable{table.name, Compaction{MergeScope::overdue}});
-      const Changed result = co_await compacting;
-      if (!result.changed) compacted_[table.table] = table.version;
-    }
+    if (!table.is_compacted_in_background()) co_return;
+    Watched& watched = watched_[table.table];
+    const bool changed =
+        std::exchange(watched.asked_for, table.last_asked_for()) != table.last_asked_for();
+    watched.rounds_since = changed ? 0 : std::min(watched.rounds_since + 1, quiet_rounds);
+    const MergeScope scope =
+        watched.rounds_since == quiet_rounds ? MergeScope::settle : MergeScope::overdue;
+    const std::tuple state(table.version, node_.membership.last_known().ring->epoch, scope);
+    if (watched.found_nothing == state) co_return;
+    const auto compacting = coordinator_.ask(ChangeTable{table.name, Compaction{scope}});
+    const Changed result = co_await compacting;
+    if (!result.changed) watched.found_nothing = state;
   }
 
   const Node& node_;
   CoordinatorActor& coordinator_;
   Vacuum vacuum_;
   const Duration interval_;
-  std::map<TableId, Version> compacted_;  // Nothing was overdue at this version.
+  std::vector<Commit> tables_;
+  std::uint64_t listed_event_ = 0;
+  std::map<TableId, Watched> watched_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Manifest {
   transaction @1 :Table.Id;
   layout @2 :Table.Layout;  # Only when the commit sets or changes it.
   added @3 :List(Table.Part);  # A rollback adds parts that earlier transactions wrote.
-  removed @4 :List(Table.Id);
+  removed @4 :List(Table.Id);  # Fresh parts and segments.
   publishId @5 :Text;
   inputDigest @6 :Text;
   removesAll @7 :Bool;  # Every earlier part goes, even one that a racing commit has just added.
@@ -21,6 +21,10 @@ struct Manifest {
   rowsDigest @9 :Text;
   idsAdded @10 :List(Receipt);  # Other commits' publish ids, which a rollback or an import brings.
   idsRemoved @11 :List(Text);
+  segments @12 :List(Table.Segment);  # Added.
+  replacesFrom @13 :UInt64;
+  # Unless 0, what it adds has just the rows of what it removes, with their origins. So the versions
+  # from this one on can be read from the new files, and the old ones can go.
 }
 
 struct Receipt {
@@ -81,6 +85,7 @@ struct Commit {
   user @24 :Text;               # Empty for the nodes' own upkeep, and from 0.1.0.
   contentVersion @25 :UInt64;   # The last version that changed rows or columns; 0 from 0.1.0.
   latestMs @26 :Int64;          # If clocks disagreed, the latest that `timeMs` can really have been.
+  upkeepVersions @27 :UInt64;   # How many versions in a row, up to this one, no user asked for.
 
   struct Origin {
     # How the table stands to its copies on other clusters.
@@ -137,6 +142,7 @@ struct Checkpoint {
   publishes @3 :List(Publish);  # What 0.1.0 wrote in place of `receipts`.
   annotations @4 :Annotations;
   receipts @5 :List(Receipt);
+  segments @6 :List(Table.Segment);
 
   struct Publish {
     commit @0 :Commit;
@@ -160,6 +166,7 @@ struct Lease {
   table @0 :Table.Id;
   coordinator @1 :Table.Id;
   epoch @2 :UInt64;  # Its parts are placed by this ring or a later one.
+  compacts @3 :Bool;  # So that two compactions do not do the same work.
 }
 
 struct Cluster {
@@ -175,6 +182,7 @@ struct Member {
   weight @2 :Float64;
   address @3 :Text;
   url @4 :Text;
+  zone @5 :Text;
 }
 
 struct Ring {

@@ -97,7 +97,7 @@ struct PartStats {
 struct Part {
   id @0 :Id;
   transaction @1 :Id;     # Names the folder that holds the file.
-  cell @2 :List(UInt16);  # One bucket per key.
+  cell @2 :List(UInt16);  # One number per key: with `grid`, the box that its rows are in.
   rows @3 :UInt64;
   bytes @4 :UInt64;
   blocks @5 :UInt32;
@@ -107,4 +107,46 @@ struct Part {
   compacted @9 :Bool;
   sortedBy @10 :List(Int32);  # The columns that order its rows: ascending, with NULL last.
   original @11 :Id;  # If it was imported: the id that it has in images.
+  grid @12 :List(UInt16);
+  # For each key, a power of two: a row's bucket modulo this is the number in `cell`. If the list is
+  # empty, these are the keys' bucket counts.
+  bucketRows @13 :List(List(UInt32));
+  # Of a fresh part: for each key that it spans, its rows in each bucket of the box, in order.
+  kind @14 :Kind;
+  key @15 :UInt8;          # Of a run or a guard: the index of the key that it is sorted by.
+  holder @16 :Id;          # If it has only one copy: the node that keeps it.
+  digest @17 :UInt64;      # Of a run or a guard: the sum of its rows' hashes.
+  blockRows @18 :List(UInt32);  # The same, so that it can be rebuilt block for block.
+  origins @19 :Origins;    # Of a fresh part that a compaction has merged.
+
+  enum Kind {
+    fresh @0;
+    sorted @1;
+    guard @2;
+  }
+}
+
+struct Origins {
+  # A row's origin is the version from which the table has had it. These are the least and the
+  # greatest of some rows; where they differ, the files have each row's.
+  first @0 :UInt64;
+  last @1 :UInt64;
+}
+
+struct Segment {
+  # A set of rows, stored once for each key and sorted by it. docs/internals/formats.md explains it.
+  id @0 :Id;
+  layout @1 :Layout;       # The one that its files were written with.
+  sortBy @2 :List(Int32);  # What orders the rows of one key value.
+  seats @3 :Seats;
+  parts @4 :List(Part);    # Each key's runs, bucket by bucket, and then the guards.
+  origins @5 :Origins;
+  hasOrigins @6 :Bool;     # Its files have them, even if they no longer count.
+}
+
+struct Seats {
+  # What a segment needs to know of the ring that it was written for.
+  nodes @0 :List(Id);
+  zones @1 :List(UInt16);         # For each node, a number that the nodes of one zone share.
+  owners @2 :List(List(UInt16));  # [k][b]: the index of the node that owns bucket b of key k.
 }

@@ -181,8 +181,14 @@ struct Resegregate {
 
 # To a rewriter.
 
+struct MergeInput {
+  # A fresh part or a segment that a compaction reads.
+  id @0 :Table.Id;
+  origins @1 :Table.Origins;  # Where they are equal, all its rows get that one.
+}
+
 struct RewriteParts {
-  # Writes the rows of some parts of one cell again, and sends the new parts to their holders.
+  # Writes the rows of some parts again, and sends the new parts to their holders.
   const sender :Role = node;
   const lane :Lane = chunks;
   const deadlineSeconds :UInt32 = 3600;
@@ -191,12 +197,36 @@ struct RewriteParts {
   parts @2 :List(Table.Id);
   union {
     deleteWhere @3 :Text;       # Leaves the matching rows out of one part.
-    mergeBy @4 :List(Int32);    # Orders the rows by these columns, if there are any.
+    mergeBy @4 :List(Int32);    # Only from 0.1.0, and refused.
+    merge :group {
+      # Makes one fresh part, or a few, of several.
+      inputs @5 :List(MergeInput);
+      sortBy @6 :List(Int32);
+    }
+    rowsAsOf @7 :UInt64;        # Makes fresh parts of the rows of one part that this version had.
+    moveTo @8 :Table.Id;        # Copies one run's bytes for another holder.
   }
   struct Reply {
     untouched @0 :Bool;  # No row matched, so nothing was written.
     parts @1 :List(Table.Part);
     deletedRows @2 :UInt64;
+  }
+}
+
+struct WriteRuns {
+  # Sorts some buckets of one key for a new segment. The first key's runs come with their guards.
+  const sender :Role = node;
+  const lane :Lane = chunks;
+  const deadlineSeconds :UInt32 = 86400;
+  attempt @0 :Table.Id;
+  version @1 :UInt64;
+  segment @2 :Table.Segment;  # Without parts.
+  inputs @3 :List(MergeInput);
+  key @4 :UInt8;
+  buckets @5 :List(UInt16);
+  onlyGuards @6 :Bool;  # The one input is a segment whose runs stay as they are.
+  struct Reply {
+    parts @0 :List(Table.Part);
   }
 }
 
@@ -217,6 +247,7 @@ struct OpenAttempt {
   user @7 :Text;          # Who may send rows, while an owner of `project`. Empty for no one.
   project @8 :Text;
   digestRows @9 :Bool;
+  boxes @10 :Bool;  # Parts may span buckets. Not while a node of 0.1.0 takes part.
   struct Reply {
     diskInTrouble @0 :Bool;  # It is nearly full, or has just refused a write.
   }
@@ -229,6 +260,7 @@ struct Rows {
   const deadlineSeconds :UInt32 = 600;
   attempt @0 :Table.Id;
   runs @1 :List(Run);
+  uncut @2 :Bool;  # So few that they go into one part, whatever their buckets.
   struct Run {
     cell @0 :UInt32;
     rows @1 :UInt32;
@@ -402,6 +434,7 @@ struct Ping {
     directoryRevision @3 :UInt64;
     inTouch @4 :Bool;  # With ZooKeeper; runtime/meta/catalog/witnesses.hpp explains these two.
     companions @5 :List(Table.Id);
+    format @6 :UInt32;  # The newest format of metadata that it reads; 0 from 0.1.0.
   }
 }
 
@@ -483,6 +516,9 @@ struct OldestHeld {
   const deadlineSeconds :UInt32 = 5;
   table @0 :Table.Id;
   expired @1 :UInt64;
+  replacedAt @2 :UInt64;
+  # If set, the question is about the files that this version replaced. The node learns of that
+  # version first, and goes on granting holds, since new reads no longer use those files.
   struct Reply {
     version @0 :UInt64;
   }

@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 
 struct ClusterFlags {
   std::optional<std::size_t> nodes;
+  std::optional<std::size_t> zones;
   std::optional<std::chrono::seconds> wait;
   std::string node;
   std::vector<std::string> without;
@@ -41,7 +42,7 @@ void run_up(const ClusterFlags& flags) {
     fs::permissions(home, fs::perms::owner_all);
   }
   LocalCluster cluster(home);
-  const auto started = cluster.up(flags.nodes, flags.tls);
+  const auto started = cluster.up(flags.nodes, flags.zones, flags.tls);
   const auto urls = local_urls(home);
   report_change(flags, {{"home", home.string()}, {"started", started}, {"urls", urls}},
                 fmt::format("{} up in {} ({} started now)", counted(urls.size(), "node"),
@@ -214,6 +215,9 @@ void add_cluster_commands(CLI::App& app) {
   add_value_flag(
       up, "--nodes", "N", "How many nodes a new cluster has (default: 4)",
       [flags](FlagValue value) { flags->nodes = value.number(1, LocalCluster::max_nodes); });
+  add_value_flag(
+      up, "--zones", "N", "How many zones a new cluster's nodes are spread over",
+      [flags](FlagValue value) { flags->zones = value.number(1, LocalCluster::max_nodes); });
   add(app, "down", "Stop the local cluster; the data stays", run_down);
   add_value_flag(add(app, "status", "Show the nodes and the cluster's health", run_status),
                  "--wait", "SECS", "Wait until the cluster is healthy, else exit with 1",

@@ -11,6 +11,7 @@
 
 #include "runtime/parquet/block_pruning.hpp"
 #include "runtime/parquet/chunk_reader.hpp"
+#include "runtime/parquet/origins.hpp"
 
 namespace hh {
 namespace {
@@ -83,6 +84,7 @@ class BlockReader {
     for (const Column& column : schema.columns) {
       const ChunkIndex* chunk = index_.chunk(block_, column.id);
       if (chunk != nullptr && !kept_.contains(column.id)) add_page_ranges(*chunk, rows, ranges);
+      if (column.id == origin_id) ranges.push_back(index_.origins(block_));
     }
     bytes_.fetch(std::move(ranges));
 
@@ -101,8 +103,18 @@ class BlockReader {
   ColumnData read_column(ColumnId id, const std::shared_ptr<arrow::DataType>& type,
                          Positions rows) {
     if (const auto kept = kept_.find(id); kept != kept_.end()) return kept->second;
+    if (id == origin_id) return read_origins(rows);
     if (const ChunkIndex* chunk = index_.chunk(block_, id)) return read_chunk(*chunk, rows, bytes_);
     return unwrap(arrow::MakeArrayOfNull(type, rows.size))->data();
+  }
+
+  ColumnData read_origins(Positions rows) const {
+    const std::vector<std::int64_t> all =
+        decode_origins(bytes_.at(index_.origins(block_)).view(), index_.block_rows(block_));
+    std::vector<std::int64_t> wanted(rows.size);
+    for (std::uint32_t i = 0; i < rows.size; ++i) wanted[i] = all[rows[i]];
+    return arrow::ArrayData::Make(arrow::int64(), rows.size,
+                                  {nullptr, arrow::Buffer::FromVector(std::move(wanted))}, 0);
   }
 
   const PartIndex& index_;
@@ -123,6 +135,7 @@ std::vector<ByteRange> block_ranges(const PartIndex& index, std::uint32_t block,
   std::vector<ByteRange> ranges;
   const auto add = [&](ColumnId id) {
     if (const ChunkIndex* chunk = index.chunk(block, id)) ranges.push_back(chunk->bytes);
+    if (id == origin_id) ranges.push_back(index.origins(block));
   };
   std::ranges::for_each(selection.where.columns(), add);
   std::ranges::for_each(selection.columns.columns, add, &Column::id);

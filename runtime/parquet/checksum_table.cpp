@@ -33,10 +33,10 @@ ChecksumTable ChecksumTable::parse(std::string_view tail, std::uint64_t body_byt
   return table;
 }
 
-std::string ChecksumTable::serialize() const {
+std::string ChecksumTable::serialize(std::uint32_t format) const {
   ByteWriter out;
   out.append(table_magic);
-  out.fixed(part_format_version);
+  out.fixed(format);
   out.fixed(static_cast<std::uint32_t>(crcs_.size()));
   for (const std::uint32_t crc : crcs_) out.fixed(crc);
   return std::string(out.view());

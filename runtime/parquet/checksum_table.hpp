@@ -11,7 +11,8 @@
 
 namespace hh {
 
-constexpr std::uint32_t part_format_version = 1;
+// Format 2 adds zstd and the rows' origins. A part that has neither is written as format 1.
+constexpr std::uint32_t part_format_version = 2;
 
 // The body is checksummed in stripes of this size; the last may be shorter.
 constexpr std::uint64_t stripe_bytes = 64 * kib;
@@ -20,7 +21,7 @@ class ChecksumTable {
  public:
   // Reads the table at the start of a verified tail. Throws `corrupt` or `unsupported`.
   static ChecksumTable parse(std::string_view tail, std::uint64_t body_bytes);
-  std::string serialize() const;
+  std::string serialize(std::uint32_t format) const;
 
   void append(std::string_view body);  // The body's next bytes, in pieces of any size.
 

@@ -76,12 +76,13 @@ class ChunkWriter {
       : column_(column),
         levels_(levels),
         type_(type),
+        codec_(target.codec),
         metadata_(target.metadata),
         choice_(choose_encoding(column, levels != nullptr)),
         ends_(page_ends(column.rows, choice_.page_rows, levels)),
         page_bounds_(ends_.size() > 1 && levels == nullptr),
         pages_(parquet::PageWriter::Open(
-            target.file, parquet::Compression::SNAPPY, target.metadata, -1, -1,
+            target.file, to_parquet(target.codec), target.metadata, -1, -1,
             arrow::default_memory_pool(), false, nullptr, nullptr, false,
             page_bounds_ ? target.page_index->GetColumnIndexBuilder(target.column) : nullptr,
             ends_.size() > 1 ? target.page_index->GetOffsetIndexBuilder(target.column) : nullptr)) {
@@ -123,7 +124,7 @@ class ChunkWriter {
     next_value_ += count;
 
     written_.uncompressed_bytes += pages_->WriteDataPage(parquet::DataPageV1(
-        std::make_shared<arrow::Buffer>(compress_page(page_.view(), compressed_)),
+        std::make_shared<arrow::Buffer>(compress_page(codec_, page_.view(), compressed_)),
         static_cast<std::int32_t>(entries), parquet_encoding(choice_.encoding),
         parquet::Encoding::RLE, parquet::Encoding::RLE,
         static_cast<std::int64_t>(page_.view().size()),
@@ -194,6 +195,7 @@ class ChunkWriter {
   const ColumnValues& column_;
   const LeafLevels* levels_;
   Type type_;
+  Codec codec_;
   parquet::ColumnChunkMetaDataBuilder* metadata_;
   EncodingChoice choice_;
   std::vector<std::uint32_t> ends_;
@@ -208,6 +210,10 @@ class ChunkWriter {
 };
 
 }  // namespace
+
+parquet::Compression::type to_parquet(Codec codec) {
+  return codec == Codec::snappy ? parquet::Compression::SNAPPY : parquet::Compression::ZSTD;
+}
 
 WrittenChunk write_chunk(const ColumnValues& column, Type type, const ChunkTarget& target,
                          const LeafLevels* levels) {

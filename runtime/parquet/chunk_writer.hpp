@@ -1,11 +1,13 @@
 #pragma once
 
 #include <arrow/io/type_fwd.h>
+#include <parquet/types.h>
 
 #include <cstdint>
 #include <memory>
 
 #include "runtime/parquet/leaf_levels.hpp"
+#include "runtime/parquet/page_compression.hpp"
 #include "runtime/parquet/page_encoding.hpp"
 #include "runtime/parquet/value_summary.hpp"
 
@@ -22,7 +24,10 @@ struct ChunkTarget {
   parquet::ColumnChunkMetaDataBuilder* metadata = nullptr;
   parquet::PageIndexBuilder* page_index = nullptr;
   int column = 0;
+  Codec codec = Codec::snappy;
 };
+
+parquet::Compression::type to_parquet(Codec codec);
 
 struct WrittenChunk {
   ValueSummary summary;

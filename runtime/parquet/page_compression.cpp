@@ -7,10 +7,13 @@
 namespace hh {
 namespace {
 
-// Arrow's build of Snappy. Debian 12's, 1.1.9, calls memmove for every few bytes it decompresses.
-arrow::util::Codec& snappy_codec() {
-  static const auto codec = unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
-  return *codec;
+constexpr int zstd_level = 1;
+
+// Arrow's builds. Debian 12's Snappy, 1.1.9, calls memmove for every few bytes it decompresses.
+arrow::util::Codec& library_for(Codec codec) {
+  static const auto snappy = unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
+  static const auto zstd = unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, zstd_level));
+  return codec == Codec::snappy ? *snappy : *zstd;
 }
 
 const std::uint8_t* unsigned_bytes(std::string_view bytes) {
@@ -28,28 +31,63 @@ std::string_view snappy_literal(std::string_view bytes, ByteWriter& out) {
   return out.view();
 }
 
-}  // namespace
-
-std::string_view compress_page(std::string_view page, ByteWriter& scratch) {
-  const std::int64_t room = snappy_codec().MaxCompressedLen(std::ssize(page), unsigned_bytes(page));
-  scratch.clear();
-  char* out = scratch.extend(room);
-  const std::size_t size = unwrap(snappy_codec().Compress(
-      std::ssize(page), unsigned_bytes(page), room, reinterpret_cast<std::uint8_t*>(out)));
-  // A saving under an eighth is not worth the readers' time.
-  if (page.size() < kib || size <= page.size() - page.size() / 8) return {out, size};
-  return snappy_literal(page, scratch);
+// The same for zstd: a frame of raw blocks, as RFC 8878 describes it.
+std::string_view zstd_raw_frame(std::string_view bytes, ByteWriter& out) {
+  constexpr std::uint32_t magic = 0xfd2fb528;
+  constexpr std::uint8_t one_segment_with_size_in_four_bytes = 0xa0;
+  constexpr std::size_t most_block_bytes = 128 * kib;
+  out.clear();
+  out.fixed(magic);
+  out.fixed(one_segment_with_size_in_four_bytes);
+  out.fixed(static_cast<std::uint32_t>(bytes.size()));
+  while (!bytes.empty()) {
+    const std::string_view block = bytes.substr(0, most_block_bytes);
+    bytes.remove_prefix(block.size());
+    const std::size_t header = block.size() << 3 | (bytes.empty() ? 1 : 0);
+    out.fixed(static_cast<std::uint16_t>(header));
+    out.fixed(static_cast<std::uint8_t>(header >> 16));
+    out.append(block);
+  }
+  return out.view();
 }
 
-std::string_view decompress_page(std::string_view compressed, std::uint64_t max_bytes,
+// Arrow has no call for this, and keeps its zstd to itself. Our frames all state their size.
+std::uint64_t zstd_content_size(std::string_view frame) {
+  ByteReader in(frame);
+  in.take(sizeof(std::uint32_t));
+  const auto flags = in.fixed<std::uint8_t>();
+  if (const bool one_segment = (flags & 0x20) != 0; !one_segment) in.take(1);
+  if (flags >> 6 == 0) return in.fixed<std::uint8_t>();
+  return flags >> 6 == 1 ? in.fixed<std::uint16_t>() + 256U : in.fixed<std::uint32_t>();
+}
+
+}  // namespace
+
+std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& scratch) {
+  arrow::util::Codec& library = library_for(codec);
+  const std::int64_t room = library.MaxCompressedLen(std::ssize(page), unsigned_bytes(page));
+  scratch.clear();
+  char* out = scratch.extend(room);
+  const std::size_t size = unwrap(library.Compress(std::ssize(page), unsigned_bytes(page), room,
+                                                   reinterpret_cast<std::uint8_t*>(out)));
+  // A saving under an eighth is not worth the readers' time.
+  if (page.size() < kib || size <= page.size() - page.size() / 8) return {out, size};
+  return codec == Codec::snappy ? snappy_literal(page, scratch) : zstd_raw_frame(page, scratch);
+}
+
+std::string_view decompress_page(Codec codec, std::string_view compressed, std::uint64_t max_bytes,
                                  ByteWriter& scratch) {
-  const std::uint64_t size = ByteReader(compressed).varint();
+  const std::uint64_t size =
+      codec == Codec::snappy ? ByteReader(compressed).varint() : zstd_content_size(compressed);
   if (size > std::min(max_bytes, 2 * gib)) fail(Code::corrupt, "a page claims {} bytes", size);
   scratch.clear();
-  unwrap(snappy_codec().Decompress(std::ssize(compressed), unsigned_bytes(compressed),
-                                   static_cast<std::int64_t>(size),
-                                   reinterpret_cast<std::uint8_t*>(scratch.extend(size))),
-         Code::corrupt);
+  const std::int64_t found =
+      unwrap(library_for(codec).Decompress(std::ssize(compressed), unsigned_bytes(compressed),
+                                           static_cast<std::int64_t>(size),
+                                           reinterpret_cast<std::uint8_t*>(scratch.extend(size))),
+             Code::corrupt);
+  if (std::cmp_not_equal(found, size))
+    fail(Code::corrupt, "a page has {} bytes, not {}", found, size);
   return scratch.view();
 }
 

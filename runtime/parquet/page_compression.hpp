@@ -1,4 +1,4 @@
-// Snappy, for one page.
+// Compressing one page.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +8,14 @@
 
 namespace hh {
 
+// Snappy keeps publishing fast. Sorted copies are written in the background, so they can afford
+// zstd, which pays for their guards.
+enum class Codec : std::uint8_t { snappy, zstd };
+
 // Each result is in `scratch`, which is overwritten.
-std::string_view compress_page(std::string_view page, ByteWriter& scratch);
+std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& scratch);
 // Throws `corrupt`, also if the page is larger than `max_bytes`.
-std::string_view decompress_page(std::string_view compressed, std::uint64_t max_bytes,
+std::string_view decompress_page(Codec codec, std::string_view compressed, std::uint64_t max_bytes,
                                  ByteWriter& scratch);
 
 }  // namespace hh

@@ -108,7 +108,8 @@ PageValues ValuePages::open(ByteRange range, ByteWriter& decompressed) const {
   }
 
   const std::string_view compressed(*page->buffer());
-  values.bytes = ByteReader(decompress_page(compressed, chunk_->uncompressed_bytes, decompressed));
+  values.bytes = ByteReader(
+      decompress_page(chunk_->codec, compressed, chunk_->uncompressed_bytes, decompressed));
   return values;
 }
 

@@ -4,6 +4,7 @@
 #include <arrow/buffer_builder.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/file_writer.h>
 #include <parquet/metadata.h>
 #include <parquet/page_index.h>
@@ -12,6 +13,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/parquet/checksum_table.hpp"
 #include "runtime/parquet/chunk_writer.hpp"
+#include "runtime/parquet/origins.hpp"
 #include "runtime/parquet/parquet_types.hpp"
 
 namespace hh {
@@ -36,12 +38,12 @@ class StreamedFile final : public arrow::io::OutputStream {
   std::int64_t position_ = 0;
 };
 
-const std::shared_ptr<parquet::WriterProperties>& footer_properties() {
-  static const auto properties = parquet::WriterProperties::Builder()
-                                     .compression(parquet::Compression::SNAPPY)
-                                     ->created_by("hungry-hippos version " HH_VERSION)
-                                     ->build();
-  return properties;
+std::shared_ptr<parquet::WriterProperties> footer_properties(Codec codec) {
+  return parquet::WriterProperties::Builder()
+      .compression(to_parquet(codec))
+      // Fixed, since a run that a later release rebuilds should come out as the same bytes.
+      ->created_by("hungry-hippos version 0.1.0")
+      ->build();
 }
 
 // The encoders read Arrow's buffers directly, so a wrong type would be a wrong value.
@@ -78,6 +80,8 @@ PartStats part_stats(const Layout& layout, const std::vector<ValueSummary>& summ
 
 struct PartEncoder::State {
   std::shared_ptr<const Layout> layout;
+  PartFormat format;
+  std::string origin_ranges;
   arrow::DataTypeVector types;
   parquet::SchemaDescriptor schema;
   std::unique_ptr<parquet::FileMetaDataBuilder> footer;
@@ -88,15 +92,18 @@ struct PartEncoder::State {
   Part part;
 };
 
-PartEncoder::PartEncoder(std::shared_ptr<const Layout> layout) : state_(std::make_unique<State>()) {
+PartEncoder::PartEncoder(std::shared_ptr<const Layout> layout, PartFormat format)
+    : state_(std::make_unique<State>()) {
   State& state = *state_;
   state.layout = std::move(layout);
+  state.format = format;
   for (const Column& column : state.layout->schema.columns) {
     state.types.push_back(to_arrow(column.type));
   }
   state.summaries.resize(state.types.size());
+  if (format.has_origins) state.types.push_back(to_arrow(origin_column().type));
   state.schema.Init(to_parquet(state.layout->schema));
-  state.footer = parquet::FileMetaDataBuilder::Make(&state.schema, footer_properties());
+  state.footer = parquet::FileMetaDataBuilder::Make(&state.schema, footer_properties(format.codec));
   state.page_index = parquet::PageIndexBuilder::Make(&state.schema);
   check(state.file->Write(parquet::kParquetMagic, sizeof parquet::kParquetMagic));
 }
@@ -121,13 +128,14 @@ Bytes PartEncoder::add_block(const std::vector<Batch>& slices) {
   std::int64_t uncompressed_bytes = 0;
   int chunks = 0;
   const auto write = [&](Type type, const ColumnValues& values, const LeafLevels* levels) {
-    WrittenChunk chunk = write_chunk(
-        values, type, {state->file, block->NextColumnChunk(), state->page_index.get(), chunks++},
-        levels);
+    WrittenChunk chunk = write_chunk(values, type,
+                                     {state->file, block->NextColumnChunk(),
+                                      state->page_index.get(), chunks++, state->format.codec},
+                                     levels);
     uncompressed_bytes += chunk.uncompressed_bytes;
     return std::move(chunk.summary);
   };
-  for (int i = 0; i < std::ssize(state->types); ++i) {
+  for (int i = 0; i < std::ssize(state->summaries); ++i) {
     const Type& type = state->layout->schema.columns[i].type;
     if (!is_nested(type)) {
       state->summaries[i].add(write(type, gather_column(slices, i, type), nullptr));
@@ -141,6 +149,11 @@ Bytes PartEncoder::add_block(const std::vector<Batch>& slices) {
     }
   }
   block->Finish(uncompressed_bytes);
+  if (state->format.has_origins) {
+    const std::string origins = encode_origins(slices, rows);
+    state->origin_ranges += fmt::format("{} {} ", *state->file->Tell(), origins.size());
+    check(state->file->Write(origins));
+  }
   state->part.rows += rows;
   ++state->part.blocks;
 
@@ -150,17 +163,21 @@ Bytes PartEncoder::add_block(const std::vector<Batch>& slices) {
   return bytes;
 }
 
-PartEncoder::Finished PartEncoder::finish() {
+PartEncoder::Finished PartEncoder::finish(bool may_be_empty) {
   const auto state = take_state();
   Part& part = state->part;
-  if (part.blocks == 0) fail(Code::internal, "a part has no rows");
+  if (part.blocks == 0 && !may_be_empty) fail(Code::internal, "a part has no rows");
 
-  check(state->file->Write(state->checksums.serialize()));
+  const bool is_plain = state->format.codec == Codec::snappy && !state->format.has_origins;
+  check(state->file->Write(state->checksums.serialize(is_plain ? 1 : part_format_version)));
   parquet::PageIndexLocation locations;
   state->page_index->Finish();
   state->page_index->WriteTo(state->file.get(), &locations);
   state->footer->SetPageIndexLocation(locations);
-  parquet::WriteFileMetaData(*state->footer->Finish(), state->file.get());
+  std::shared_ptr<arrow::KeyValueMetadata> notes;
+  if (state->format.has_origins)
+    notes = arrow::key_value_metadata({origins_key}, {state->origin_ranges});
+  parquet::WriteFileMetaData(*state->footer->Finish(notes), state->file.get());
 
   Bytes tail = state->file->take();
   part.tail_offset = state->checksums.body_bytes();

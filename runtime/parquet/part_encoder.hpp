@@ -5,8 +5,14 @@
 
 #include "runtime/model/table/part.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/parquet/page_compression.hpp"
 
 namespace hh {
+
+struct PartFormat {
+  Codec codec = Codec::snappy;
+  bool has_origins = false;  // They are then the last column of the rows to encode.
+};
 
 // Encodes one part, a block at a time, and keeps no rows between calls. The file is the
 // concatenation of the bytes returned. One call at a time, from any thread.
@@ -14,17 +20,18 @@ class PartEncoder {
  public:
   struct Finished {
     Bytes last_bytes;
-    Part part;  // Without its id, transaction and cell.
+    Part part;  // Only what the file itself shows.
   };
 
-  explicit PartEncoder(std::shared_ptr<const Layout> layout);
+  explicit PartEncoder(std::shared_ptr<const Layout> layout, PartFormat format = {});
   PartEncoder(PartEncoder&&) noexcept;
   PartEncoder& operator=(PartEncoder&&) noexcept;
   ~PartEncoder();
 
   // `slices` are in the layout's schema and hold at least one row between them.
   Bytes add_block(const std::vector<Batch>& slices);
-  Finished finish();  // After at least one block. Nothing may follow it, or a call that threw.
+  // After at least one block, as a rule. Nothing may follow it, or a call that threw.
+  Finished finish(bool may_be_empty = false);
 
  private:
   struct State;

@@ -1,5 +1,6 @@
 #include "runtime/parquet/part_index.hpp"
 
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/exception.h>
 #include <parquet/metadata.h>
 #include <parquet/page_index.h>
@@ -7,9 +8,12 @@
 #include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 
+#include <sstream>
+
 #include "runtime/base/checksum.hpp"
 #include "runtime/parquet/bit_packing.hpp"
 #include "runtime/parquet/column_values.hpp"
+#include "runtime/parquet/origins.hpp"
 #include "runtime/parquet/parquet_types.hpp"
 #include "runtime/query/predicate.hpp"
 
@@ -86,6 +90,7 @@ ChunkIndex index_chunk(const parquet::ColumnChunkMetaData& in, const Column& col
   const auto nulls = static_cast<std::uint64_t>(stats->null_count);
   return {
       .type = column.type,
+      .codec = in.compression() == parquet::Compression::ZSTD ? Codec::zstd : Codec::snappy,
       .bytes = {start, size},
       .dictionary = {start, data - start},
       .uncompressed_bytes = static_cast<std::uint64_t>(in.total_uncompressed_size()),
@@ -132,6 +137,16 @@ std::shared_ptr<parquet::FileMetaData> parse_footer(std::string_view tail) {
   return parquet::FileMetaData::Make(tail.data() + end - size, &size);
 }
 
+std::vector<ByteRange> locate_origins(const parquet::FileMetaData& footer, std::uint64_t body) {
+  std::vector<ByteRange> ranges;
+  if (!footer.key_value_metadata()) return ranges;
+  std::istringstream listed(footer.key_value_metadata()->Get(origins_key).ValueOr(""));
+  for (ByteRange range; listed >> range.offset >> range.size; ranges.push_back(range))
+    require_in_footer(range.offset < body && range.size <= body - range.offset,
+                      "origins' location");
+  return ranges;
+}
+
 }  // namespace
 
 std::shared_ptr<const PartIndex> PartIndex::open(const Part& part, const Bytes& tail) {
@@ -162,6 +177,7 @@ void PartIndex::read_footer(const Part& part) {
     positions_.emplace_back(columns.back().id, i);
   }
   std::ranges::sort(positions_);
+  origins_ = locate_origins(*footer, part.tail_offset);
 
   std::uint64_t total_rows = 0;
   chunks_.reserve(columns.size() * footer->num_row_groups());
@@ -223,6 +239,11 @@ void PartIndex::verify(std::uint64_t offset, std::string_view bytes) const {
 std::uint32_t PartIndex::block_rows(std::uint32_t block) const {
   if (block >= block_rows_.size()) fail(Code::invalid, "{} has no block {}", part_name(id_), block);
   return block_rows_[block];
+}
+
+ByteRange PartIndex::origins(std::uint32_t block) const {
+  if (block >= origins_.size()) fail(Code::corrupt, "it lacks its rows' origins");
+  return origins_[block];
 }
 
 bool PartIndex::has_column_outside(const Schema& schema) const {

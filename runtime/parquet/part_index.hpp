@@ -8,6 +8,7 @@
 
 #include "runtime/model/table/part.hpp"
 #include "runtime/parquet/checksum_table.hpp"
+#include "runtime/parquet/page_compression.hpp"
 
 namespace hh {
 
@@ -27,6 +28,7 @@ struct PageLocation {
 // One column of one block.
 struct ChunkIndex {
   Type type;  // As written; the table's column may since have been widened.
+  Codec codec = Codec::snappy;
   ByteRange bytes;
   ByteRange dictionary;  // Empty if there is none.
   std::uint64_t uncompressed_bytes = 0;
@@ -55,7 +57,9 @@ class PartIndex {
   void verify(std::uint64_t offset, std::string_view bytes) const;
 
   const ChecksumTable& checksums() const { return checksums_; }
+  std::uint64_t file_bytes() const { return checksums_.body_bytes() + tail_.size(); }
   std::uint32_t block_rows(std::uint32_t block) const;
+  ByteRange origins(std::uint32_t block) const;  // Throws `corrupt` if the part has none.
 
   bool has_column_outside(const Schema& schema) const;  // One that has since been dropped.
 
@@ -74,6 +78,7 @@ class PartIndex {
   ChecksumTable checksums_;
   std::vector<std::pair<ColumnId, std::uint32_t>> positions_;  // Of the columns; sorted by id.
   std::vector<std::uint32_t> block_rows_;
+  std::vector<ByteRange> origins_;
   std::vector<ChunkIndex> chunks_;  // Block by block.
 };
 

@@ -76,14 +76,14 @@ std::optional<std::vector<Bucket>> Predicate::buckets(const Key& key) const {
 
 bool Predicate::may_match(const Layout& layout, const Part& part) const {
   if (!filter_) return true;
-  if (part.cell.size() != layout.keys.size()) {
-    fail(Code::corrupt, "part {} has {} buckets for {} keys", part.id.hex(), part.cell.size(),
+  if (part.box.cell.size() != layout.keys.size()) {
+    fail(Code::corrupt, "part {} has {} buckets for {} keys", part.id.hex(), part.box.cell.size(),
          layout.keys.size());
   }
-  // The cell alone rules out most parts, and saves decoding their statistics.
-  if (!may_hold(filter_->condition, {part.rows, {}, layout.keys, part.cell})) return false;
+  // The box alone rules out most parts, and saves decoding their statistics.
+  if (!may_hold(filter_->condition, {part.rows, {}, layout.keys, &part.box})) return false;
   const std::vector<ColumnStats> stats = part.stats.of(filter_->columns);
-  return may_hold(filter_->condition, {part.rows, stats, layout.keys, part.cell});
+  return may_hold(filter_->condition, {part.rows, stats, layout.keys, &part.box});
 }
 
 bool Predicate::may_match(std::span<const ColumnStats> stats, std::uint64_t rows) const {

@@ -35,7 +35,7 @@ class Predicate {
   // The buckets of `key` that can hold a matching row, ascending; nullopt if any can.
   std::optional<std::vector<Bucket>> buckets(const Key& key) const;
 
-  // False only if the part's cell or statistics prove that no row matches.
+  // False only if the part's box or statistics prove that no row matches.
   bool may_match(const Layout& layout, const Part& part) const;
 
   // False only if `stats` prove that none of `rows` rows matches. Nothing is assumed about a

@@ -31,7 +31,7 @@ bool cell_allows(const SetTest<Edge>& test, const Evidence& evidence) {
   for (std::size_t k = 0; k < evidence.keys.size(); ++k) {
     if (const auto* hashes = hashes_for(test, evidence.keys[k])) {
       return std::ranges::any_of(*hashes, [&](std::uint32_t hash) {
-        return evidence.keys[k].sharding.bucket_of_hash(hash) == evidence.cell[k];
+        return evidence.box->has(k, evidence.keys[k].sharding.bucket_of_hash(hash));
       });
     }
   }

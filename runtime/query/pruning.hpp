@@ -20,7 +20,7 @@ struct Evidence {
   std::uint64_t rows = 0;
   std::span<const ColumnStats> stats;
   std::span<const Key> keys;
-  std::span<const Bucket> cell;  // One per key.
+  const Box* box = nullptr;  // Needed if there are keys.
 };
 
 bool may_hold(const Condition& condition, const Evidence& evidence);

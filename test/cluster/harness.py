@@ -16,6 +16,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import hippos
@@ -156,13 +157,16 @@ def kill(pid, how=signal.SIGKILL):
 
 
 @contextmanager
-def running_cluster(home, nodes=4, settings="", tls=False):
+def running_cluster(home, nodes=4, settings="", tls=False, flags=()):
+    """Background compaction makes versions when it likes, so it is off unless `settings` say."""
     cluster = Cluster(home)
-    for number in range(1, nodes + 1) if settings else ():
+    if "upkeep-interval-s" not in settings:
+        settings += "upkeep-interval-s = 0\n"
+    for number in range(1, nodes + 1):
         (home / f"node{number}").mkdir(parents=True, exist_ok=True)
         (home / f"node{number}/node.toml").write_text(settings)
     try:
-        cluster.run("up", "--nodes", nodes, *["--tls"] * tls)
+        cluster.run("up", "--nodes", nodes, *["--tls"] * tls, *flags)
         yield cluster
     finally:
         cluster.run("down", status=None)
@@ -230,34 +234,43 @@ def assert_ids(rows, count):
 
 
 def assert_placed(cluster, table):
-    """Checks copies and locality against the files on disk, and returns the rows in them."""
+    """Checks the files on disk against what the nodes say of them, and returns the table's rows.
+
+    Each row has its copies on distinct nodes, and each run is sorted and on its bucket's owner.
+    """
     description = cluster.json("describe", table)
-    parts = cluster.json("parts", table)
+    keys = {key["column"]: key for key in description["keys"]}
     on_disk = collections.defaultdict(list)
     for path in cluster.files():
         on_disk[path.name].append(path)
-    buckets = [collections.defaultdict(set) for _ in description["keys"]]
-    counts = [[0] * key["buckets"] for key in description["keys"]]
-    contents = []
-    for part in parts:
-        listed = {copy["node"]: Path(copy["path"]) for copy in part["copies"]}
+    buckets = collections.defaultdict(set)
+    layouts = collections.defaultdict(list)
+    rows_on = collections.defaultdict(set)
+    for part in cluster.json("parts", table):
         found = on_disk[Path(part["copies"][0]["path"]).name]
         holders = {path.relative_to(cluster.home).parts[0]: path for path in found}
-        assert holders == listed
-        assert len(found) == len(holders) == description["replicas"]
+        assert holders == {copy["node"]: Path(copy["path"]) for copy in part["copies"]}
+        has_one_holder = part["layout"] != "fresh" and len(keys) > 1
+        assert len(found) == len(holders) == (1 if has_one_holder else description["replicas"])
         assert len({path.stat().st_ino for path in found}) == len(found)
         [data] = {path.read_bytes() for path in found}
         rows = pq.read_table(found[0], page_checksum_verification=True, partitioning=None)
         assert (rows.num_rows, len(data)) == (part["rows"], part["bytes"])
-        contents.append(rows)
-        for index, (key, bucket) in enumerate(zip(description["keys"], part["cell"], strict=True)):
-            assert key["owners"][bucket] in holders
-            counts[index][bucket] += rows.num_rows
-            for value in rows[key["column"]].unique().to_pylist():
-                buckets[index][repr(value)].add(bucket)
-    for key, of_value, rows in zip(description["keys"], buckets, counts, strict=True):
-        assert all(len(each) == 1 for each in of_value.values()), "a value is in two buckets"
-        assert key["rows"] == rows
-    everything = pa.concat_tables(contents)
+        layouts[part["key"] or part["layout"]].append(rows)
+        for (name, key), bucket in zip(keys.items(), part["cell"], strict=True):
+            for value in rows[name].unique().to_pylist() if bucket is not None else ():
+                buckets[name, repr(value)].add(bucket)
+            if name == part["key"]:
+                assert key["owners"][bucket] in holders
+                assert pc.sort_indices(rows[name]).to_pylist() == list(range(rows.num_rows))
+        for node in holders if has_one_holder else ():
+            for cell in set(zip(*(map(repr, rows[name].to_pylist()) for name in keys), strict=True)):
+                rows_on[cell].add(node)
+    assert all(len(each) == 1 for each in buckets.values()), "a value is in two buckets"
+    assert all(len(nodes) >= description["replicas"] for nodes in rows_on.values())
+    for name, key in keys.items():
+        stored = sum(rows.num_rows for rows in layouts["fresh"] + layouts[name])
+        assert stored == sum(key["rows"]) == description["rows"]
+    everything = pa.concat_tables(layouts["fresh"] + layouts[next(iter(keys), "sorted")])
     assert everything.num_rows == description["rows"]
     return everything

@@ -148,7 +148,7 @@ bool manifests(std::string_view input) {
 
 Samples manifest_samples() {
   const Part part{.id = {1, 2},
-                  .cell = {Bucket{3}},
+                  .box = {{Bucket{3}}},
                   .rows = 5,
                   .bytes = 900,
                   .blocks = 1,

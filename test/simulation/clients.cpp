@@ -10,6 +10,7 @@
 
 #include "runtime/engine/change/previews.hpp"
 #include "runtime/engine/change/versions.hpp"
+#include "runtime/engine/read/plan.hpp"
 
 namespace hh::sim {
 namespace {
@@ -113,13 +114,13 @@ NodeCore& Clients::any_node() {
 }
 
 // As the scan route does, on a node that need not be the one that planned the read.
-Future<std::vector<std::int64_t>> Clients::read_part(Commit commit, PartId part) {
+Future<std::vector<std::int64_t>> Clients::read_part(Commit commit, std::string part) {
   const NodeCore& core = any_node();
   const HistoryRef known = co_await core.node().histories.load(commit.table, commit.version);
-  const TableVersion version{known, known->snapshot(commit.version)};
+  const auto opening = knowing_parts(core.node(), {known, known->readable(commit.version)}, {part});
+  const TableVersion version = co_await opening;
   const Schema& schema = version.snapshot->layout->schema;
-  const Part* found = version.snapshot->find(part);
-  if (found == nullptr) fail(Code::internal, "two nodes differ on a version's parts");
+  const Slice found = Slice::named(part, version);
   ReadTotals totals;
   RowScan scan(core.node(), *core.actors().reader,
                {version, {found}, {{{schema.column("id")}}, {}, schema}}, totals);
@@ -132,19 +133,49 @@ Future<std::vector<std::int64_t>> Clients::read_part(Commit commit, PartId part)
   }
 }
 
+Future<std::vector<std::int64_t>> Clients::read_version(const Node& node, TableVersion version) {
+  const Snapshot& snapshot = *version.snapshot;
+  PlanRequest request;
+  if (world_.one_in(2))
+    request.by = snapshot.layout->schema.column(world_.pick(snapshot.layout->keys).column).name;
+  std::vector<Future<std::vector<std::int64_t>>> reads;
+  for (const Partition& partition : plan_read(snapshot, node.membership.last_known(), request).partitions) {
+    for (const PlannedSlice& each : partition.parts)
+      reads.push_back(read_part(snapshot.commit, each.slice.name()));
+  }
+  co_await all_of(reads);
+  std::vector<std::int64_t> ids;
+  for (const auto& read : reads) std::ranges::copy(read.take(), std::back_inserter(ids));
+  std::ranges::sort(ids);
+  co_return ids;
+}
+
+// It must have just the rows that it had when it was current, whatever has been merged since.
+Future<> Clients::read_again(const Node& node, TableVersion current) {
+  const Commit& head = current.snapshot->commit;
+  if (seen_.empty()) co_return;
+  const auto [commit, rows] = world_.pick(seen_);
+  if (commit.version < std::max(head.oldest, current.history->first()) || commit.version > head.version ||
+      current.history->commit(commit.version).transaction != commit.transaction) {
+    co_return;
+  }
+  const TableVersion earlier = as_of(node, current, commit.version);
+  const std::vector<std::int64_t> ids = co_await read_version(node, earlier);
+  if (ids != rows) fail(Code::internal, "version {} has other rows than it had", raw(commit.version));
+  if (earlier.snapshot->earlier_files) ++world_.counts["reads of merged versions"];
+}
+
 Future<bool> Clients::read() {
   const std::uint64_t number = next_read_++;
   history.push_back({"read begins", number});
   std::vector<std::int64_t> ids;
   try {
-    const auto opening = open_table(any_node().node(), table, {});
+    const Node& node = any_node().node();
+    const auto opening = open_table(node, table, {});
     const TableVersion opened = co_await opening;
-    std::vector<Future<std::vector<std::int64_t>>> reads;
-    reads.reserve(opened.snapshot->parts.size());
-    for (const Part* part : opened.snapshot->parts)
-      reads.push_back(read_part(opened.snapshot->commit, part->id));
-    co_await all_of(reads);
-    for (const auto& read : reads) std::ranges::copy(read.take(), std::back_inserter(ids));
+    ids = co_await read_version(node, opened);
+    seen_.emplace_back(opened.snapshot->commit, ids);
+    co_await read_again(node, opened);
   } catch (const Error& error) {
     if (is_never_right(error)) throw;
     if (!std::string_view(error.what()).starts_with("there is no table")) {

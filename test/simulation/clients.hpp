@@ -55,7 +55,9 @@ class Clients {
   Future<> vacuum();
   template <class Request>
   Future<> count_outcome(Request request, const char* what);
-  Future<std::vector<std::int64_t>> read_part(Commit commit, PartId part);
+  Future<std::vector<std::int64_t>> read_part(Commit commit, std::string part);
+  Future<std::vector<std::int64_t>> read_version(const Node& node, TableVersion version);
+  Future<> read_again(const Node& node, TableVersion current);
   NodeCore& any_node();
 
   Cluster& cluster_;
@@ -67,6 +69,7 @@ class Clients {
   std::uint64_t next_batch_ = 0;
   std::uint64_t next_read_ = 0;
   std::vector<std::uint64_t> acknowledged_;
+  std::vector<std::pair<Commit, std::vector<std::int64_t>>> seen_;
 };
 
 }  // namespace hh::sim

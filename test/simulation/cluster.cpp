@@ -17,7 +17,8 @@ NodeRun::NodeRun(World& world, Network& network, Ensemble& ensemble, const std::
 Cluster::Cluster(World& world) : world(world), network(world), ensemble(world) {
   settings_.write_buffer = world.one_in(3) ? 1 : mib;  // With 1, rows spill.
   settings_.client_timeout_s = 5;
-  settings_.repair = {.grace_s = world.one_in(2) ? 1U : 600U, .scrub_interval_s = 10};
+  settings_.repair = {.grace_s = world.one_in(2) ? 1U : 600U, .replaced_grace_s = world.one_in(2) ? 0U : 3U, .scrub_interval_s = 10};
+  settings_.upkeep_interval_s = settles_tables ? 1 : 0;
   start_stopped();
 }
 
@@ -61,7 +62,9 @@ Future<> Cluster::join(Machine& machine, NodeRun& run) {
   if (!run.process.alive()) co_return;
   const NodeHost host{world.system(), env, run.zookeeper, run.sockets,
                       [this, &machine, &run](const Error& reason) { exit(machine, run, reason); }};
-  NodeCore& core = run.core.emplace(host, Member{identity.node, machine.name, 1, machine.name},
+  Member self{identity.node, machine.name, 1, machine.name};
+  if (zones_ > 0) self.zone = std::to_string(machine.name.back() % zones_);
+  NodeCore& core = run.core.emplace(host, self,
                                     data_folder, settings_);
   if (!founded_) co_await found_cluster(env, run.zookeeper);
   founded_ = true;
@@ -105,6 +108,7 @@ void Cluster::stop(Machine& machine, Ending ending, Span off_for) {
     run->sockets.close_all(ending == Ending::killed);
     if (!run->core) return;
     world.counts["actor restarts"] += run->core->node().counters->actor_restarts.exchange(0);
+    world.counts["runs rebuilt"] += run->core->node().counters->rebuilt_runs.exchange(0);
     run->core->stop();
   });
 }

@@ -54,6 +54,8 @@ class Cluster {
   Network network;
   Ensemble ensemble;
   std::deque<Machine> machines;
+  bool has_decayed = false;  // The first machine's disk has been damaged or wiped.
+  const bool settles_tables = world.one_in(2);
 
  private:
   NodeRun& new_run(Machine& machine);
@@ -62,6 +64,7 @@ class Cluster {
   Future<> join(Machine& machine, NodeRun& run);
   void exit(Machine& machine, const NodeRun& run, const Error& reason);
 
+  const std::uint64_t zones_ = world.one_in(3) ? 2 + world.below(2) : 0;
   ActorSettings settings_;
   std::deque<NodeRun> runs_;
   bool founded_ = false;

@@ -219,6 +219,11 @@ void SimulatedDisk::flip_a_bit(const std::string& folder) {
   file.bytes[offset] = file.synced_bytes[offset] ^= 1 << world_.below(8);
 }
 
+std::string_view SimulatedDisk::peek(const std::string& path) const {
+  const InodeRef file = find(path);
+  return file ? file->bytes : std::string_view();
+}
+
 std::map<std::string, std::uint32_t> SimulatedDisk::checksums(const std::string& folder) const {
   std::map<std::string, std::uint32_t> sums;
   // Stored files hold CRCs of their own, and a CRC of those could be the same for any content.

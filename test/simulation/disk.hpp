@@ -21,6 +21,7 @@ class SimulatedDisk final : public Disk {
 
   // The checksum of every file below `folder`, by its path from there. No fault applies.
   std::map<std::string, std::uint32_t> checksums(const std::string& folder) const;
+  std::string_view peek(const std::string& path) const;  // Empty if there is no such file.
   bool has(const std::string& path) const { return find(path) != nullptr; }
 
   std::shared_ptr<File> open(const std::string& path) override;

@@ -41,7 +41,7 @@ class Faults {
 
   Machine& any_machine() { return world_.pick(cluster_.machines); }
   Machine& decaying() {
-    has_decayed_ = true;
+    cluster_.has_decayed = true;
     return cluster_.machines.front();
   }
   Ending any_ending() { return world_.one_in(2) ? Ending::killed : Ending::power_cut; }
@@ -98,7 +98,7 @@ class Faults {
   void lose_zookeeper() {
     if (cluster_.serving().size() < 2) return;
     cluster_.ensemble.after_next_commit = nullptr;
-    if (has_decayed_) clients_.history.push_back({"ZooKeeper's data and a disk are lost"});
+    if (cluster_.has_decayed) clients_.history.push_back({"ZooKeeper's data and a disk are lost"});
     // A backup from before an earlier loss may hold a commit that was since given up.
     const auto backup = std::exchange(backup_, nullptr);
     recovery_ = cluster_.lose_zookeeper(backup && world_.one_in(2) ? *backup : Records{});
@@ -147,7 +147,6 @@ class Faults {
   Clients& clients_;
   World& world_;
   Instant last_ends_;
-  bool has_decayed_ = false;
   Ensemble::Snapshot backup_;
   std::optional<Future<>> recovery_;
 };

@@ -1,4 +1,5 @@
 #include "test/simulation/network.hpp"
+#include "runtime/meta/catalog/records.hpp"
 
 namespace hh::sim {
 namespace {
@@ -7,6 +8,31 @@ Packet confirm_unseen(const Packet& packet) {
   const Message<wire::ConfirmCopies> request(packet.body);
   return Call<wire::ConfirmCopies>::reply(
       [&](auto out) { out.setParts(request.get().getParts()); });
+}
+
+Packet with_an_input_twice(const Packet& packet) {
+  const Message<wire::WriteRuns> request(packet.body);
+  const auto in = request.get();
+  const auto doubled = Message<wire::WriteRuns>::build([&](wire::WriteRuns::Builder out) {
+    out.setAttempt(in.getAttempt());
+    out.setVersion(in.getVersion());
+    out.setSegment(in.getSegment());
+    out.setKey(in.getKey());
+    out.setBuckets(in.getBuckets());
+    out.setOnlyGuards(in.getOnlyGuards());
+    auto inputs = out.initInputs(in.getInputs().size() + 1);
+    for (unsigned i = 0; i < inputs.size(); ++i)
+      inputs.setWithCaveats(i, in.getInputs()[i % in.getInputs().size()]);
+  });
+  return {doubled.bytes()};
+}
+
+Future<Packet> without_guards(Future<Packet> call) {
+  const Packet packet = co_await call;
+  const Message<wire::WriteRuns::Reply> reply(packet.body);
+  std::vector<Part> parts = decode_all(reply.get().getParts());
+  std::erase_if(parts, [](const Part& part) { return part.kind == PartKind::guard; });
+  co_return Call<wire::WriteRuns>::reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
 }
 
 }  // namespace
@@ -32,6 +58,13 @@ void Sockets::serve(const Member& self, Service& service) {
 }
 
 Future<Packet> Sockets::send(const Member& to, Method method, Packet packet) {
+  const bool sorts = method.id == capnp::typeId<wire::WriteRuns>();
+  if (sorts && world_.has(Bug::input_gathered_twice)) packet = with_an_input_twice(packet);
+  const Future<Packet> reply = deliver(to, method, std::move(packet));
+  return sorts && world_.has(Bug::no_guard) ? without_guards(reply) : reply;
+}
+
+Future<Packet> Sockets::deliver(const Member& to, Method method, Packet packet) {
   const Promise<Packet> reply;
   if (!process_.alive()) return reply.future();
   if (method.id == capnp::typeId<wire::ConfirmCopies>() &&

@@ -44,6 +44,7 @@ class Sockets final : public Peers {
   using EndRef = std::shared_ptr<End>;
   using Route = std::tuple<std::string, NodeId, wire::Lane>;
 
+  Future<Packet> deliver(const Member& to, Method method, Packet packet);
   EndRef dial(const Member& to);
   EndRef accept();
   void with(const EndRef& end, const std::function<void(Link&)>& work);

@@ -35,7 +35,7 @@ void add_wanted(Files& files, const Ring& ring, const History& history, const Co
     }
   }
   for (const auto& [part, version] : history.parts_needed_by(head)) {
-    for (const NodeId node : wanted_nodes(ring, *history.layout(version), part->cell, part->id)) {
+    for (const NodeId node : wanted_nodes(ring, *history.layout(version), *part)) {
       file(data_folder.part(head.table, part->transaction, part->id))
           .wanted.insert(ring.member(node).name);
     }
@@ -49,7 +49,7 @@ bool may_linger(const std::string& path) {
          path.find("/commits/") != std::string::npos;
 }
 
-// Whether the node calls the cluster healthy, as the status route does.
+// Whether the node calls the cluster healthy, as the status route does, and upkeep is done.
 Future<bool> survey(Cluster& cluster, const TableName& table, Files& files) {
   std::vector<Machine*> machines = cluster.serving();
   if (machines.empty()) co_return false;
@@ -59,19 +59,24 @@ Future<bool> survey(Cluster& cluster, const TableName& table, Files& files) {
   const Census census = co_await counting;
   const Ring& ring = *census.view.ring;
   CopyFaults faults;
+  bool sorted = true;
   for (const Commit& head : tables) {
     if (head.name.full() != table.full() || tables.size() > 1)
       fail(Code::internal, "there is another table");
     const HistoryRef history = co_await core.node().histories.load_head(head);
     count_faults(census, *history, head, faults);
     add_wanted(files, ring, *history, head);
+    const auto current = history->snapshot(head.version);
+    const Seats seats = seats_in(ring, *current->layout);
+    sorted = !cluster.settles_tables ||
+             plan_merges(*current, head.settings.sort_by, seats, MergeScope::settle).empty();
   }
   for (const Machine* machine : cluster.serving()) {
     for (const auto& [path, checksum] : machine->disk.checksums(data_folder.tables())) {
       if (files.contains(path) || !may_linger(path)) files[path].held[machine->name] = checksum;
     }
   }
-  co_return is_healthy(census, faults) &&
+  co_return is_healthy(census, faults) && sorted &&
       std::ranges::all_of(cluster.machines, [](const Machine& machine) {
         return machine.serving() || machine.removed();
       });

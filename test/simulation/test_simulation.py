@@ -20,6 +20,8 @@ BUGS = [
     "no-lease-check",
     "no-zookeeper-sync",
     "no-confirmation-before-drop",
+    "no-guard",
+    "input-gathered-twice",
 ]
 
 
@@ -60,6 +62,8 @@ def test_no_seed_breaks_a_promise():
     assert min(counts["publishes"], counts["reads"]) > COUNT
     for effect in ("actor restarts", "unsynced files lost or torn", "messages lost", "I/O errors"):
         assert counts[effect] > 0, effect
+    for effect in ("runs rebuilt", "reads of merged versions", "counts of a segment's copies"):
+        assert counts[effect] > COUNT / 30, effect
     assert min(counts["compactions"], counts["vacuums"], counts["batches reloaded"]) > COUNT / 10
 
 

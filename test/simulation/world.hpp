@@ -18,7 +18,7 @@ inline bool count_down(std::uint64_t& left) {
   return --left == 0;
 }
 
-// A mistake that the simulation must catch. Each makes a call do nothing, as if it were left out.
+// A mistake that the simulation must catch. Most make a call do nothing, as if it were left out.
 enum class Bug : std::uint8_t {
   none,
   no_part_sync,
@@ -27,6 +27,8 @@ enum class Bug : std::uint8_t {
   no_lease_check,
   no_zookeeper_sync,
   no_confirmation_before_drop,
+  no_guard,
+  input_gathered_twice,
 };
 
 class World {

@@ -1,5 +1,6 @@
 #include "apps/hh/local/local_cluster.hpp"
 
+#include <CLI/CLI.hpp>
 #include <random>
 #include <thread>
 
@@ -68,6 +69,8 @@ void await_ready(const Daemon& daemon, std::span<const Daemon> watched,
   }
 }
 
+std::string zone_line(const std::string& zone) { return fmt::format("zone = \"{}\"\n", zone); }
+
 // With a record of its own, or after Ctrl-C the next `up` would take it for the node.
 Daemon founder_in(const Daemon& node) {
   return {node.name(), node.folder(), "founding.log", "founding"};
@@ -93,7 +96,8 @@ bool LocalCluster::forget_removed_nodes() {
   return true;
 }
 
-std::size_t LocalCluster::up(std::optional<std::size_t> node_count, bool tls) {
+std::size_t LocalCluster::up(std::optional<std::size_t> node_count,
+                             std::optional<std::size_t> zones, bool tls) {
   if (tls && !layout_.tls) {
     if (zookeeper().pid())
       fail(Code::conflict, "the cluster in {} runs without TLS; run `hh down` first",
@@ -102,9 +106,11 @@ std::size_t LocalCluster::up(std::optional<std::size_t> node_count, bool tls) {
     layout_.tls = true;
   }
   if (layout_.nodes.empty()) {
-    for (std::size_t i = 1; i <= node_count.value_or(default_nodes); ++i) {
-      layout_.nodes.push_back({fmt::format("node{}", i)});
-    }
+    add_first_nodes(node_count.value_or(default_nodes), zones);
+  } else if (zones && *zones != nodes_by_zone().size()) {
+    fail(Code::conflict,
+         "the cluster in {} has {}; leave out --zones, or set `zone` in each node's node.toml",
+         home_.string(), counted(nodes_by_zone().size(), "zone"));
   } else if (node_count && *node_count != layout_.nodes.size()) {
     fail(Code::conflict, "the cluster in {} has {}; leave out --nodes, or set another HH_HOME",
          home_.string(), counted(layout_.nodes.size(), "node"));
@@ -112,6 +118,30 @@ std::size_t LocalCluster::up(std::optional<std::size_t> node_count, bool tls) {
   // Without cluster.json, nothing says where running processes listen.
   if (layout_.zookeeper_port == 0) down();
   return start_all_but({});
+}
+
+void LocalCluster::add_first_nodes(std::size_t count, std::optional<std::size_t> zones) {
+  if (zones > count)
+    fail(Code::invalid, "{} zones need as many nodes; add --nodes {}", *zones, *zones);
+  for (std::size_t i = 0; i < count; ++i) {
+    layout_.nodes.push_back({fmt::format("node{}", i + 1)});
+    if (!zones) continue;
+    const fs::path config = home_ / layout_.nodes.back().name / "node.toml";
+    fs::create_directories(config.parent_path());
+    write_home_file(config, read_home_file(config).value_or("") +
+                                zone_line(fmt::format("zone{}", i % *zones + 1)));
+  }
+}
+
+std::map<std::string, std::size_t> LocalCluster::nodes_by_zone() const {
+  std::map<std::string, std::size_t> counts;
+  for (const LocalNode& node : layout_.nodes) {
+    std::istringstream config(read_home_file(home_ / node.name / "node.toml").value_or(""));
+    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(config)) {
+      if (item.name == "zone" && !item.inputs.empty()) ++counts[item.inputs.front()];
+    }
+  }
+  return counts;
 }
 
 bool LocalCluster::has_data(const LocalNode& node) const {
@@ -165,7 +195,11 @@ std::string LocalCluster::add_node(std::optional<double> weight) {
   for (std::size_t number = 1; name.empty() || fs::exists(home_ / name); ++number)
     name = fmt::format("node{}", number);
   fs::create_directories(home_ / name);
-  if (weight) write_home_file(home_ / name / "node.toml", fmt::format("weight = {}\n", *weight));
+  std::string config = weight ? fmt::format("weight = {}\n", *weight) : "";
+  if (const auto zones = nodes_by_zone(); !zones.empty())
+    config += zone_line(
+        std::ranges::min_element(zones, {}, [](const auto& zone) { return zone.second; })->first);
+  write_home_file(home_ / name / "node.toml", config);
   layout_.nodes.push_back({name});
   start({layout_.nodes.size() - 1});
   return name;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "apps/hh/local/daemon.hpp"
@@ -18,7 +19,7 @@ class LocalCluster {
   explicit LocalCluster(const std::filesystem::path& home);  // The folder must exist.
 
   // Each returns how many nodes it started or stopped. Starting returns once they have joined.
-  std::size_t up(std::optional<std::size_t> node_count, bool tls = false);
+  std::size_t up(std::optional<std::size_t> node_count, std::optional<std::size_t> zones, bool tls);
   std::size_t down();
   std::size_t start_node(const std::string& name);
   std::size_t stop_node(const std::string& name);
@@ -31,6 +32,8 @@ class LocalCluster {
  private:
   bool forget_removed_nodes();
   void require_running() const;
+  std::map<std::string, std::size_t> nodes_by_zone() const;
+  void add_first_nodes(std::size_t count, std::optional<std::size_t> zones);
   std::size_t index_of(const std::string& name) const;
   std::vector<Daemon> all_nodes() const;
   Daemon zookeeper() const;

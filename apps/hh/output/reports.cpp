@@ -89,12 +89,16 @@ std::string status_report(const json& status) {
   const auto& nodes = status.at("nodes");
   const bool local = std::ranges::any_of(nodes, [](auto& node) { return node.contains("pid"); });
   std::vector<Grid::Column> columns{{"node"}, {"state"}, {"url"}, {"weight", true}, {"size", true}};
+  const bool zoned =
+      std::ranges::any_of(nodes, [](auto& node) { return field_text(node, "zone") != "-"; });
+  if (zoned) columns.push_back({"zone"});
   if (local) columns.push_back({"pid", true});
   Grid grid(columns);
   for (const auto& node : nodes) {
     std::vector cells{field_text(node, "name"), field_text(node, "state"), field_text(node, "url"),
                       field_text(node, "weight"),
                       node.at("state") == "down" ? "-" : format_size(node.at("bytes"))};
+    if (zoned) cells.push_back(field_text(node, "zone"));
     if (local) cells.push_back(field_text(node, "pid"));
     grid.add(std::move(cells));
   }
@@ -155,6 +159,11 @@ std::string table_report(const json& table) {
       "\nretention {}, background compaction {}{}{}\n", format_duration(table.at("retention_s")),
       table.at("auto_compact").get<bool>() ? "on" : "off", sort_by.empty() ? "" : ", sorted by ",
       printable(fmt::to_string(fmt::join(sort_by, ", "))));
+  if (table.contains("files")) {
+    text += fmt::format("all copies: {} in {}; {} yet to be sorted\n",
+                        format_size(table.at("stored_bytes")), counted(table.at("files"), "file"),
+                        counted(table.at("unsorted_rows"), "row"));
+  }
   for (const auto& key : table.at("keys")) text += key_report(key);
   if (table.at("keys").empty()) text += "\nno key: parts are spread over the nodes\n";
   for (const auto& advice : table.at("advice")) {
@@ -164,13 +173,17 @@ std::string table_report(const json& table) {
 }
 
 std::string parts_report(const json& parts) {
-  Grid grid({{"part"}, {"cell"}, {"rows", true}, {"size", true}, {"copies"}});
+  Grid grid({{"part"}, {"layout"}, {"cell"}, {"rows", true}, {"size", true}, {"copies"}});
   for (const auto& part : parts) {
     std::vector<std::string> holders;
     for (const auto& copy : part.at("copies")) holders.push_back(field_text(copy, "node"));
-    grid.add({field_text(part, "id"),
-              fmt::format("({})", fmt::join(part.at("cell").get<std::vector<int>>(), ",")),
-              format_count(part.at("rows")), format_size(part.at("bytes")),
+    std::vector<std::string> cell;
+    for (const auto& bucket : part.at("cell"))
+      cell.push_back(bucket.is_null() ? "*" : bucket.dump());
+    const std::string layout = field_text(part, "layout");
+    grid.add({field_text(part, "id"), layout == "sorted" ? "by " + field_text(part, "key") : layout,
+              fmt::format("({})", fmt::join(cell, ",")), format_count(part.at("rows")),
+              format_size(part.at("bytes")),
               holders.empty() ? "none" : fmt::to_string(fmt::join(holders, " "))});
   }
   return grid.take_text();

@@ -98,7 +98,7 @@ void Exchange::open_pinned() {
 
   Holds::Hold hold = api.node().holds->resume(id, version);
   const HistoryRef history = api.wait(api.node().histories.load(id, needed));
-  table = {history, history->snapshot(version), std::move(hold)};
+  table = {history, history->readable(version), std::move(hold)};
   check_shown(table, grant);
 }
 

@@ -33,6 +33,7 @@ void write_counters(std::string& out, const Counters& c) {
   add("hh_lacking_parts", c.lacking_parts, "Parts that it should hold and has yet to fetch.");
   add("hh_damaged_copies_total", c.damaged_copies, "Copies here that were found damaged.");
   add("hh_repaired_bytes_total", c.repaired_bytes, "Bytes that repair fetched from other nodes.");
+  add("hh_rebuilt_runs_total", c.rebuilt_runs, "Runs and guards gathered from other copies.");
   add("hh_actor_restarts_total", c.actor_restarts, "Actors that crashed and were started again.");
 }
 

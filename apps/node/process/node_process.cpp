@@ -36,7 +36,7 @@ Member own_entry(const NodeSettings& settings, NodeId id, std::uint16_t port,
       }
     }
   }
-  return {id, settings.name, settings.weight, frames.text(), web.url()};
+  return {id, settings.name, settings.weight, frames.text(), web.url(), settings.zone};
 }
 
 tls::ContextRef tls_for(const NodeSettings& settings) {

@@ -9,6 +9,15 @@
 namespace hh {
 namespace {
 
+std::string check_plain_name(const std::string& name) {
+  const bool plain = std::ranges::all_of(name, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  });
+  return plain && !name.empty() && name.size() <= 64
+             ? ""
+             : "a name has 1 to 64 letters, digits, dots, dashes and underscores";
+}
+
 void add_security_options(CLI::App& app, NodeSettings& s) {
   app.add_option("--secret-file", s.secret_file, "Holds the secret that all nodes share")
       ->required();
@@ -50,14 +59,7 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
 
   app.add_option("--name", s.name, "This node's name, unique in the cluster")
       ->required()
-      ->check([](const std::string& name) {
-        const bool plain = std::ranges::all_of(name, [](unsigned char c) {
-          return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-        });
-        return plain && !name.empty() && name.size() <= 64
-                   ? ""
-                   : "a name has 1 to 64 letters, digits, dots, dashes and underscores";
-      });
+      ->check(check_plain_name);
   app.add_option("--data-dir", s.data_dir, "Where it keeps its files")->required();
   // In the file, CLI11 splits it at the commas. Its own join crashes if that leaves nothing.
   const auto join_servers = [&](const CLI::results_t& servers) {
@@ -83,6 +85,8 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
   add_security_options(app, s);
   app.add_option("--weight", s.weight, "Its share of the buckets, relative to other nodes'")
       ->check(CLI::Range(0.001, 1000.0));
+  app.add_option("--zone", s.zone, "Its rack or site; a row's copies go to different zones")
+      ->check(check_plain_name);
   app.add_option("--memory", s.actors.memory,
                  "Memory that reads, sorts and uploads share; beyond it they get `busy`")
       ->default_str("receive-buffer + 256MiB a core")
@@ -110,6 +114,8 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
       ->check(CLI::Range(kib, 1024 * gib).description(""));
   app.add_option("--upkeep-interval-s", s.actors.upkeep_interval_s,
                  "How often it looks for tables to compact and vacuum; 0 is never");
+  app.add_option("--replaced-grace-s", s.actors.repair.replaced_grace_s,
+                 "How long the files that a compaction has replaced stay, if no read holds them");
   app.add_option("--scrub-interval-s", s.actors.repair.scrub_interval_s,
                  "How long it takes to verify all of its files once")
       ->check(CLI::Range(1, 366 * 24 * 3600));

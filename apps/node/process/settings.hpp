@@ -27,6 +27,7 @@ struct NodeSettings {
   bool allow_plaintext = false;
   std::string console_dir;
   double weight = 1;
+  std::string zone;
   std::size_t threads = 0;
   std::string log_level = "info";
   ActorSettings actors;

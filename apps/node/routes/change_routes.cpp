@@ -39,7 +39,7 @@ Json preview_deletion(Exchange& x) {
   const TableVersion table = x.api.table_version(x.table_name());
   const Commit& head = table.snapshot->commit;
   head.check_writable();
-  check_version(head.name, head.version, x.write_terms().if_version);
+  check_version(head.name, head, x.write_terms().if_version);
   Json result = describe_change({head, false});
   result["rows_removed"] = x.api.wait(
       count_deletion(x.api.node(), *x.api.actors().reader, table, request, x.still_reading(table)),
@@ -51,7 +51,7 @@ Json reshard_table(Exchange& x) {
   const LayoutRequest request = layout_request(x);
   TableVersion table = x.api.table_version(x.table_name());
   const Commit head = table.snapshot->commit;
-  check_version(x.table_name(), head.version, x.write_terms().if_version);
+  check_version(x.table_name(), head, x.write_terms().if_version);
   const LayoutChoice choice = x.api.wait(choose_new_layout(x.api.node(), *x.api.actors().reader,
                                                            table, request, x.still_reading(table)),
                                          Api::any_time);

@@ -26,7 +26,8 @@ Json describe_node(const Ring& ring, const Member& member, bool up) {
                     : up                       ? "up"
                                                : "down"},
           {"url", member.url},
-          {"weight", member.weight}};
+          {"weight", member.weight},
+          {"zone", text_or_null(member.zone)}};
 }
 
 Json describe_faults(const std::vector<CopyCheck::Fault>& faults) {
@@ -49,8 +50,8 @@ bool examine_table(const Api& api, const Census& census, const Commit& table, Co
     count_faults(census, *history, table, faults);
     if (faults.under_replicated == before) return true;
     const auto snapshot = history->snapshot(table.version);
-    return std::ranges::none_of(snapshot->parts,
-                                [&](const Part* part) { return census.holders(*part).empty(); });
+    return std::ranges::all_of(snapshot->sets,
+                               [&](const RowSet& set) { return census.can_read(set); });
   } catch (const Error& error) {
     if (error.code() != Code::unavailable) throw;
     return false;  // Its manifests are out of reach.

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "apps/node/routes/routes.hpp"
+#include "runtime/engine/change/exports.hpp"
 #include "runtime/engine/write/outgoing_part.hpp"
 #include "runtime/meta/image/image_json.hpp"
 #include "runtime/model/ring/placement.hpp"
@@ -30,7 +31,10 @@ Bytes read_spooled(const http::Fd& file, ByteRange range) {
 
 Json get_image(Exchange& x) {
   const Snapshot& snapshot = *x.table.snapshot;
-  Image image = image_of(*x.table.history, snapshot, x.api.cluster(), x.number("since"));
+  std::vector<Part> parts =
+      x.api.wait(exported_parts(x.api.node(), *x.api.actors().reader, x.table), Api::any_time);
+  Image image =
+      image_of(*x.table.history, snapshot, std::move(parts), x.api.cluster(), x.number("since"));
   if (!snapshot.commit.is_replica()) {
     // In this order, the table is known to have outlived that event.
     const std::uint64_t last = x.api.events(0, 0).last;
@@ -40,7 +44,7 @@ Json get_image(Exchange& x) {
   const ClusterView view = x.api.view();
   Json nodes = Json::array();
   for (const Part& part : image.parts) {
-    const auto ranked = ranked_nodes(*view.ring, image.layout, part.cell, part.id);
+    const auto ranked = ranked_nodes(*view.ring, image.layout, part);
     const auto best =
         std::ranges::find_if(ranked, [&](NodeId node) { return view.live.contains(node); });
     nodes.push_back(best == ranked.end() ? x.api.node().self.name : view.ring->member(*best).name);
@@ -54,18 +58,12 @@ Json get_image(Exchange& x) {
 }
 
 void send_part(Exchange& x) {
-  const Snapshot& snapshot = *x.table.snapshot;
-  const PartId id = PartId::parse(x.fields().required_text("part"));
-  const Part* part = snapshot.find(id);
-  if (part == nullptr) {
-    const auto imported = std::ranges::find(snapshot.parts, id, &Part::id_in_images);
-    if (imported == snapshot.parts.end())
-      fail(Code::not_found, "version {} has no part {}", raw(snapshot.commit.version), id.hex());
-    part = *imported;
-  }
+  const std::string id = x.fields().required_text("part");
+  x.table = x.api.wait(knowing_parts(x.api.node(), x.table, {id}));
+  const Slice slice = exported_slice(x.table, PartId::parse(id));
   const ReadRanges request{
-      .table = x.table, .part = part, .whole = true, .memory = x.api.node().memory.claim()};
-  const auto reply = x.api.wait(x.api.actors().reader->ask(request));
+      .table = x.table, .slice = slice, .whole = true, .memory = x.api.node().memory.claim()};
+  const auto reply = x.api.wait(x.api.actors().reader->ask(request), Api::any_time);
   x.response.start_stream("application/octet-stream");
   x.response.write(reply.bytes);
   x.response.finish();

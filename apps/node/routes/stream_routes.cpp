@@ -17,22 +17,19 @@ constexpr std::chrono::seconds time_to_renew_hold{3};
 
 Bytes json_line(const std::string& json) { return Bytes::copy_of(json + "\n"); }
 
-std::vector<const Part*> requested_parts(Exchange& x) {
+std::vector<Slice> requested_parts(Exchange& x) {
   const auto ids = x.fields().texts("parts");
   if (!ids) fail(Code::invalid, "the fields table_id, version and parts are required");
-  const Snapshot& snapshot = *x.table.snapshot;
-  std::vector<const Part*> parts;
-  for (const std::string& id : *ids) {
-    if (parts.emplace_back(snapshot.find(PartId::parse(id))) == nullptr)
-      fail(Code::not_found, "version {} has no part {}", raw(snapshot.commit.version), id);
-  }
+  x.table = x.api.wait(knowing_parts(x.api.node(), x.table, *ids));
+  std::vector<Slice> parts;
+  for (const std::string& name : *ids) parts.push_back(Slice::named(name, x.table));
   return parts;
 }
 
 // The rows of the request's table, for this thread.
 class Rows {
  public:
-  Rows(const Exchange& x, std::vector<const Part*> parts, Selection selection, ReadTotals& totals)
+  Rows(const Exchange& x, std::vector<Slice> parts, Selection selection, ReadTotals& totals)
       : api_(x.api),
         scan_(api_.node(), *api_.actors().reader,
               {x.table, std::move(parts), std::move(selection), Pace::ahead,
@@ -99,7 +96,7 @@ Json preview_rows(Exchange& x) {
   if (limit > most_rows) fail(Code::invalid, "a preview has at most {} rows", most_rows);
   const Schema& schema = x.table.snapshot->layout->schema;
   ReadTotals totals;
-  Rows blocks(x, x.table.snapshot->parts, {schema, {}, schema}, totals);
+  Rows blocks(x, slices_of(*x.table.snapshot), {schema, {}, schema}, totals);
   Json rows = Json::array();
   std::size_t bytes = 0;
   const auto has_room = [&] { return rows.size() < limit && bytes < 4 * mib; };
@@ -136,7 +133,7 @@ void hold_version(Exchange& x) {
 }
 
 void stream_rows(Exchange& x) {
-  std::vector<const Part*> parts = requested_parts(x);
+  std::vector<Slice> parts = requested_parts(x);
   const Selection selection = x.fields().selection(x.table.snapshot->layout->schema);
   const StreamPosition start = StreamPosition::of(x.fields(), parts.size());
   parts.erase(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(start.part));
@@ -154,7 +151,7 @@ void stream_rows(Exchange& x) {
 }
 
 void stream_groups(Exchange& x) {
-  const std::vector<const Part*> parts = requested_parts(x);
+  const std::vector<Slice> parts = requested_parts(x);
   const Schema& schema = x.table.snapshot->layout->schema;
   const Grouping grouping = parse_grouping(x.fields(), schema);
   Selection selection = x.fields().selection(schema);
@@ -179,12 +176,13 @@ void stream_groups(Exchange& x) {
 
 void stream_ranges(Exchange& x) {
   http::Response& response = x.response;
-  const std::vector<const Part*> parts = requested_parts(x);
+  const std::vector<Slice> parts = requested_parts(x);
   const Selection selection = x.fields().selection(x.table.snapshot->layout->schema);
   std::vector<ColumnId> columns;
   columns.reserve(selection.columns.columns.size());
   for (const Column& column : selection.columns.columns) columns.push_back(column.id);
 
+  const std::vector<std::string> names = x.fields().texts("parts").value();
   std::size_t next_part = 0;
   ReadAhead<ReadRanges> reads(
       x.api.node(), *x.api.actors().reader, Pace::ahead, [&]() -> std::optional<ReadRanges> {
@@ -196,19 +194,21 @@ void stream_ranges(Exchange& x) {
   response.start_stream("application/octet-stream");
   ReadTotals totals;
   try {
-    while (auto read = x.api.wait(reads.next())) {
+    while (auto read = x.api.wait(reads.next(), Api::any_time)) {
       check_reader();
       auto& [request, reply] = *read;
-      Json line{{"part", request.part->id.hex()},
+      const std::uint32_t blocks =
+          reply.encoded ? reply.encoded->blocks : request.slice.part->blocks;
+      Json line{{"part", names.at(totals.parts_read)},
                 {"size", reply.file_bytes},
-                {"blocks", request.part->blocks},
+                {"blocks", blocks},
                 {"ranges", Json::array()}};
       for (const ByteRange& range : reply.ranges) {
         line["ranges"].push_back({range.offset, range.size});
         totals.bytes_read += range.size;
       }
       ++totals.parts_read;
-      totals.blocks_read += request.part->blocks;
+      totals.blocks_read += blocks;
       totals.bytes_between_nodes += reply.bytes_between_nodes;
       reply.bytes.insert(reply.bytes.begin(), json_line(line.dump()));
       response.write(reply.bytes);

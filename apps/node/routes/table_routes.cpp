@@ -3,6 +3,7 @@
 
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/change/versions.hpp"
+#include "runtime/engine/coordinator/merge_plan.hpp"
 #include "runtime/engine/read/census.hpp"
 #include "runtime/engine/read/plan.hpp"
 #include "runtime/model/ring/layout_choice.hpp"
@@ -16,14 +17,36 @@ Json numbers_of(const std::vector<Bucket>& buckets) {
   return numbers;
 }
 
+// Its layout, its key and its cell, which has null for a key whose buckets it spans.
+Json describe_place(const Layout& layout, const Part& part) {
+  constexpr std::array kinds{"fresh", "sorted", "guard"};
+  Json cell = Json::array();
+  for (std::size_t k = 0; k < layout.keys.size(); ++k) {
+    const auto bucket = part.box.only_bucket(layout, k);
+    cell.push_back(bucket ? Json(raw(*bucket)) : Json());
+  }
+  const bool is_run = part.kind == PartKind::sorted;
+  return {{"layout", kinds.at(raw(part.kind))},
+          {"key", is_run ? Json(layout.schema.column(layout.keys[part.key].column).name) : Json()},
+          {"cell", std::move(cell)}};
+}
+
+std::vector<const Part*> files_of(const Snapshot& snapshot) {
+  std::vector<const Part*> files;
+  for (const RowSet& set : snapshot.sets) {
+    for (const Part& part : set.files()) files.push_back(&part);
+  }
+  return files;
+}
+
 Json describe_key(const Snapshot& snapshot, std::size_t k, const Ring& ring) {
   const Key& key = snapshot.layout->keys[k];
   const std::uint32_t buckets = key.sharding.buckets();
-  std::vector<std::uint64_t> rows(buckets);
-  std::vector<std::uint64_t> bytes(buckets);
-  for (const Part* part : snapshot.parts) {
-    rows.at(raw(part->cell[k])) += part->rows;
-    bytes.at(raw(part->cell[k])) += part->bytes;
+  Json rows = Json::array();
+  Json bytes = Json::array();
+  for (const auto& [its_rows, its_bytes] : snapshot.bucket_sizes(k)) {
+    rows.push_back(its_rows);
+    bytes.push_back(its_bytes);
   }
   Json owners = Json::array();
   for (std::uint32_t b = 0; b < buckets; ++b)
@@ -37,10 +60,10 @@ Json describe_partition(const Partition& partition, const ClusterView& view) {
   Json parts = Json::array();
   Json part_rows = Json::array();
   Json part_bytes = Json::array();
-  for (const Part* part : partition.parts) {
-    parts.push_back(part->id.hex());
-    part_rows.push_back(part->rows);
-    part_bytes.push_back(part->bytes);
+  for (const PlannedSlice& part : partition.parts) {
+    parts.push_back(part.slice.name());
+    part_rows.push_back(part.rows);
+    part_bytes.push_back(part.bytes);
   }
   Json nodes = Json::array();
   for (const NodeId node : partition.nodes) nodes.push_back(view.ring->member(node).name);
@@ -51,6 +74,7 @@ Json describe_partition(const Partition& partition, const ClusterView& view) {
           {"parts", std::move(parts)},
           {"rows", partition.rows},
           {"bytes", partition.bytes},
+          {"sorted", partition.sorted},
           {"part_rows", std::move(part_rows)},
           {"part_bytes", std::move(part_bytes)},
           {"nodes", std::move(nodes)},
@@ -80,12 +104,30 @@ Json describe_table(Exchange& x) {
                                   oldest_shown(*table.history, x.grant));
   Json advice = Json::array();
   if (const auto reshard = reshard_advice(*snapshot.layout, *view.ring)) advice.push_back(*reshard);
+  const std::uint64_t unsorted = unsorted_rows(snapshot);
+  if (unsorted > 0 && snapshot.commit.is_untouched_copy() &&
+      snapshot.commit.origin.role == TableRole::PRIMARY) {
+    advice.push_back(
+        "it stays as it was imported, so that later exports can be imported into it; any change, "
+        "or "
+        "`hh compact`, ends that and has it sorted");
+  }
+  std::uint64_t files = 0;
+  std::uint64_t stored_bytes = 0;
+  for (const Part* part : files_of(snapshot)) {
+    const std::uint64_t copies = part->holder ? 1 : snapshot.layout->replicas;
+    files += copies;
+    stored_bytes += copies * part->bytes;
+  }
   return {{"name", snapshot.commit.name.full()},
           {"id", snapshot.commit.table.hex()},
           {"version", raw(snapshot.commit.version)},
           {"rows", snapshot.commit.rows},
           {"bytes", snapshot.commit.bytes},
           {"parts", snapshot.parts.size()},
+          {"files", files},
+          {"stored_bytes", stored_bytes},
+          {"unsorted_rows", unsorted},
           {"replicas", snapshot.layout->replicas},
           {"columns", describe_columns(snapshot.layout->schema)},
           {"keys", keys},
@@ -129,7 +171,7 @@ Json list_parts(Exchange& x) {
   const TableId id = table.snapshot->commit.table;
   const Census census = x.api.wait(take_census(x.api.node(), id));
   Json parts = Json::array();
-  for (const Part* part : table.snapshot->parts) {
+  for (const Part* part : files_of(*table.snapshot)) {
     Json copies = Json::array();
     for (const Member& member : census.view.ring->members) {
       const auto held = census.nodes.find(member.id);
@@ -138,19 +180,20 @@ Json list_parts(Exchange& x) {
       copies.push_back(
           {{"node", member.name}, {"path", folder.part(id, part->transaction, part->id)}});
     }
-    parts.push_back({{"id", part->id.hex()},
-                     {"cell", numbers_of(part->cell)},
-                     {"rows", part->rows},
-                     {"bytes", part->bytes},
-                     {"copies", std::move(copies)}});
+    parts.push_back(describe_place(*table.snapshot->layout, *part));
+    parts.back().update({{"id", part->id.hex()},
+                         {"rows", part->rows},
+                         {"bytes", part->bytes},
+                         {"copies", std::move(copies)}});
   }
   return parts;
 }
 
 Json list_cells(Exchange& x) {
   const Census census = x.api.wait(take_census(x.api.node(), x.table.snapshot->commit.table));
-  std::map<Cell, std::vector<const Part*>> by_cell;
-  for (const Part* part : x.table.snapshot->parts) by_cell[part->cell].push_back(part);
+  std::map<Json, std::vector<const Part*>> by_cell;
+  for (const Part* part : files_of(*x.table.snapshot))
+    by_cell[describe_place(*x.table.snapshot->layout, *part)].push_back(part);
   Json cells = Json::array();
   for (const auto& [cell, parts] : by_cell) {
     std::uint64_t rows = 0;
@@ -166,11 +209,9 @@ Json list_cells(Exchange& x) {
         nodes.push_back(census.view.ring->member(node.first).name);
     }
     std::sort(nodes.begin(), nodes.end());
-    cells.push_back({{"cell", numbers_of(cell)},
-                     {"rows", rows},
-                     {"bytes", bytes},
-                     {"parts", parts.size()},
-                     {"nodes", std::move(nodes)}});
+    cells.push_back(cell);
+    cells.back().update(
+        {{"rows", rows}, {"bytes", bytes}, {"parts", parts.size()}, {"nodes", std::move(nodes)}});
   }
   return cells;
 }

@@ -111,9 +111,9 @@ LayoutChoice changed_layout(const Layout& before, std::string_view mode,
 }
 
 // The commit checks too, but only after all rows have been sent.
-void check_may_open(const TableName& name, Version current, std::string_view mode,
+void check_may_open(const TableName& name, const Commit& current, std::string_view mode,
                     std::optional<Version> if_version) {
-  if (current != Version{} && mode == "create")
+  if (current.version != Version{} && mode == "create")
     fail(Code::conflict, "table {} already exists", in_quotes(name.full()));
   check_version(name, current, if_version);
 }
@@ -143,7 +143,7 @@ Json open_transaction(Exchange& x) {
   const auto table = described.get();
   const auto if_version = x.write_terms().if_version;
   if (!table.hasEarlier()) {
-    check_may_open(name, Version{table.getHead().getVersion()}, mode, if_version);
+    check_may_open(name, table.hasHead() ? decode(table.getHead()) : Commit{}, mode, if_version);
   } else if (!fields.flag("compare")) {
     return {{"earlier", describe_outcome(table.getEarlier())}};
   }

@@ -92,7 +92,7 @@ void place_part(benchmark::State& state) {
   PartId part;
   for ([[maybe_unused]] auto round : state) {
     ++part.low;
-    benchmark::DoNotOptimize(wanted_nodes(ring, layout, {}, part));
+    benchmark::DoNotOptimize(wanted_nodes(ring, layout, {.id = part}));
   }
 }
 BENCHMARK(place_part)->Arg(4)->Arg(64);

@@ -61,7 +61,7 @@ std::vector<StoredPart>& stored_parts() {
       const PartEncoder::Finished finished = encoder.finish();
       stored.bytes += finished.last_bytes.view();
       stored.part = finished.part;
-      stored.part.cell = lines.layout->cell_at(cell);
+      stored.part.box.cell = lines.layout->cell_at(cell);
       stored.index = PartIndex::open(stored.part, finished.last_bytes);
       // For timing other readers on the same files.
       if (const char* folder = std::getenv("HH_BENCH_KEEP_PARTS")) {

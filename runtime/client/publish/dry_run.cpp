@@ -12,15 +12,16 @@ namespace {
 
 constexpr std::int64_t rows_shown = 10;
 
-Segregated for_one_writer(const Chunk& chunk, const Layout& layout) {
-  const std::vector<std::uint16_t> writers(layout.first_key_buckets());
-  return segregate(chunk.format.get(), chunk.text, layout, writers);
+// With no key, the rows keep their order.
+Segregated parsed(const Chunk& chunk, const Schema& schema) {
+  const std::vector<std::uint16_t> one_writer(1);
+  return segregate(chunk.format.get(), chunk.text, Layout{schema}, one_writer);
 }
 
-void count_buckets(const WriterRows& rows, const Layout& layout, DryRun& counted) {
-  for (const CellRun& run : rows.runs) {
-    const Cell cell = layout.cell_at(run.cell);
-    for (std::size_t k = 0; k < cell.size(); ++k) counted.keys[k].rows[raw(cell[k])] += run.rows;
+void count_buckets(const arrow::RecordBatch& rows, const Layout& layout, DryRun& counted) {
+  for (std::size_t k = 0; k < layout.keys.size(); ++k) {
+    for (const Bucket bucket : buckets_of(layout, k, *rows.column(layout.key_position(k))))
+      ++counted.keys[k].rows[raw(bucket)];
   }
 }
 
@@ -37,16 +38,15 @@ std::optional<DryRun> count_without_writing(Input& input, const Layout& layout,
   PublishProgress progress{.bytes_total = input.total_bytes()};
   arrow::RecordBatchVector first;
   while (const auto chunk = input.next()) {
-    const Segregated result = for_one_writer(*chunk, layout);
+    const Segregated result = parsed(*chunk, layout.schema);
     if (!input.accept(chunk->start, result.report)) return std::nullopt;
     for (const WriterRows& rows : result.writers) {
       check_replaceable(replaces, layout.schema, rows.rows);
-      count_buckets(rows, layout, counted);
+      count_buckets(*rows.rows, layout, counted);
       if (!options.id.empty()) counted.digest.add(RowsDigest::of(*rows.rows, layout.schema));
     }
     if (counted.rows < rows_shown && result.records > 0) {
-      // With no key, the rows keep their order.
-      const Batch rows = for_one_writer(*chunk, Layout{layout.schema}).writers.at(0).rows;
+      const Batch& rows = result.writers.at(0).rows;
       first.push_back(rows->Slice(0, rows_shown - static_cast<std::int64_t>(counted.rows)));
     }
     progress.rows = counted.rows += result.records;

@@ -232,7 +232,7 @@ Future<std::optional<PublishResult>> Publication::try_once() {
     if (digest == earlier->input_digest) co_return result_of(*earlier, true);
     if (earlier->rows_digest.empty()) earlier->check_repeated_by(digest, "");
   } else if (options_.if_version) {
-    check_version(name_, head ? head->version : Version{}, Version{*options_.if_version});
+    check_version(name_, head.value_or(Commit{}), Version{*options_.if_version});
   }
 
   layout_notes_.clear();

@@ -121,12 +121,19 @@ void ImportPlan::find_parts(const Image& image) {
   }
   missing = *wanted;
   if (table_ == nullptr) return;
-  for (const Part* part : table_->snapshot->parts) {
-    if (!present.contains(part->id_in_images()) || missing.erase(part->id_in_images()) == 0)
-      removed_.push_back(part->id);
+  // A segment stays or goes as a whole.
+  for (const RowSet& set : table_->snapshot->sets) {
+    const auto is_wanted = [&](const Part& part) {
+      return present.contains(part.id_in_images()) && missing.contains(part.id_in_images());
+    };
+    if (!std::ranges::all_of(set.parts(), is_wanted)) {
+      removed_.push_back(set.id());
+      continue;
+    }
+    for (const Part& part : set.parts()) missing.erase(part.id_in_images());
   }
   for (const auto& [part, version] : table_->history->parts_needed_by(table_->snapshot->commit)) {
-    if (!missing.contains(part->id_in_images())) continue;
+    if (part->kind != PartKind::fresh || !missing.contains(part->id_in_images())) continue;
     const auto placed_by = table_->history->layout(version);
     if (placed_by->keys != layout->keys || placed_by->replicas != layout->replicas) continue;
     missing.erase(part->id_in_images());

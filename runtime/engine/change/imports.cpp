@@ -105,8 +105,7 @@ Future<OpenedImport> Imports::open(Caller caller, ImportRequest request) {
 
   OpenedImport opened;
   opened.current = co_await copy_of(request);
-  check_version(request.name, opened.current ? opened.current->version : Version{},
-                request.terms.if_version);
+  check_version(request.name, opened.current.value_or(Commit{}), request.terms.if_version);
   std::optional<TableVersion> table;
   if (opened.current) {
     table = co_await open_current(node_, *opened.current);

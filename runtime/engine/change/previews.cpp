@@ -27,7 +27,7 @@ Future<std::uint64_t> count_deletion(const Node& node, Inbox<ReadBlock>& reader,
                    .selection = {{}, request.predicate(schema), schema},
                    .check = std::move(check)};
   for (const Part* part : snapshot.parts) {
-    if (scan.selection.where.may_match(*snapshot.layout, *part)) scan.parts.push_back(part);
+    if (scan.selection.where.may_match(*snapshot.layout, *part)) scan.parts.push_back({part});
   }
   return count_matches(node, reader, std::move(scan));
 }
@@ -42,7 +42,7 @@ Future<LayoutChoice> choose_new_layout(const Node& node, Inbox<ReadBlock>& reade
     // Every part is read, because each holds only some of a key's values.
     const Selection keys{key_columns(before.schema, request), {}, before.schema};
     const auto sampling = sample_evenly(
-        node, reader, {table, table.snapshot->parts, keys, Pace::ahead, std::move(check)},
+        node, reader, {table, slices_of(*table.snapshot), keys, Pace::ahead, std::move(check)},
         reshard_sample_rows);
     sample = co_await sampling;
   }

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "runtime/base/text.hpp"
+#include "runtime/engine/change/rollback.hpp"
 #include "runtime/engine/change/versions.hpp"
+#include "runtime/engine/coordinator/compaction.hpp"
 #include "runtime/engine/coordinator/deletion.hpp"
-#include "runtime/engine/coordinator/replacements.hpp"
 #include "runtime/engine/coordinator/reshard.hpp"
-#include "runtime/meta/catalog/permissions.hpp"
+#include "runtime/model/ring/placement.hpp"
 #include "runtime/query/predicate.hpp"
 
 namespace hh {
@@ -16,6 +17,7 @@ namespace {
 using MaybeCommitted = Future<std::optional<Committed>>;
 
 constexpr int most_tries_after_conflicts = 5;
+constexpr Duration compaction_poll_pause{100};
 
 MaybeCommitted commit_if(bool needed, Transaction& transaction, Committer& committer,
                          Proposal proposal) {
@@ -34,7 +36,7 @@ MaybeCommitted edit_locked(const Node& node, Transaction& transaction, Committer
   const TableVersion table = co_await lock_table(node, transaction, committer);
   Proposal proposal = transaction.propose({});
   // Also if there turns out to be nothing to do.
-  check_version(proposal.name, table.snapshot->commit.version, proposal.terms.if_version);
+  check_version(proposal.name, table.snapshot->commit, proposal.terms.if_version);
   proposal.layout_version = table.snapshot->commit.layout_version;
   proposal.follows = table.snapshot->commit.version;
   proposal.replicas = table.snapshot->layout->replicas;
@@ -53,37 +55,6 @@ MaybeCommitted delete_rows(const Node& node, Transaction& transaction, Committer
   co_return co_await commit;
 }
 
-struct Merges {
-  TableVersion table;
-  std::vector<ColumnId> order;
-  bool sets_order = false;
-  bool all_or_none = false;  // As when a dropped column is being erased.
-  std::vector<PartGroup> groups;
-};
-
-MaybeCommitted merge_parts(const Node& node, Transaction& transaction, Committer& committer,
-                           const Merges& merges, Cancellation cancelled) {
-  const Replacements::Order order = [&](wire::RewriteParts::Builder out) {
-    encode(merges.order, out.initMergeBy(merges.order.size()));
-  };
-  Replacements replacements(node, transaction, order, std::move(cancelled));
-  co_await replacements.rewrite(*merges.table.snapshot, merges.groups);
-
-  const TableVersion last = co_await lock_table(node, transaction, committer);
-  Proposal proposal = transaction.propose({});
-  if (!replacements.add_to(proposal, *last.snapshot) && merges.all_or_none) {
-    fail(Code::conflict, "other changes kept rewriting parts of table {}; run this again",
-         in_quotes(proposal.name.full()));
-  }
-  if (merges.sets_order) {
-    proposal.settings = last.snapshot->commit.settings;
-    proposal.settings->sort_by = merges.order;
-  }
-  const bool needed = merges.sets_order || !proposal.manifest.removed.empty();
-  const auto commit = commit_if(needed, transaction, committer, std::move(proposal));
-  co_return co_await commit;
-}
-
 // Undropping is, or a replica that replication has dropped by mistake would be lost.
 bool is_for_any_role(const TableChange& change) {
   return std::holds_alternative<Promote>(change) || std::holds_alternative<Demote>(change) ||
@@ -92,60 +63,11 @@ bool is_for_any_role(const TableChange& change) {
 
 MaybeCommitted always(Future<Committed> commit) { co_return co_await commit; }
 
-// Sets what differs from the table's current version, and says whether anything does.
-bool propose_shape(const Snapshot& table, const Layout& layout, const TableSettings& settings,
-                   Proposal& proposal) {
-  if (layout != *table.layout) proposal.manifest.layout = std::make_shared<Layout>(layout);
-  proposal.settings = settings;
-  return proposal.manifest.layout || settings != table.commit.settings;
-}
-
-bool propose_annotations(const TableVersion& table, Annotations wanted, const Schema& schema,
-                         Proposal& proposal) {
-  Annotations changes = changes_between(*table.annotations(), fitted_to(std::move(wanted), schema));
-  if (changes.empty()) return false;
-  proposal.manifest.annotations = std::make_shared<Annotations>(std::move(changes));
-  return true;
-}
-
 bool gives_integers_fractions(const Schema& before, const Schema& after) {
   return std::ranges::any_of(before.columns, [&](const Column& column) {
     return is_integer(column.type) && after.has(column.id) &&
            !is_integer(after.column(column.id).type);
   });
-}
-
-bool propose_rollback(const TableVersion& table, Version version, Proposal& proposal) {
-  const Snapshot& now = *table.snapshot;
-  check_retained(now.commit, version);
-  const auto then = table.history->snapshot(version);
-  Manifest& manifest = proposal.manifest;
-  std::uint64_t rows_removed = 0;
-  for (const Part* part : now.parts) {
-    if (then->find(part->id) != nullptr) continue;
-    manifest.removed.push_back(part->id);
-    rows_removed += part->rows;
-  }
-  for (const Part* part : then->parts) {
-    if (now.find(part->id) == nullptr) manifest.added.push_back(*part);
-  }
-  proposal.moved_rows = std::min(rows_removed, total_rows(manifest.added));
-
-  manifest.change_ids(table.history->receipts(now.commit.version),
-                      table.history->receipts(version));
-
-  Layout layout = *then->layout;
-  layout.last_column_id = now.layout->last_column_id;
-  proposal.replicas = layout.replicas;
-  Annotations annotations = *table.history->annotations(version);
-  annotations.erase(whole_table);
-  for (const Column& column : now.layout->schema.columns) annotations.erase(column.id);
-  annotations.merge(Annotations(*table.annotations()));
-  propose_annotations(table, std::move(annotations), layout.schema, proposal);
-  TableSettings settings = fitted_to(now.commit.settings, layout.schema);
-  settings.notation = then->commit.settings.notation;
-  return propose_shape(now, layout, settings, proposal) || !manifest.added.empty() ||
-         !manifest.removed.empty() || !manifest.ids_added.empty() || !manifest.ids_removed.empty();
 }
 
 }  // namespace
@@ -170,7 +92,7 @@ Future<Changed> TableChanges::apply(TableName name, TableChange change, ChangeCo
     }
     // The commit checks too, but only after the work.
     if (!is_for_any_role(change)) seen.check_writable();
-    check_version(seen.name, seen.version, context.terms.if_version);
+    check_version(seen.name, seen, context.terms.if_version);
     const auto done =
         std::visit([&](const auto& request) { return run(seen, request, context); }, change);
     const auto error = co_await failure_of(done);
@@ -234,27 +156,32 @@ Future<Changed> TableChanges::run(const Commit& seen, const DeleteRows& request,
 
 Future<Changed> TableChanges::run(const Commit& seen, const Compaction& request,
                                   const ChangeContext& context) {
-  Merges merges;
-  merges.table = co_await open_current(node_, seen);
-  const Snapshot& table = *merges.table.snapshot;
-  merges.order = table.commit.settings.sort_by;
-  if (request.sort_by) merges.order = sort_order(table.layout->schema, *request.sort_by);
-  merges.sets_order = merges.order != table.commit.settings.sort_by;
-  merges.all_or_none = request.scope == MergeScope::all;
-  merges.groups = co_await run_on(node_.env.compute,
-                                  [&] { return plan_merges(table, merges.order, request.scope); });
-  if (merges.groups.empty() && !merges.sets_order) co_return Changed{table.commit, false};
-  // The commit checks too, but background compaction would do the work again and again.
-  std::uint64_t bytes = 0;
-  for (const PartGroup& group : merges.groups) {
-    for (const Part* part : group) bytes += part->bytes;
+  // Only one would get to commit. If this check misses another, work is wasted but nothing harmed.
+  const bool is_asked_for = request.scope > MergeScope::settle;
+  while (true) {
+    if (const bool busy = co_await node_.catalog.is_being_compacted(seen.table); !busy) break;
+    if (!is_asked_for) fail(Code::busy, "another compaction is running");
+    context.cancelled.check();
+    co_await node_.env.clock.sleep(compaction_poll_pause);
   }
-  co_await check_quota(node_, node_.access->directory(), seen.name.project, bytes);
-  const auto done =
-      run_alone(target_for(table, Change::COMPACT), context.terms,
-                [&](Transaction& open, Committer& committer) {
-                  return merge_parts(node_, open, committer, merges, context.cancelled);
-                });
+  const Commit head = co_await node_.catalog.current(seen.table);
+  const ClusterView view = co_await node_.membership.refresh();
+  CompactionPlan plan;
+  plan.table = co_await open_current(node_, head);
+  const Snapshot& table = *plan.table.snapshot;
+  plan.order = table.commit.settings.sort_by;
+  if (request.sort_by) plan.order = sort_order(table.layout->schema, *request.sort_by);
+  plan.sets_order = plan.order != table.commit.settings.sort_by;
+  plan.all_or_none = is_asked_for;
+  plan.seats = seats_in(*view.ring, *table.layout);
+  plan.merges = co_await run_on(
+      node_.env.compute, [&] { return plan_merges(table, plan.order, plan.seats, request.scope); });
+  if (plan.merges.empty() && !plan.sets_order) co_return Changed{table.commit, false};
+  co_await node_.membership.require_upgraded_nodes("compaction");
+  const auto done = run_alone(target_for(table, Change::COMPACT), context.terms,
+                              [&](Transaction& open, Committer& committer) {
+                                return compact(node_, open, committer, plan, context.cancelled);
+                              });
   co_return co_await done;
 }
 
@@ -326,10 +253,16 @@ Future<Changed> TableChanges::run(const Commit& seen, const Rename& request,
 
 Future<Changed> TableChanges::run(const Commit& seen, const Rollback& request,
                                   const ChangeContext& context) {
-  return edit(seen, Change::ROLLBACK, context.terms,
-              [&request](const TableVersion& table, Proposal& proposal) {
-                return propose_rollback(table, request.version, proposal);
-              });
+  TableVersion then = co_await open_current(node_, seen);
+  check_retained(then.snapshot->commit, request.version);
+  then = as_of(node_, then, request.version);
+  Transaction::Target target = target_for(*then.snapshot, Change::ROLLBACK);
+  target.name = seen.name;
+  const auto done =
+      run_alone(std::move(target), context.terms, [&](Transaction& open, Committer& committer) {
+        return roll_back(node_, open, committer, then, context.cancelled);
+      });
+  co_return co_await done;
 }
 
 Future<Changed> TableChanges::run(const Commit& seen, const Promote&,

@@ -4,6 +4,7 @@
 
 #include "runtime/base/text.hpp"
 #include "runtime/engine/change/versions.hpp"
+#include "runtime/engine/read/census.hpp"
 #include "runtime/meta/catalog/witnesses.hpp"
 #include "runtime/model/ring/placement.hpp"
 
@@ -33,9 +34,7 @@ bool is_remembered(const Commit& purged) { return purged.origin.term > 0 && !pur
 
 std::vector<KeptPart> freed_parts(const History& history, const Commit& head, Version oldest) {
   if (oldest <= head.version) return history.parts_needed_only_before(oldest);
-  Commit everything = head;
-  everything.oldest = history.first();
-  return history.parts_needed_by(everything);
+  return history.all_parts();
 }
 
 std::vector<std::string> paths_on(NodeId node, const Ring& ring, const History& history,
@@ -43,7 +42,7 @@ std::vector<std::string> paths_on(NodeId node, const Ring& ring, const History& 
   const TableId table = history.commit(history.first()).table;
   std::vector<std::string> paths;
   for (const auto& [part, version] : parts) {
-    const auto wanted = wanted_nodes(ring, *history.layout(version), part->cell, part->id);
+    const auto wanted = wanted_nodes(ring, *history.layout(version), *part);
     if (std::ranges::count(wanted, node) == 0 || paths.size() == most_paths_listed) continue;
     paths.push_back(DataFolder{}.part(table, part->transaction, part->id).substr(1));
   }
@@ -57,12 +56,24 @@ void count_removed(const Ring& ring, const History& history, const std::vector<K
     return std::ranges::count(report.left, ring.member(node).name, &VacuumReport::Left::node) > 0;
   };
   for (const auto& [part, version] : freed) {
-    const auto layout = history.layout(version);
-    const std::uint64_t copies_left =
-        std::ranges::count_if(wanted_nodes(ring, *layout, part->cell, part->id), has_left_some);
+    const std::vector<NodeId> holders = wanted_nodes(ring, *history.layout(version), *part);
+    const std::uint64_t copies_left = std::ranges::count_if(holders, has_left_some);
     report.parts_removed += copies_left == 0 ? 1 : 0;
-    report.bytes_freed += part->bytes * (layout->replicas - copies_left);
+    report.bytes_freed += part->bytes * (holders.size() - copies_left);
   }
+}
+
+// The nodes remove replaced files by themselves, so a vacuum must not take the credit for those.
+Future<std::set<PartId>> replaced_and_gone(const Node& node, const History& history,
+                                           TableId table) {
+  std::set<PartId> gone;
+  const std::vector<ReplacedPart> replaced = history.replaced_parts({});
+  if (replaced.empty()) co_return gone;
+  const Census census = co_await take_census(node, table);
+  for (const ReplacedPart& each : replaced) {
+    if (census.holders(*each.part).empty()) gone.insert(each.part->id);
+  }
+  co_return gone;
 }
 
 }  // namespace
@@ -109,6 +120,7 @@ Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
   }
   Version oldest = new_oldest(*history, head, request.retain_s.value_or(head.settings.retention_s),
                               node_.time->now().earliest_ms);
+  const std::set<PartId> gone = co_await replaced_and_gone(node_, *history, head.table);
   Commit last = head;
   if (!request.dry_run && oldest > head.oldest) {
     last = co_await expire(head, request);
@@ -119,8 +131,9 @@ Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
 
   VacuumReport report{head.name, head.is_dropped(), oldest, raw(oldest) - raw(head.oldest)};
   const Version bound = last.is_dropped() ? oldest : std::min(oldest, head.version);
-  const std::vector<KeptPart> freed = freed_parts(*history, head, bound);
-  const bool sweeps = !request.dry_run && oldest != Version{1};
+  std::vector<KeptPart> freed = freed_parts(*history, head, bound);
+  std::erase_if(freed, [&](const KeptPart& kept) { return gone.contains(kept.part->id); });
+  const bool sweeps = !request.dry_run && (oldest != Version{1} || !freed.empty());
   if (sweeps) report.left = co_await sweep_everywhere(last, history);
   count_removed(*node_.membership.last_known().ring, *history, freed, report);
   if (!sweeps) co_return report;
@@ -204,8 +217,10 @@ Future<> Vacuum::run_if_due(Commit head) {
   const Version oldest =
       new_oldest(*history, head, retain_s + slack_s, node_.time->now().earliest_ms);
   if (oldest == head.oldest) co_return;
+  const bool frees_files = history->parts_needed_only_before(oldest).size() >
+                           history->parts_needed_only_before(head.oldest).size();
   if (head.change == Change::DROP || raw(oldest) - raw(head.oldest) >= versions_worth_a_vacuum ||
-      !history->parts_needed_only_before(oldest).empty()) {
+      frees_files) {
     const auto expired = expire(head, {});
     co_await expired;
   }

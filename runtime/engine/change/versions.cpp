@@ -92,6 +92,12 @@ void check_shown(const TableVersion& table, const Grant& grant) {
        raw(oldest));
 }
 
+// The hold comes first, or a compaction could replace and remove the files in between.
+TableVersion as_of(const Node& node, const TableVersion& table, Version version) {
+  Holds::Hold hold = node.holds->resume(table.snapshot->commit.table, version);
+  return {table.history, table.history->readable(version), std::move(hold)};
+}
+
 Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which) {
   const TableHead found = co_await node.catalog.require(name);
   TableVersion table = co_await open_current(node, found.current());
@@ -106,8 +112,7 @@ Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion w
   }
   if (which.number) {
     check_retained(head, *which.number);
-    table.snapshot = table.history->snapshot(*which.number);
-    table.hold = node.holds->resume(head.table, *which.number);
+    table = as_of(node, table, *which.number);
   }
   co_return table;
 }

@@ -18,6 +18,9 @@ Version oldest_to_keep(const History& history, const Commit& head, std::uint64_t
 Version oldest_shown(const History& history, const Grant& grant);
 void check_shown(const TableVersion& table, const Grant& grant);  // Throws `forbidden`.
 
+// An earlier version, from the files that serve it now.
+TableVersion as_of(const Node& node, const TableVersion& table, Version version);
+
 Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which);
 
 }  // namespace hh

@@ -154,6 +154,21 @@ void check_values_fit(const Snapshot& table, const Schema& after) {
   }
 }
 
+bool propose_shape(const Snapshot& table, const Layout& layout, const TableSettings& settings,
+                   Proposal& proposal) {
+  if (layout != *table.layout) proposal.manifest.layout = std::make_shared<Layout>(layout);
+  proposal.settings = settings;
+  return proposal.manifest.layout || settings != table.commit.settings;
+}
+
+bool propose_annotations(const TableVersion& table, Annotations wanted, const Schema& schema,
+                         Proposal& proposal) {
+  Annotations changes = changes_between(*table.annotations(), fitted_to(std::move(wanted), schema));
+  if (changes.empty()) return false;
+  proposal.manifest.annotations = std::make_shared<Annotations>(std::move(changes));
+  return true;
+}
+
 TableSettings fitted_to(TableSettings settings, const Schema& schema) {
   std::erase_if(settings.sort_by,
                 [&](ColumnId id) { return !schema.has(id) || is_nested(schema.column(id).type); });

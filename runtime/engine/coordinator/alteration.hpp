@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/meta/catalog/committer.hpp"
 #include "runtime/meta/catalog/history.hpp"
 
 namespace hh {
@@ -36,5 +37,11 @@ void check_values_fit(const Snapshot& table, const Schema& after);
 
 // Without the columns that `schema` lacks, or cannot sort by.
 TableSettings fitted_to(TableSettings settings, const Schema& schema);
+
+// These set what differs from the table's current version, and say whether anything does.
+bool propose_shape(const Snapshot& table, const Layout& layout, const TableSettings& settings,
+                   Proposal& proposal);
+bool propose_annotations(const TableVersion& table, Annotations wanted, const Schema& schema,
+                         Proposal& proposal);
 
 }  // namespace hh

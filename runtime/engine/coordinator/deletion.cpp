@@ -14,13 +14,9 @@ class Deletion {
   Deletion(const Node& node, Transaction& transaction, Cancellation cancelled)
       : node_(node),
         target_(transaction.target()),
+        transaction_(transaction),
         where_(Predicate::parse(target_.replace_where, target_.layout->schema)),
-        replacements_(
-            node, transaction,
-            [&text = target_.replace_where](wire::RewriteParts::Builder out) {
-              out.setDeleteWhere({text.c_str(), text.size()});
-            },
-            std::move(cancelled)) {}
+        cancelled_(std::move(cancelled)) {}
 
   // Says whether there was anything to read.
   Future<bool> catch_up_with(Commit head) {
@@ -30,26 +26,74 @@ class Deletion {
       fail(Code::conflict, "the schema or sharding of table {} changed meanwhile",
            in_quotes(target_.name.full()));
     }
-    std::vector<PartGroup> suspects;
-    for (const Part* part : snapshot.parts) {
-      if (!where_.may_match(*target_.layout, *part) || !seen_.insert(part->id).second) continue;
+    const auto say_where = [&text = target_.replace_where](wire::RewriteParts::Builder out) {
+      out.setDeleteWhere({text.c_str(), text.size()});
+    };
+    std::vector<RowSet> suspects;
+    std::vector<RewriteTask> tasks;
+    for (const RowSet& set : snapshot.sets) {
+      if (!seen_.insert(set.id()).second) continue;
       if (where_.is_always_true()) {
-        replacements_.remove(*part);
-      } else {
-        suspects.push_back({part});
+        replacements_.emplace_back(std::vector{set});
+      } else if (may_match(set)) {
+        suspects.push_back(set);
+        for (const Part& part : set.files()) {
+          if (where_.may_match(*target_.layout, part))
+            tasks.push_back(task_for_part(node_, snapshot.commit.version, part, say_where));
+        }
       }
     }
-    co_await replacements_.rewrite(snapshot, suspects);
+    std::vector<RewriteResult> results =
+        co_await run_tasks(transaction_, *target_.layout, tasks, cancelled_);
+    std::map<PartId, RewriteResult> touched;
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      if (results[i].deleted_rows > 0) touched[tasks[i].near.id] = std::move(results[i]);
+    }
+    for (const RowSet& set : suspects) replace(set, touched);
     co_return !suspects.empty();
   }
 
-  void add_to(Proposal& proposal) const { replacements_.add_to(proposal, *table_.snapshot); }
+  void add_to(Proposal& proposal) const {
+    propose_replacements(replacements_, *table_.snapshot, proposal);
+  }
 
  private:
+  // In a segment, any one key's runs can show that no row matches.
+  bool may_match(const RowSet& set) const {
+    const auto may = [&](const Part& part) { return where_.may_match(*target_.layout, part); };
+    for (std::size_t key = 0; key < std::max<std::size_t>(target_.layout->keys.size(), 1); ++key) {
+      if (std::ranges::none_of(set.parts(key), may)) return false;
+    }
+    return true;
+  }
+
+  // A segment's successor shares the files that had no match.
+  void replace(const RowSet& set, const std::map<PartId, RewriteResult>& touched) {
+    const auto is_touched = [&](const Part& part) { return touched.contains(part.id); };
+    if (std::ranges::none_of(set.files(), is_touched)) return;
+    std::vector<Part> files;
+    for (const Part& part : set.files()) {
+      if (!is_touched(part)) files.push_back(part);
+      if (is_touched(part)) std::ranges::copy(touched.at(part.id).parts, std::back_inserter(files));
+    }
+    Replacement& replacement = replacements_.emplace_back(std::vector{set});
+    if (!set.segment || files.empty()) {
+      replacement.fresh = std::move(files);
+      return;
+    }
+    auto segment = std::make_shared<Segment>(*set.segment);
+    segment->id = node_.env.random.id<PartId>();
+    segment->parts = std::move(files);
+    segment->check_complete(segment->rows());
+    replacement.segment = std::move(segment);
+  }
+
   const Node& node_;
   const Transaction::Target& target_;
+  Transaction& transaction_;
   const Predicate where_;
-  Replacements replacements_;
+  const Cancellation cancelled_;
+  std::vector<Replacement> replacements_;
   TableVersion table_;
   std::set<PartId> seen_;
 };

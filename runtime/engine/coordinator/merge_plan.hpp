@@ -1,4 +1,4 @@
-// Which parts a compaction merges, and where it cuts the result.
+// What a compaction does: which row sets it takes, and what it makes of them.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,28 @@
 namespace hh {
 
 enum class MergeScope : std::uint8_t {
-  overdue,  // Only where the gain is large for the bytes written.
-  useful,   // Every small or unordered part.
+  overdue,  // While a table is being written: only where the gain is large for the bytes written.
+  settle,   // Every row ends up sorted, and every run on its owner.
+  useful,   // Also every small part or segment is merged.
   all,
 };
 
-// Groups of parts, each of one cell, in the order of their commits.
-std::vector<std::vector<const Part*>> plan_merges(const Snapshot& table,
-                                                  const std::vector<ColumnId>& order,
-                                                  MergeScope scope);
+struct Merge {
+  enum class Kind : std::uint8_t {
+    fresh,  // Fresh parts become fewer fresh parts.
+    sort,   // Anything becomes one segment.
+    move,   // One segment gets other seats.
+  };
+
+  Kind kind = Kind::fresh;
+  std::vector<RowSet> inputs;  // In the order of their commits.
+};
+
+// `seats` are those that a new segment would get.
+std::vector<Merge> plan_merges(const Snapshot& table, const std::vector<ColumnId>& order,
+                               const Seats& seats, MergeScope scope);
+
+// Those that a settled table would not have.
+std::uint64_t unsorted_rows(const Snapshot& table);
 
 }  // namespace hh

@@ -7,7 +7,7 @@
 namespace hh {
 
 const Member& OwnAttempt::reader_of(const Layout& layout, const Part& part) const {
-  const auto ranked = ranked_nodes(*participants.ring, layout, part.cell, part.id);
+  const auto ranked = ranked_nodes(*participants.ring, layout, part);
   const auto best = std::ranges::find_first_of(ranked, participants.nodes, {}, {}, &Member::id);
   return participants.ring->member(*best);
 }

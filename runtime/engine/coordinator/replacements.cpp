@@ -4,71 +4,119 @@
 #include <deque>
 
 namespace hh {
+namespace {
 
-Future<> Replacements::rewrite(const Snapshot& table, std::span<const PartGroup> groups) {
-  while (!groups.empty()) {
-    std::size_t count = 0;
-    for (std::uint64_t bytes = 0; count < groups.size() && bytes < own_slice_bytes; ++count) {
-      for (const Part* part : groups[count]) bytes += part->bytes;
-    }
-    std::vector<Replacement> results;
-    const auto written = write_own_slice(transaction_, [&](OwnAttempt& attempt) {
-      results.clear();
-      return attempt_groups(attempt, table, groups.first(count), results);
-    });
-    co_await written;
-    std::ranges::move(results, std::back_inserter(done_));
-    groups = groups.subspan(count);
+Future<RewriteResult> checked_result(Future<Answer<wire::RewriteParts>> call, std::uint64_t rows) {
+  const auto answer = co_await call;
+  RewriteResult result{decode_all(answer.get().getParts()), answer.get().getDeletedRows()};
+  if (!answer.get().getUntouched() && total_rows(result.parts) + result.deleted_rows != rows) {
+    fail(Code::internal, "{} rows were rewritten as {}, less {}; nothing was committed", rows,
+         total_rows(result.parts), result.deleted_rows);
   }
+  co_return result;
 }
 
-Future<> Replacements::attempt_groups(OwnAttempt& attempt, const Snapshot& table,
-                                      std::span<const PartGroup> groups,
-                                      std::vector<Replacement>& results) {
-  std::deque<Future<Answer<wire::RewriteParts>>> answers;
-  for (std::size_t sent = 0, answered = 0; answered < groups.size(); ++answered) {
-    cancelled_.check();
-    for (; sent < groups.size() && answers.size() < attempt.participants.cores; ++sent) {
-      const PartGroup& group = groups[sent];
-      const Member& reader = attempt.reader_of(*table.layout, *group.front());
-      answers.push_back(node_.peers.call<wire::RewriteParts>(reader, [&](auto out) {
-        encode(attempt.id, out.initAttempt());
-        out.setVersion(raw(table.commit.version));
-        auto ids = out.initParts(group.size());
-        for (unsigned i = 0; i < ids.size(); ++i) encode(group[i]->id, ids[i]);
-        order_(out);
-      }));
-    }
-    const auto answer = co_await answers.front();
+Future<> attempt_tasks(OwnAttempt& attempt, const Layout& layout,
+                       std::span<const RewriteTask> tasks, const Cancellation& cancelled,
+                       std::vector<RewriteResult>& results) {
+  std::deque<Future<RewriteResult>> answers;
+  for (std::size_t sent = 0; results.size() < tasks.size();) {
+    cancelled.check();
+    for (; sent < tasks.size() && answers.size() < attempt.participants.cores; ++sent)
+      answers.push_back(tasks[sent].send(attempt.reader_of(layout, tasks[sent].near), attempt.id));
+    RewriteResult result = co_await answers.front();
     answers.pop_front();
-    if (answer.get().getUntouched()) continue;
-
-    Replacement result{{}, decode_all(answer.get().getParts())};
-    std::uint64_t rows = 0;
-    for (const Part* part : groups[answered]) {
-      result.before.push_back(part->id);
-      rows += part->rows;
-    }
-    if (total_rows(result.after) + answer.get().getDeletedRows() != rows) {
-      fail(Code::internal, "{} rows were rewritten as {}, less {}; nothing was committed", rows,
-           total_rows(result.after), answer.get().getDeletedRows());
-    }
-    std::ranges::copy(result.after, std::back_inserter(attempt.rewritten));
+    std::ranges::copy(result.parts, std::back_inserter(attempt.rewritten));
     results.push_back(std::move(result));
   }
 }
 
-bool Replacements::add_to(Proposal& proposal, const Snapshot& table) const {
+}  // namespace
+
+RewriteTask task_for_part(const Node& node, Version version, const Part& part,
+                          std::function<void(wire::RewriteParts::Builder)> say_what) {
+  const auto send = [&node, &part, version, say_what](const Member& to,
+                                                                             AttemptId attempt) {
+    const auto call = node.peers.call<wire::RewriteParts>(to, [&](auto out) {
+      encode(attempt, out.initAttempt());
+      out.setVersion(raw(version));
+      encode(part.id, out.initParts(1)[0]);
+      say_what(out);
+    });
+    return checked_result(call, part.rows);
+  };
+  return {{.id = part.id, .box = part.box, .holder = part.holder}, part.bytes, send};
+}
+
+RewriteTask task_for_merge(const Node& node, const Snapshot& table,
+                           const std::vector<RowSet>& inputs, const std::vector<ColumnId>& order) {
+  const auto send = [&node, &inputs, version = table.commit.version, order](const Member& to,
+                                                                            AttemptId attempt) {
+    const auto call = node.peers.call<wire::RewriteParts>(to, [&](wire::RewriteParts::Builder out) {
+      encode(attempt, out.initAttempt());
+      out.setVersion(raw(version));
+      auto merge = out.initMerge();
+      encode_inputs(inputs, merge.initInputs(inputs.size()));
+      encode(order, merge.initSortBy(order.size()));
+    });
+    return checked_result(call, total_rows(inputs));
+  };
+  const Part& first = *inputs.at(0).fresh;
+  return {{.id = first.id, .box = first.box}, total_bytes(inputs), send};
+}
+
+void encode_inputs(const std::vector<RowSet>& inputs, capnp::List<wire::MergeInput>::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) {
+    encode(inputs[i].id(), out[i].initId());
+    encode(inputs[i].origins, out[i].initOrigins());
+  }
+}
+
+Future<std::vector<RewriteResult>> run_tasks(Transaction& transaction, const Layout& placed_by,
+                                             std::span<const RewriteTask> tasks,
+                                             const Cancellation& cancelled) {
+  std::vector<RewriteResult> all;
+  while (!tasks.empty()) {
+    std::size_t count = 0;
+    for (std::uint64_t bytes = 0; count < tasks.size() && bytes < own_slice_bytes; ++count)
+      bytes += tasks[count].bytes;
+    std::vector<RewriteResult> results;
+    const auto written = write_own_slice(transaction, [&](OwnAttempt& attempt) {
+      results.clear();
+      return attempt_tasks(attempt, placed_by, tasks.first(count), cancelled, results);
+    });
+    co_await written;
+    std::ranges::move(results, std::back_inserter(all));
+    tasks = tasks.subspan(count);
+  }
+  co_return all;
+}
+
+Replacement::Replacement(const std::vector<RowSet>& inputs) {
+  for (const RowSet& input : inputs) before.emplace_back(input.id(), input.origins);
+}
+
+bool propose_replacements(const std::vector<Replacement>& replacements, const Snapshot& table,
+                          Proposal& proposal) {
   proposal.follows = table.commit.version;
+  std::map<PartId, Origins> present;
+  for (const RowSet& set : table.sets) present[set.id()] = set.origins;
+  // A row set that has gone and come back has other origins than a compaction has recorded.
+  const bool keeps_origins = proposal.manifest.replaces_from != Version{};
+  const auto is_there = [&](const std::pair<PartId, Origins>& set) {
+    const auto found = present.find(set.first);
+    return found != present.end() && (!keeps_origins || found->second == set.second);
+  };
   bool all = true;
-  for (const auto& [before, after] : done_) {
-    if (!std::ranges::all_of(before, [&](PartId id) { return table.find(id) != nullptr; })) {
+  for (const auto& [before, fresh, segment] : replacements) {
+    if (!std::ranges::all_of(before, is_there)) {
       all = false;
       continue;
     }
-    std::ranges::copy(before, std::back_inserter(proposal.manifest.removed));
-    std::ranges::copy(after, std::back_inserter(proposal.manifest.added));
-    proposal.moved_rows += total_rows(after);
+    for (const auto& [id, origins] : before) proposal.manifest.removed.push_back(id);
+    std::ranges::copy(fresh, std::back_inserter(proposal.manifest.added));
+    if (segment) proposal.manifest.segments.push_back(segment);
+    proposal.moved_rows += total_rows(fresh) + (segment ? segment->rows() : 0);
   }
   return all;
 }

@@ -5,23 +5,24 @@
 #include "runtime/base/text.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/meta/catalog/witnesses.hpp"
+#include "runtime/model/ring/placement.hpp"
 
 namespace hh {
 namespace {
 
-void check_copies(const std::vector<Part>& parts,
+void check_copies(const std::vector<Part>& parts, const std::vector<Member>& nodes,
                   const std::vector<Future<Answer<wire::SealAttempt>>>& seals,
-                  std::uint32_t replicas) {
-  std::map<std::pair<PartId, std::uint64_t>, std::uint32_t> copies;
-  for (const auto& seal : seals) {
-    const auto answer = seal.take();
-    for (const auto copy : answer.get().getCopies()) {
-      ++copies[{decode_id<PartId>(copy.getPart()), copy.getBytes()}];
-    }
+                  const Layout& layout) {
+  std::map<std::pair<PartId, std::uint64_t>, std::vector<NodeId>> copies;
+  for (std::size_t i = 0; i < seals.size(); ++i) {
+    const auto answer = seals[i].take();
+    for (const auto copy : answer.get().getCopies())
+      copies[{decode_id<PartId>(copy.getPart()), copy.getBytes()}].push_back(nodes[i].id);
   }
   for (const Part& part : parts) {
-    if (const std::uint32_t held = copies[{part.id, part.bytes}]; held != replicas) {
-      fail(Code::internal, "part {} has {} durable copies, not {}", part.id.hex(), held, replicas);
+    if (const auto& held = copies[{part.id, part.bytes}]; !has_enough_copies(layout, part, held)) {
+      fail(Code::internal, "part {} has {} durable copies, not {}", part.id.hex(), held.size(),
+           layout.replicas);
     }
   }
 }
@@ -35,7 +36,9 @@ Future<Participants> find_participants(const Node& node, std::uint32_t replicas)
   for (std::size_t i = 0; i < listed.size(); ++i) {
     if (const auto error = co_await failure_of(pings[i])) continue;
     found.nodes.push_back(listed[i]);
-    found.cores += pings[i].take().get().getCores();
+    const auto pong = pings[i].take();
+    found.cores += pong.get().getCores();
+    found.upgraded = found.upgraded && pong.get().getFormat() > 1;
   }
   if (found.nodes.size() < replicas) {
     fail(
@@ -77,7 +80,8 @@ Transaction::Transaction(const Node& node, Target target)
 
 Future<> Transaction::open() {
   return node_.catalog.open_lease(id_, target_.table, node_.self.id,
-                                  node_.membership.last_known().ring->epoch);
+                                  node_.membership.last_known().ring->epoch,
+                                  target_.change == Change::COMPACT);
 }
 
 void Transaction::discard_attempt(AttemptId attempt) {
@@ -132,6 +136,7 @@ std::vector<Future<Answer<wire::OpenAttempt>>> Transaction::open_on(
     out.setUser(target_.user);
     out.setProject(target_.name.project);
     out.setDigestRows(target_.digests_rows);
+    out.setBoxes(participants.upgraded);
     auto live = out.initLive(participants.nodes.size());
     for (unsigned i = 0; i < live.size(); ++i) encode(participants.nodes[i].id, live[i]);
   });
@@ -169,8 +174,8 @@ Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records,
   std::ranges::copy(running.stored, std::back_inserter(parts));
   const auto seals = node_.peers.call_each<wire::SealAttempt>(running.nodes, name_attempt);
   co_await all_of(seals);
-  check_copies(parts, seals, target_.layout->replicas);
-  std::ranges::stable_sort(parts, {}, &Part::cell);
+  check_copies(parts, running.nodes, seals, *target_.layout);
+  std::ranges::stable_sort(parts, {}, &Part::box);
   running_.erase(attempt);
   finished_.try_emplace(attempt, Finished{running.slice, std::move(parts), digest});
 }
@@ -221,6 +226,8 @@ Future<Committed> Transaction::commit(Committer& committer, Proposal proposal) c
     co_await node_.membership.require_upgraded_nodes("a rollback or import of publish ids");
   if (proposal.needs_upgraded_nodes)
     co_await node_.membership.require_upgraded_nodes("this change of a column's type");
+  if (proposal.manifest.format() > 1 && !participants.upgraded)
+    fail(Code::unavailable, "this change must wait until every node has been upgraded");
   // The pings have renewed the other readings.
   if (node_.time->is_disputed()) co_await read_zookeepers_clock(node_);
   co_return co_await committer.commit(std::move(proposal));

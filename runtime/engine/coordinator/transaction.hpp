@@ -13,6 +13,7 @@ struct Participants {
   std::shared_ptr<const Ring> ring;
   std::vector<Member> nodes;
   std::uint32_t cores = 0;
+  bool upgraded = true;  // None is of 0.1.0.
 };
 
 // One change to a table, as its coordinator runs it: the lease, the attempts, and the commit.

@@ -58,6 +58,21 @@ std::vector<NodeId> Census::holders(const Part& part) const {
   return found;
 }
 
+bool Census::can_read(const RowSet& set) const {
+  const auto is_missing = [&](const Part& part) { return holders(part).empty(); };
+  if (!set.segment || set.segment->seats.nodes.empty())
+    return std::ranges::none_of(set.files(), is_missing);
+  const Seats& seats = set.segment->seats;
+  std::set<NodeId> lacking;
+  std::set<std::uint16_t> zones;
+  for (const Part& part : set.files()) {
+    if (!is_missing(part) || !lacking.insert(part.holder).second) continue;
+    zones.insert(seats.zones.at(std::ranges::find(seats.nodes, part.holder) - seats.nodes.begin()));
+  }
+  const std::size_t replicas = set.segment->layout->replicas;
+  return lacking.size() < replicas || zones.size() < std::min(replicas, seats.zone_count());
+}
+
 bool is_healthy(const Census& census, const CopyFaults& faults) {
   const Ring& ring = *census.view.ring;
   return ring.leavers.empty() && census.nodes.size() == ring.members.size() &&
@@ -68,10 +83,10 @@ void count_faults(const Census& census, const History& history, const Commit& he
                   CopyFaults& faults) {
   for (const auto& [part, version] : history.parts_needed_by(head)) {
     const auto layout = history.layout(version);
-    auto wanted = wanted_nodes(*census.view.ring, *layout, part->cell, part->id);
+    auto wanted = wanted_nodes(*census.view.ring, *layout, *part);
     const auto holders = census.holders(*part);
     const auto is_wanted = [&](NodeId id) { return std::ranges::count(wanted, id) > 0; };
-    faults.under_replicated += holders.size() < layout->replicas ? 1 : 0;
+    faults.under_replicated += has_enough_copies(*layout, *part, holders) ? 0 : 1;
     faults.misplaced += std::ranges::all_of(holders, is_wanted) ? 0 : 1;
     std::erase_if(wanted, [&](NodeId id) { return !census.nodes.contains(id); });
     faults.movement.add(part->bytes, holders, wanted);

@@ -21,6 +21,7 @@ struct Census {
   std::map<NodeId, NodeHoldings> nodes;  // Those that answered.
 
   std::vector<NodeId> holders(const Part& part) const;
+  bool can_read(const RowSet& set) const;  // False if some of its rows may be on none of them.
 };
 
 struct CopyFaults {

@@ -56,7 +56,7 @@ bool is_fault_of_copy(const Error& error) {
 std::vector<Member> likely_holders(const ClusterView& view, const Layout& layout,
                                    const Part& part) {
   std::vector<Member> holders;
-  for (const NodeId id : ranked_nodes(*view.ring, layout, part.cell, part.id)) {
+  for (const NodeId id : ranked_nodes(*view.ring, layout, part)) {
     holders.push_back(view.ring->member(id));
   }
   holders.insert(holders.end(), view.ring->leavers.begin(), view.ring->leavers.end());
@@ -153,7 +153,7 @@ Future<std::uint64_t> PartAccess::run(std::shared_ptr<const Snapshot> snapshot, 
     co_return 0;
   } catch (const Error& error) {
     if (!is_fault_of_copy(error)) throw;
-    const auto wanted = wanted_nodes(*view.ring, *snapshot->layout, part.cell, part.id);
+    const auto wanted = wanted_nodes(*view.ring, *snapshot->layout, part);
     const bool expected =
         error.code() != Code::not_found || std::ranges::count(wanted, node_.self.id) > 0;
     if (reports_ && expected) node_.notes->suspect({snapshot, part});
@@ -186,8 +186,11 @@ Future<std::uint64_t> PartAccess::run(std::shared_ptr<const Snapshot> snapshot, 
     if (const Member* holder = view.ring->find(id))
       faults.push_back(describe_fault(*holder, error));
   }
-  std::vector<unsigned> cell;
-  for (const Bucket bucket : part.cell) cell.push_back(raw(bucket));
+  std::vector<std::string> cell;
+  for (std::size_t k = 0; k < part.box.cell.size(); ++k) {
+    const auto bucket = part.box.only_bucket(*snapshot->layout, k);
+    cell.push_back(bucket ? std::to_string(raw(*bucket)) : "*");
+  }
   std::ranges::sort(faults);
   fail(Code::unavailable,
        "part {} of table {}, in cell ({}), is missing: no node can read it ({}). Start the nodes "

@@ -8,15 +8,17 @@ namespace hh {
 namespace {
 
 constexpr std::uint64_t max_fetch_bytes = 512 * mib;
+constexpr Duration tidying_interval = std::chrono::seconds(10);
 constexpr std::uint64_t verify_step_bytes = 256 * kib;  // It stays in the processor's cache.
 
-std::vector<Bytes> verified_bytes(const Part& part, const PartIndex& index, PartSource& source,
+std::vector<Bytes> verified_bytes(const PartIndex& index, PartSource& source,
                                   const std::vector<ByteRange>& ranges) {
   std::vector<Bytes> pieces;
   for (const ByteRange& range : ranges) {
     for (std::uint64_t offset = range.offset; offset < range.end();) {
       const std::uint64_t step = (offset / verify_step_bytes + 1) * verify_step_bytes;
-      const std::uint64_t end = step < std::min(part.tail_offset, range.end()) ? step : range.end();
+      const std::uint64_t end =
+          step < std::min(index.checksums().body_bytes(), range.end()) ? step : range.end();
       index.verify(offset, pieces.emplace_back(source.read({offset, end - offset})).view());
       offset = end;
     }
@@ -26,19 +28,33 @@ std::vector<Bytes> verified_bytes(const Part& part, const PartIndex& index, Part
 
 // Leaving out a column's ranges would not do: they end within its neighbours' stripes, and the
 // footer has its least and greatest values.
-ReadRanges::Reply encoded_again(const Part& part, const PartIndex& index, PartSource& source,
-                                const Schema& schema) {
-  PartEncoder encoder(std::make_shared<Layout>(Layout{schema}));
-  const Selection everything{schema, {}, schema};
+ReadRanges::Reply encoded_again(const Slice& slice, const PartIndex& index, PartSource& source,
+                                const Layout& layout, const Schema& columns) {
+  PartEncoder encoder(std::make_shared<Layout>(Layout{columns}));
+  const Selection selection = with_deciding_columns({columns, {}, layout.schema}, slice, layout);
   ReadRanges::Reply reply;
-  for (std::uint32_t block = 0; block < part.blocks; ++block)
-    reply.bytes.push_back(
-        encoder.add_block({read_block(part, index, block, everything, source).rows}));
-  PartEncoder::Finished file = encoder.finish();
+  for (std::uint32_t block = 0; block < slice.part->blocks; ++block) {
+    const Batch all = read_block(*slice.part, index, block, selection, source).rows;
+    if (const Batch rows = rows_in_slice(all, slice, layout))
+      reply.bytes.push_back(encoder.add_block({rows}));
+  }
+  PartEncoder::Finished file = encoder.finish(true);
   reply.bytes.push_back(std::move(file.last_bytes));
   reply.file_bytes = file.part.bytes;
   reply.ranges = {{0, reply.file_bytes}};
+  reply.encoded = std::move(file.part);
   return reply;
+}
+
+// A Parquet file needs at least one.
+Schema columns_to_encode(const ReadRanges& request, const Schema& table) {
+  if (request.whole || request.slice.is_whole()) return table;
+  Schema wanted;
+  for (const Column& column : table.columns) {
+    if (std::ranges::count(request.columns, column.id) > 0) wanted.columns.push_back(column);
+  }
+  if (wanted.columns.empty()) wanted.columns.push_back(table.columns.front());
+  return wanted;
 }
 
 }  // namespace
@@ -61,8 +77,20 @@ class PartReader::Room {
   std::size_t lacking_ = 0;
 };
 
+Future<> PartReader::run() {
+  while (true) {
+    co_await node_.env.clock.sleep(tidying_interval);
+    rebuilt_.forget_idle();
+  }
+}
+
 Future<ReadBlock::Reply> PartReader::handle(ReadBlock request) {
-  const Part& part = *request.part;
+  const Part& part = *request.slice.part;
+  const Layout& layout = *request.table.snapshot->layout;
+  if (!request.slice.is_whole()) {
+    request.selection = std::make_shared<Selection>(
+        with_deciding_columns(*request.selection, request.slice, layout));
+  }
   const Selection& selection = *request.selection;
   ReadBlock::Reply reply;
   Room room(request.memory);
@@ -76,39 +104,44 @@ Future<ReadBlock::Reply> PartReader::handle(ReadBlock request) {
     if (reply.pruned) return;
     if (request.memory) request.memory->check_worth_trying();
     BlockRows block = read_block(part, index, request.block, selection, source);
+    block.rows = rows_in_slice(std::move(block.rows), request.slice, layout);
     if (room.take(block.rows ? arrow::util::TotalBufferSize(*block.rows) : 0))
       reply.block = std::move(block);
   };
   const PartJob job{ranges, read, room.claim()};
-  reply.bytes_between_nodes = co_await run_within(room, request.table, part, job);
+  reply.bytes_between_nodes =
+      co_await run_within(room, request.table, part, job, request.may_rebuild);
   co_return reply;
 }
 
 Future<ReadRanges::Reply> PartReader::handle(ReadRanges request) {
-  const Part& part = *request.part;
   ReadRanges::Reply reply;
   Room room(request.memory);
-  const Schema& schema = request.table.snapshot->layout->schema;
-  const auto must_hide = [&](const PartIndex& index) {
-    return request.hides_dropped_columns && index.has_column_outside(schema);
+  const Layout& layout = *request.table.snapshot->layout;
+  const auto must_encode = [&](const PartIndex& index) {
+    return !request.slice.is_whole() ||
+           (request.hides_dropped_columns && index.has_column_outside(layout.schema));
   };
   const auto ranges = [&](const PartIndex& index) {
-    return request.whole || must_hide(index) ? std::vector<ByteRange>{{0, part.bytes}}
-                                             : index.ranges(request.columns);
+    return request.whole || must_encode(index) ? std::vector<ByteRange>{{0, index.file_bytes()}}
+                                               : index.ranges(request.columns);
   };
   const auto read = [&](const PartIndex& index, PartSource& source) {
     request.cancellation.check();
     std::vector<ByteRange> wanted = ranges(index);
     if (!room.take(total_size(wanted))) return;
-    if (must_hide(index)) {
-      reply = encoded_again(part, index, source, schema);
+    if (must_encode(index)) {
+      reply = encoded_again(request.slice, index, source, layout,
+                            columns_to_encode(request, layout.schema));
     } else {
-      reply = {.ranges = std::move(wanted), .file_bytes = part.bytes};
-      reply.bytes = verified_bytes(part, index, source, reply.ranges);
+      reply = {.ranges = std::move(wanted), .file_bytes = index.file_bytes()};
+      reply.bytes = verified_bytes(index, source, reply.ranges);
     }
   };
   const PartJob job{ranges, read, room.claim()};
-  reply.bytes_between_nodes = co_await run_within(room, request.table, part, job);
+  const std::uint64_t fetched_bytes =
+      co_await run_within(room, request.table, *request.slice.part, job, true);
+  reply.bytes_between_nodes = fetched_bytes;
   co_return reply;
 }
 
@@ -126,13 +159,42 @@ Future<Packet> PartReader::handle(Call<wire::FetchRange> call) {
 }
 
 Future<std::uint64_t> PartReader::run_within(Room& room, const TableVersion& table,
-                                             const Part& part, const PartJob& job) {
+                                             const Part& part, const PartJob& job,
+                                             bool may_rebuild) {
   std::uint64_t fetched_bytes = 0;
   while (true) {
-    fetched_bytes += co_await access_.run(table.snapshot, part, job);
+    fetched_bytes += co_await run_anywhere(table, part, job, may_rebuild);
     if (room.lacking() == 0) co_return fetched_bytes;
     co_await room.claim()->reserve(room.lacking());
   }
+}
+
+Future<std::uint64_t> PartReader::run_anywhere(const TableVersion& table, const Part& part,
+                                               const PartJob& job, bool may_rebuild) {
+  if (rebuilt_.has(part.id)) {
+    co_await rebuilt_.run(table, part, job);
+    co_return 0;
+  }
+  const auto read = access_.run(table.snapshot, part, job);
+  std::optional<Error> error = co_await failure_of(read);
+  if (!error || error->code() != Code::unavailable) co_return read.take();
+  if (part.holder && may_rebuild) {
+    const auto rebuilt = rebuilt_.run(table, part, job);
+    const auto again = co_await failure_of(rebuilt);
+    if (!again) co_return 0;
+    if (again->code() != Code::unavailable) throw Error(*again);
+    error = Error(Code::unavailable, fmt::format("{}. {}", error->what(), again->what()));
+  }
+  const HistoryRef latest =
+      co_await node_.histories.load(table.snapshot->commit.table, table.snapshot->commit.version);
+  if (latest->last_replacement() > table.snapshot->commit.version && !latest->is_needed(part.id)) {
+    fail(
+        Code::unavailable,
+        "part {} of table {} has been replaced by a compaction, and no node still has it; plan the "
+        "read again",
+        part.id.hex(), table.snapshot->commit.name.full());
+  }
+  throw Error(*error);
 }
 
 }  // namespace hh

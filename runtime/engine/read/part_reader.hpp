@@ -3,8 +3,8 @@
 #pragma once
 
 #include "runtime/base/cancellation.hpp"
-#include "runtime/engine/read/part_access.hpp"
-#include "runtime/parquet/block_reader.hpp"
+#include "runtime/engine/read/rebuilt_runs.hpp"
+#include "runtime/engine/read/slice.hpp"
 
 namespace hh {
 
@@ -16,23 +16,25 @@ struct ReadBlock {
     std::uint64_t bytes_between_nodes = 0;
   };
   TableVersion table;
-  const Part* part;
+  Slice slice;
   std::uint32_t block;
   std::shared_ptr<const Selection> selection;
   ClaimRef memory;  // Becomes the size of the rows. Null if the asker's own claim covers them.
   Cancellation cancellation;
+  bool may_rebuild = true;
 };
 
-// The Parquet bytes of some columns of a part.
+// The Parquet bytes of some columns of a part. A slice of one is encoded as a file of its own.
 struct ReadRanges {
   struct Reply {
     std::vector<ByteRange> ranges;
     std::uint64_t file_bytes = 0;
+    std::optional<Part> encoded;  // If the file is a new one.
     std::vector<Bytes> bytes;
     std::uint64_t bytes_between_nodes = 0;
   };
   TableVersion table;
-  const Part* part;
+  Slice slice;
   std::vector<ColumnId> columns;
   bool hides_dropped_columns = false;  // A part that has one is then encoded again without it.
   bool whole = false;                  // All of the file, in place of `columns`.
@@ -43,7 +45,10 @@ struct ReadRanges {
 // Belongs to the partition reader actor.
 class PartReader {
  public:
-  explicit PartReader(const Node& node) : node_(node), access_(node, 128 * mib, true) {}
+  PartReader(const Node& node, RebuiltRuns::Rebuild rebuild)
+      : node_(node), access_(node, 128 * mib, true), rebuilt_(node, std::move(rebuild)) {}
+
+  Future<> run();
 
   Future<ReadBlock::Reply> handle(ReadBlock request);
   Future<ReadRanges::Reply> handle(ReadRanges request);
@@ -53,10 +58,13 @@ class PartReader {
   class Room;
   // Gives the bytes that it fetched from other nodes.
   Future<std::uint64_t> run_within(Room& room, const TableVersion& table, const Part& part,
-                                   const PartJob& job);
+                                   const PartJob& job, bool may_rebuild);
+  Future<std::uint64_t> run_anywhere(const TableVersion& table, const Part& part,
+                                     const PartJob& job, bool may_rebuild);
 
   const Node& node_;
   PartAccess access_;
+  RebuiltRuns rebuilt_;
 };
 
 }  // namespace hh

@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t preferred_nodes = 3;
 constexpr std::size_t most_nodes_to_try = 8;
 
+std::uint64_t share_of(std::uint64_t amount, std::uint64_t some, std::uint64_t all) {
+  return static_cast<std::uint64_t>(Int128{amount} * some / all);
+}
+
 std::size_t key_named(const Layout& layout, const std::string& name) {
   std::string names;
   for (std::size_t k = 0; k < layout.keys.size(); ++k) {
@@ -27,62 +31,142 @@ std::optional<std::size_t> choose_key(const Layout& layout, const PlanRequest& r
   if (request.by) return key_named(layout, *request.by);
   if (request.bucket) fail(Code::invalid, "a bucket needs its key; add --by KEY");
   std::optional<std::size_t> best;
-  double best_share = 2;
+  std::pair<double, bool> least_cost{2, true};
   for (std::size_t k = 0; k < layout.keys.size(); ++k) {
     const auto buckets = request.where.buckets(layout.keys[k]);
     const double share =
         buckets ? static_cast<double>(buckets->size()) / layout.keys[k].sharding.buckets() : 1;
-    if (share < best_share) {
+    // A range rules out no bucket, but most pages of the copy that is sorted by its column.
+    const bool untested = std::ranges::count(request.where.columns(), layout.keys[k].column) == 0;
+    if (std::pair(share, untested) < least_cost) {
       best = k;
-      best_share = share;
+      least_cost = {share, untested};
     }
   }
   return best;
 }
 
-// Parts that one node should serve, and that must stay in one partition: a bucket's, or, with no
-// key, a single part.
+// Slices that one node should serve, and that must stay in one partition: a bucket's, or a single
+// part that is in no one bucket.
 struct Unit {
-  NodeId home;
   std::optional<Bucket> bucket;
-  std::vector<const Part*> parts;
-  std::uint64_t bytes = 0;
+  std::vector<PlannedSlice> parts;
+  std::size_t sets = 0;  // That they come from.
 };
 
-std::vector<Unit> matching_units(const Snapshot& snapshot, const ClusterView& view,
-                                 const PlanRequest& request, std::optional<std::size_t> key) {
-  const Layout& layout = *snapshot.layout;
-  std::map<std::size_t, Unit> units;
-  for (const Part* part : snapshot.parts) {
-    if (request.bucket && raw(part->cell[*key]) != *request.bucket) continue;
-    if (!request.where.may_match(layout, *part)) continue;
-    Unit& unit = units[key ? raw(part->cell[*key]) : units.size()];
-    if (key) {
-      unit.bucket = part->cell[*key];
-      unit.home = view.ring->owner(layout.keys[*key].sharding.buckets(), *unit.bucket).id;
-    } else {
-      unit.home = wanted_nodes(*view.ring, layout, part->cell, part->id).front();
-    }
-    unit.parts.push_back(part);
-    unit.bytes += part->bytes;
+class UnitFinder {
+ public:
+  UnitFinder(const Snapshot& table, const PlanRequest& request, std::optional<std::size_t> key)
+      : table_(table), layout_(*table.layout), request_(request), key_(key) {
+    if (key) possible_ = request.where.buckets(layout_.keys[*key]);
   }
-  std::vector<Unit> ordered;
-  ordered.reserve(units.size());
-  for (auto& [order, unit] : units) ordered.push_back(std::move(unit));
-  return ordered;
+
+  std::vector<Unit> find() && {
+    for (const RowSet& set : table_.sets) {
+      touched_.clear();
+      for (const Part& part : set.parts(key_.value_or(0))) {
+        if (!request_.where.may_match(layout_, part)) continue;
+        add({.part = &part,
+             .as_of = table_.has_later_rows(set) ? table_.commit.version : Version{}});
+      }
+    }
+    std::vector<Unit> units;
+    for (auto& [bucket, unit] : by_bucket_) units.push_back(std::move(unit));
+    std::ranges::move(loose_, std::back_inserter(units));
+    return units;
+  }
+
+ private:
+  std::vector<Bucket> buckets_with_matches(const Part& part) const {
+    std::vector<Bucket> buckets;
+    const std::uint32_t count = layout_.keys[*key_].sharding.buckets();
+    for (std::uint32_t b = raw(part.box.cell[*key_]); b < count;
+         b += part.box.side(layout_, *key_)) {
+      const auto bucket = static_cast<Bucket>(b);
+      if (part.rows_in(layout_, *key_, bucket) > 0 &&
+          (!possible_ || std::ranges::binary_search(*possible_, bucket)))
+        buckets.push_back(bucket);
+    }
+    return buckets;
+  }
+
+  void add(Slice slice) {
+    const Part& part = *slice.part;
+    const std::vector<Bucket> buckets = key_ ? buckets_with_matches(part) : std::vector<Bucket>{};
+    // Reading a part once for each of its buckets is worth it only to one who needs them apart.
+    if (!key_ || (buckets.size() > 1 && !request_.by))
+      return loose_.push_back({.parts = {{slice, part.rows, part.bytes}}});
+    for (const Bucket bucket : buckets) {
+      if (request_.bucket && raw(bucket) != *request_.bucket) continue;
+      std::uint64_t rows = part.rows;
+      if (buckets.size() > 1) {
+        slice.only = {*key_, bucket};
+        rows = part.rows_in(layout_, *key_, bucket);
+      }
+      Unit& unit = by_bucket_[bucket];
+      unit.bucket = bucket;
+      unit.sets += touched_.insert(bucket).second ? 1 : 0;
+      unit.parts.push_back({slice, rows, share_of(part.bytes, rows, part.rows)});
+    }
+  }
+
+  const Snapshot& table_;
+  const Layout& layout_;
+  const PlanRequest& request_;
+  const std::optional<std::size_t> key_;
+  std::optional<std::vector<Bucket>> possible_;
+  std::map<Bucket, Unit> by_bucket_;
+  std::set<Bucket> touched_;  // By the current row set.
+  std::vector<Unit> loose_;
+};
+
+// Parts do not say how many of their rows an earlier version had, but its commit does in all.
+void fit_rows_to(std::uint64_t total, std::vector<Unit>& units) {
+  std::uint64_t uncertain = 0;
+  for (const Unit& unit : units) {
+    for (const PlannedSlice& each : unit.parts) {
+      if (each.slice.as_of == Version{}) total -= each.rows;
+      if (each.slice.as_of != Version{}) uncertain += each.rows;
+    }
+  }
+  for (Unit& unit : units) {
+    for (PlannedSlice& each : unit.parts) {
+      if (each.slice.as_of == Version{}) continue;
+      const std::uint64_t rows = share_of(total, each.rows, uncertain);
+      uncertain -= std::exchange(each.rows, rows);
+      total -= rows;
+    }
+  }
+}
+
+NodeId home_of(const Unit& unit, const Layout& layout, std::optional<std::size_t> key,
+               const Ring& ring) {
+  for (const PlannedSlice& each : unit.parts) {
+    if (each.slice.part->holder || !unit.bucket)
+      return wanted_nodes(ring, layout, *each.slice.part).front();
+  }
+  return ring.owner(layout.keys[*key].sharding.buckets(), *unit.bucket).id;
+}
+
+bool is_in_key_order(const Unit& unit, const Layout& layout, std::size_t key) {
+  return unit.sets == 1 && std::ranges::all_of(unit.parts, [&](const PlannedSlice& each) {
+           const Part& part = *each.slice.part;
+           return part.kind == PartKind::sorted &&
+                  part.stats.of({layout.keys[key].column}).at(0).nulls == 0;
+         });
 }
 
 // Nodes that are up come first; then `home`, then those that hold the most of the partition.
 std::vector<NodeId> rank_nodes(const Partition& partition, NodeId home, const Layout& layout,
                                const ClusterView& view) {
-  std::map<std::pair<Cell, PartId>, std::uint64_t> placed;
-  for (const Part* part : partition.parts) {
-    placed[{part->cell, layout.keys.empty() ? part->id : PartId{}}] += part->bytes;
-  }
   std::map<NodeId, std::uint64_t> held;
-  for (const auto& [place, bytes] : placed) {
-    for (const NodeId node : wanted_nodes(*view.ring, layout, place.first, place.second)) {
-      held[node] += bytes;
+  for (const PlannedSlice& each : partition.parts) {
+    const Part& part = *each.slice.part;
+    for (const NodeId node : wanted_nodes(*view.ring, layout, part)) held[node] += each.bytes;
+    // Every read then has the run rebuilt on the same node.
+    if (part.holder && !view.live.contains(part.holder)) {
+      const std::vector<NodeId> stand_ins = wanted_among(*view.ring, layout, part, view.live);
+      if (!stand_ins.empty()) held[stand_ins.front()] += each.bytes;
     }
   }
   std::vector<NodeId> nodes;
@@ -99,29 +183,40 @@ std::vector<NodeId> rank_nodes(const Partition& partition, NodeId home, const La
 
 Plan plan_read(const Snapshot& snapshot, const ClusterView& view, const PlanRequest& request) {
   const Layout& layout = *snapshot.layout;
-  Plan plan{choose_key(layout, request), {}};
+  const std::optional<std::size_t> key = choose_key(layout, request);
   if (request.bucket) {
-    if (const auto count = layout.keys[*plan.key].sharding.buckets(); *request.bucket >= count) {
+    if (const auto count = layout.keys[*key].sharding.buckets(); *request.bucket >= count) {
       fail(Code::invalid, "key {} has buckets 0 to {}, not {}", in_quotes(*request.by), count - 1,
            *request.bucket);
     }
   }
+  std::vector<Unit> units = UnitFinder(snapshot, request, key).find();
+  if (snapshot.earlier_files && request.where.is_always_true()) {
+    fit_rows_to(
+        request.bucket ? snapshot.bucket_sizes(*key)[*request.bucket].first : snapshot.commit.rows,
+        units);
+  }
 
+  Plan plan{units.empty() || units.back().bucket ? key : std::nullopt, {}};
   std::vector<NodeId> homes;
   std::map<NodeId, std::size_t> filling;
-  for (const Unit& unit : matching_units(snapshot, view, request, plan.key)) {
-    const auto open = filling.find(unit.home);
+  for (const Unit& unit : units) {
+    const NodeId home = home_of(unit, layout, key, *view.ring);
+    std::uint64_t bytes = 0;
+    for (const PlannedSlice& each : unit.parts) bytes += each.bytes;
+    const auto open = filling.find(home);
     if (open == filling.end() ||
-        plan.partitions[open->second].bytes + unit.bytes > request.partition_bytes) {
-      filling[unit.home] = plan.partitions.size();
+        plan.partitions[open->second].bytes + bytes > request.partition_bytes) {
+      filling[home] = plan.partitions.size();
       plan.partitions.emplace_back();
-      homes.push_back(unit.home);
+      homes.push_back(home);
     }
-    Partition& partition = plan.partitions[filling[unit.home]];
-    if (unit.bucket) partition.buckets.push_back(*unit.bucket);
+    Partition& partition = plan.partitions[filling[home]];
+    partition.sorted = plan.key && partition.parts.empty() && is_in_key_order(unit, layout, *key);
+    if (plan.key) partition.buckets.push_back(*unit.bucket);
     partition.parts.insert(partition.parts.end(), unit.parts.begin(), unit.parts.end());
-    partition.bytes += unit.bytes;
-    for (const Part* part : unit.parts) partition.rows += part->rows;
+    partition.bytes += bytes;
+    for (const PlannedSlice& each : unit.parts) partition.rows += each.rows;
   }
   for (std::size_t i = 0; i < homes.size(); ++i) {
     plan.partitions[i].nodes = rank_nodes(plan.partitions[i], homes[i], layout, view);

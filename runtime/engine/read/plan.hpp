@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/meta/catalog/history.hpp"
-#include "runtime/meta/catalog/membership.hpp"
+#include "runtime/engine/read/slice.hpp"
 #include "runtime/query/predicate.hpp"
 
 namespace hh {
@@ -17,16 +16,25 @@ struct PlanRequest {
   std::uint64_t partition_bytes = 128 * mib;
 };
 
+struct PlannedSlice {
+  Slice slice;
+  // Before the filter. For an earlier version's share of a part they are estimates, which add up.
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+};
+
 struct Partition {
   std::vector<Bucket> buckets;
-  std::vector<const Part*> parts;
+  std::vector<PlannedSlice> parts;
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
   std::vector<NodeId> nodes;  // Up to three, best first.
+  bool sorted = false;        // Its rows come in the key's order, and none has a NULL key.
 };
 
 struct Plan {
-  std::optional<std::size_t> key;  // An index in the layout's keys; none if it has none.
+  // An index in the layout's keys. None if no key was asked for, and some part spans buckets.
+  std::optional<std::size_t> key;
   std::vector<Partition> partitions;
 };
 

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "runtime/base/checksum.hpp"
 #include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
@@ -16,7 +17,8 @@ RowScan::RowScan(const Node& node, Inbox<ReadBlock>& reader, ScanRequest request
 std::optional<ReadBlock> RowScan::next_request() {
   if (next_part_ == request_.parts.size()) return std::nullopt;
   ReadBlock request{request_.table, request_.parts[next_part_], next_block_, selection_};
-  if (++next_block_ >= request.part->blocks) {
+  request.may_rebuild = request_.may_rebuild;
+  if (++next_block_ >= request.slice.part->blocks) {
     ++next_part_;
     next_block_ = 0;
   }
@@ -40,6 +42,23 @@ Future<Batch> RowScan::next() {
     memory_ = read->first.memory;
     co_return reply.block.rows;
   }
+}
+
+Future<Bytes> read_whole_part(Inbox<ReadRanges>& reader, TableVersion table, const Part& part,
+                              ClaimRef memory) {
+  const auto reading =
+      reader.ask({.table = table, .slice = {&part}, .whole = true, .memory = memory});
+  ReadRanges::Reply reply = co_await reading;
+  const Bytes bytes = Packet{{}, std::move(reply.bytes)}.joined_attachment();
+  // The tail has the checksums of all the rest.
+  if (bytes.size() != part.bytes ||
+      crc32c(bytes.view().substr(part.tail_offset)) != part.tail_crc) {
+    fail(Code::unavailable,
+         "part {} of table {} has no copy, and this release encodes its rows differently; they can "
+         "be read, and `hh compact --all` stores them again",
+         part.id.hex(), table.snapshot->commit.name.full());
+  }
+  co_return bytes;
 }
 
 Future<std::uint64_t> count_matches(const Node& node, Inbox<ReadBlock>& reader,

@@ -73,10 +73,11 @@ class ReadAhead {
 
 struct ScanRequest {
   TableVersion table;
-  std::vector<const Part*> parts;  // Of `table`.
+  std::vector<Slice> parts;  // Of `table`.
   Selection selection;
   Pace pace = Pace::ahead;
   std::function<void()> check;  // If set, it runs after each block, and throws to end the scan.
+  bool may_rebuild = true;
 };
 
 struct ReadTotals {
@@ -108,6 +109,11 @@ class RowScan {
   std::size_t parts_begun_ = 0;
   std::size_t last_part_read_ = 0;
 };
+
+// The very bytes that the manifest lists, from a copy or rebuilt. Throws `unavailable` if only the
+// rows can be had, as when a later release compresses them differently. `part` must outlive it.
+Future<Bytes> read_whole_part(Inbox<ReadRanges>& reader, TableVersion table, const Part& part,
+                              ClaimRef memory);
 
 Future<std::uint64_t> count_matches(const Node& node, Inbox<ReadBlock>& reader,
                                     ScanRequest request);

@@ -6,9 +6,10 @@ std::vector<StoredPart> parts_added(const History& history, Version version) {
   const Entry entry = history.entry(version);
   const auto table = history.outline(version);
   std::vector<StoredPart> parts;
-  parts.reserve(entry.manifest->added.size());
-  for (const Part& part : entry.manifest->added) {
-    if (history.find(part.id).value().version == version) parts.push_back({table, part});
+  for (const RowSet& set : sets_added_by(*entry.manifest)) {
+    for (const Part& part : set.files()) {
+      if (history.find(part.id).value().version == version) parts.push_back({table, part});
+    }
   }
   return parts;
 }
@@ -68,6 +69,21 @@ Future<> CopyFiles::fetch(const StoredPart& copy) {
 Future<> CopyFiles::fetch_into(const std::string& path, const StoredPart& copy) {
   Disk& disk = node_.env.disk;
   const auto file = co_await run_on(node_.env.writing, [&] { return disk.create(path); });
+  const auto copied = copy_into(*file, copy);
+  const auto error = co_await failure_of(copied);
+  if (error && error->code() == Code::unavailable && copy.part.holder) {
+    co_await rebuild_into(*file, copy);
+  } else {
+    copied.take();
+  }
+  co_await run_on(node_.env.writing, [&] {
+    file->sync();
+    disk.make_folders(node_.folder.parts(copy.table_id(), copy.part.transaction));
+    disk.rename(path, path_of(copy));
+  });
+}
+
+Future<> CopyFiles::copy_into(File& file, const StoredPart& copy) {
   const std::vector<ByteRange> steps = verifiable_steps(copy.part);
   for (const ByteRange& step : steps) {
     Bytes bytes;
@@ -78,14 +94,19 @@ Future<> CopyFiles::fetch_into(const std::string& path, const StoredPart& copy) 
                       }};
     const std::uint64_t from_others = co_await access_.run(copy.table, copy.part, job);
     if (from_others > 0) node_.counters->repaired_bytes += step.size;
-    co_await run_on(node_.env.writing, [&] { file->write(step.offset, bytes.view()); });
+    co_await run_on(node_.env.writing, [&] { file.write(step.offset, bytes.view()); });
     co_await pace(from_others);
   }
-  co_await run_on(node_.env.writing, [&] {
-    file->sync();
-    disk.make_folders(node_.folder.parts(copy.table_id(), copy.part.transaction));
-    disk.rename(path, path_of(copy));
-  });
+}
+
+Future<> CopyFiles::rebuild_into(File& file, const StoredPart& copy) {
+  const HistoryRef history =
+      co_await node_.histories.load(copy.table_id(), copy.table->commit.version);
+  const TableVersion table{history, copy.table};
+  const Bytes bytes = co_await read_whole_part(reader_, table, copy.part, node_.memory.claim());
+  co_await run_on(node_.env.writing, [&] { file.write(0, bytes.view()); });
+  node_.counters->repaired_bytes += bytes.size();
+  co_await pace(bytes.size());
 }
 
 Future<> CopyFiles::pace(std::uint64_t bytes) {

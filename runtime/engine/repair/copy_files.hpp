@@ -1,7 +1,7 @@
 // Checking, fetching and removing one copy of a part on this node.
 #pragma once
 
-#include "runtime/engine/read/part_access.hpp"
+#include "runtime/engine/read/row_scan.hpp"
 
 namespace hh {
 
@@ -12,8 +12,12 @@ std::optional<StoredPart> find_stored(const History& history, PartId part);
 // Belongs to the repairer actor. Arguments must outlive the calls.
 class CopyFiles {
  public:
-  CopyFiles(const Node& node, std::uint64_t bytes_per_second)
-      : node_(node), bytes_per_second_(bytes_per_second), access_(node, 8 * mib, false) {}
+  // `reader` rebuilds the runs that have no copy left.
+  CopyFiles(const Node& node, Inbox<ReadRanges>& reader, std::uint64_t bytes_per_second)
+      : node_(node),
+        reader_(reader),
+        bytes_per_second_(bytes_per_second),
+        access_(node, 8 * mib, false) {}
 
   bool exists(const StoredPart& copy) const;  // With the right size. Blocks.
   // Reads every byte. Gives what is wrong, if anything: `not_found` if there is no file.
@@ -28,9 +32,12 @@ class CopyFiles {
  private:
   std::string path_of(const StoredPart& copy) const;
   Future<> fetch_into(const std::string& path, const StoredPart& copy);
+  Future<> copy_into(File& file, const StoredPart& copy);
+  Future<> rebuild_into(File& file, const StoredPart& copy);
   Future<> pace(std::uint64_t bytes);
 
   const Node& node_;
+  Inbox<ReadRanges>& reader_;
   const std::uint64_t bytes_per_second_;
   PartAccess access_;
   Instant busy_until_;

@@ -47,16 +47,17 @@ void CopyRepair::review_cluster(Duration grace) {
 
 CopyRepair::Role CopyRepair::role_for(const StoredPart& copy) const {
   const Layout& layout = *copy.table->layout;
-  const auto among_first = [&](const std::vector<NodeId>& nodes) {
-    const auto place = std::ranges::find(nodes, node_.self.id);
-    return place != nodes.end() && place - nodes.begin() < layout.replicas;
+  const auto has_me = [&](const std::vector<NodeId>& nodes) {
+    return std::ranges::count(nodes, node_.self.id) > 0;
   };
-  if (among_first(wanted_nodes(*view_.ring, layout, copy.part.cell, copy.part.id)))
-    return Role::wanted;
+  if (has_me(wanted_nodes(*view_.ring, layout, copy.part))) return Role::wanted;
   if (gone_.empty()) return Role::none;
-  auto ranked = ranked_nodes(*view_.ring, layout, copy.part.cell, copy.part.id);
-  std::erase_if(ranked, [&](NodeId id) { return gone_.contains(id); });
-  return among_first(ranked) ? Role::stand_in : Role::none;
+  std::set<NodeId> present;
+  for (const Member& member : view_.ring->members) {
+    if (!gone_.contains(member.id)) present.insert(member.id);
+  }
+  return has_me(wanted_among(*view_.ring, layout, copy.part, present)) ? Role::stand_in
+                                                                       : Role::none;
 }
 
 Future<bool> CopyRepair::round(const std::map<TableId, Version>& tables, Duration grace) {
@@ -99,6 +100,7 @@ Future<> CopyRepair::survey(TableId table, Version newest) {
       const auto [role, held] = findings[i];
       const PartId id = parts[i].part.id;
       if (held) done.bytes += parts[i].part.bytes;
+      if (!history->is_needed(id)) continue;  // The sweeper removes it.
       if (role == Role::none && held) {
         surplus_[{table, version}].push_back(std::move(parts[i]));
       } else if (role != Role::none && (!held || is_damaged(id))) {
@@ -166,7 +168,7 @@ Future<bool> CopyRepair::fetch(PartId part) {
 Future<bool> CopyRepair::fetch_unless_vacuumed(const StoredPart& copy) {
   const HistoryRef history =
       co_await node_.histories.load(copy.table_id(), copy.table->commit.version);
-  if (!history->find(copy.part.id)) co_return false;
+  if (!history->is_needed(copy.part.id)) co_return false;
   co_await files_.fetch(copy);
   co_return true;
 }
@@ -175,9 +177,10 @@ Future<bool> CopyRepair::fetch_unless_vacuumed(const StoredPart& copy) {
 Future<> CopyRepair::keep_confirmed(CommitKey commit, std::vector<StoredPart>& copies,
                                     bool verify) {
   std::map<NodeId, std::vector<PartId>> questions;
+  std::map<PartId, std::size_t> unconfirmed;
   for (const StoredPart& copy : copies) {
-    const auto wanted =
-        wanted_nodes(*view_.ring, *copy.table->layout, copy.part.cell, copy.part.id);
+    const auto wanted = wanted_nodes(*view_.ring, *copy.table->layout, copy.part);
+    unconfirmed[copy.part.id] = wanted.size();
     if (!std::ranges::all_of(wanted, [&](NodeId id) { return view_.live.contains(id); })) continue;
     for (const NodeId id : wanted) questions[id].push_back(copy.part.id);
   }
@@ -193,17 +196,12 @@ Future<> CopyRepair::keep_confirmed(CommitKey commit, std::vector<StoredPart>& c
           out.setVerify(verify);
         }));
   }
-  std::map<PartId, std::uint32_t> confirmations;
   for (const auto& answer : answers) {
     if (const auto error = co_await failure_of(answer)) continue;
     const auto reply = answer.take();
-    for (const auto id : reply.get().getParts()) ++confirmations[decode_id<PartId>(id)];
+    for (const auto id : reply.get().getParts()) --unconfirmed[decode_id<PartId>(id)];
   }
-  std::erase_if(copies, [&](const StoredPart& copy) {
-    // Only a dropped table can have more replicas than there are members.
-    return confirmations[copy.part.id] <
-           std::min<std::size_t>(copy.table->layout->replicas, view_.ring->members.size());
-  });
+  std::erase_if(copies, [&](const StoredPart& copy) { return unconfirmed[copy.part.id] > 0; });
 }
 
 Future<bool> CopyRepair::drop_some(CommitKey commit) {

@@ -4,6 +4,7 @@
 
 #include "runtime/base/text.hpp"
 #include "runtime/engine/read/census.hpp"
+#include "runtime/model/ring/placement.hpp"
 
 namespace hh {
 namespace {
@@ -14,8 +15,10 @@ bool parts_are_on_members(const Census& census, const History& history, const Co
   for (const KeptPart& kept : history.parts_needed_by(head)) {
     const auto holders = census.holders(*kept.part);
     if (head.is_dropped() && holders.empty()) continue;
-    const std::size_t replicas = history.layout(kept.version)->replicas;
-    if (holders.size() < std::min(replicas, ring.members.size())) return false;
+    if (!has_enough_copies(*history.layout(kept.version), *kept.part, holders) &&
+        holders.size() < ring.members.size()) {
+      return false;
+    }
     if (std::ranges::any_of(holders, [&](NodeId id) { return ring.is_leaving(id); })) return false;
   }
   return true;

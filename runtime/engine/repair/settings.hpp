@@ -10,6 +10,7 @@ namespace hh {
 struct RepairSettings {
   std::uint32_t grace_s = 600;
   std::uint64_t bytes_per_second = 64 * mib;
+  std::uint32_t replaced_grace_s = 300;
   std::uint32_t scrub_interval_s = 7 * 24 * 3600;
 };
 

@@ -25,7 +25,7 @@ Future<bool> Sweeper::round(const std::map<TableId, Version>& tables) {
     }
     Progress& after = progress_[table];
     if (after.seen < newest) after.retry_at = node_.env.clock.now() + sweep_pause;
-    swept |= after.first > before.first;
+    swept |= after.first > before.first || after.released > before.released;
   }
   co_return swept;
 }
@@ -35,28 +35,77 @@ Future<Version> Sweeper::sweep(TableId table, Version newest, bool cautious) {
   const Commit known = history->commit(history->newest());
   Progress& progress = progress_[table];
   if (progress.first < known.oldest) {
-    const Version first = co_await oldest_held(table, known.oldest, cautious);
+    const Version first = co_await oldest_held(table, known.oldest, Version(), cautious);
     if (first > progress.first) {
       co_await node_.membership.require_upgraded_nodes("removing expired versions");
       co_await node_.histories.start_at(table, first);
       progress.first = co_await remove_files(known);
+      progress.released = {};  // An expired version may have shared some of those files.
     }
   }
-  if (progress.first >= known.oldest) progress.seen = known.version;
+  if (progress.released < history->last_replacement()) co_await release_replaced(history, cautious);
+  if (progress.first >= known.oldest && progress.released >= history->last_replacement())
+    progress.seen = known.version;
   co_return progress.first;
 }
 
-Future<Version> Sweeper::oldest_held(TableId table, Version expired, bool cautious) {
+// New reads of any version use a compaction's files, so only a hold from before it can need the
+// old.
+Future<> Sweeper::release_replaced(HistoryRef history, bool cautious) {
+  const Commit known = history->commit(history->newest());
+  Progress& progress = progress_[known.table];
+  const Instant now = node_.env.clock.now();
+  progress.replacements_seen.try_emplace(history->last_replacement(), now);
+  Version due{};
+  for (const auto& [version, seen] : progress.replacements_seen) {
+    if (!cautious || now - seen >= grace_) due = version;
+  }
+  if (due <= progress.released) co_return;
+  const Version free_up_to = co_await oldest_held(known.table, due, due, cautious);
+  if (free_up_to <= progress.released) co_return;
+  // A rollback that held them a moment ago may have brought some back.
+  history = co_await latest_history(known);
+  co_await run_on(node_.env.writing, [&] {
+    // Or recovery could end before the compaction, at a version whose files are gone.
+    if (!MetadataStore(node_.env, node_.folder)
+             .commit(known.table, std::max(free_up_to, history->first())))
+      fail(Code::unavailable, "this node has yet to store version {}", raw(free_up_to));
+    for (const auto& [part, by] : history->replaced_parts(progress.released)) {
+      if (by <= free_up_to)
+        node_.env.disk.remove(node_.folder.part(known.table, part->transaction, part->id));
+    }
+  });
+  progress.released = free_up_to;
+  std::erase_if(progress.replacements_seen,
+                [&](const auto& each) { return each.first < free_up_to; });
+}
+
+Future<HistoryRef> Sweeper::latest_history(Commit known) {
+  if (known.change != Change::PURGE) {
+    const auto head = co_await node_.catalog.head(known.table);
+    if (!head || head->current().version < known.version) {
+      fail(Code::conflict, "ZooKeeper lacks version {} of {}", raw(known.version),
+           known.name.full());
+    }
+    known = head->current();
+  }
+  co_return co_await node_.histories.load_head(known);
+}
+
+Future<Version> Sweeper::oldest_held(TableId table, Version bound, Version replaced_at,
+                                     bool cautious) {
   const ClusterView view = co_await node_.membership.refresh();
   const auto request = Message<wire::OldestHeld>::build([&](wire::OldestHeld::Builder out) {
     encode(table, out.initTable());
-    out.setExpired(raw(expired));
+    out.setExpired(raw(bound));
+    out.setReplacedAt(raw(replaced_at));
   });
   std::vector<Member> others = view.live_nodes();
   std::erase_if(others, [&](const Member& member) { return member.id == node_.self.id; });
   while (true) {
     const auto answers = node_.peers.call_each(others, request);
-    Version oldest = node_.holds->give_up_before(table, expired);
+    Version oldest = replaced_at == Version{} ? node_.holds->give_up_before(table, bound)
+                                              : node_.holds->oldest_before(table, bound);
     std::vector<Member> heard;
     for (std::size_t i = 0; i < others.size(); ++i) {
       const auto error = co_await failure_of(answers[i]);
@@ -78,15 +127,7 @@ Future<Version> Sweeper::remove_files(Commit known) {
   const auto here =
       co_await run_on(node_.env.writing, [&] { return transactions_here(node_, table); });
   const std::set<TransactionId> open = co_await node_.catalog.leases();
-  if (known.change != Change::PURGE) {
-    const auto head = co_await node_.catalog.head(table);
-    if (!head || head->current().version < known.version) {
-      fail(Code::conflict, "ZooKeeper lacks version {} of {}", raw(known.version),
-           known.name.full());
-    }
-    known = head->current();
-  }
-  const HistoryRef history = co_await node_.histories.load_head(known);
+  const HistoryRef history = co_await latest_history(known);
 
   co_await run_on(node_.env.writing, [&] {
     // Synced, so that a crash cannot bring back what has been erased.

@@ -1,4 +1,5 @@
-// Removes this node's share of what a vacuum has declared expired.
+// Removes this node's share of what a vacuum has declared expired, and of what compactions have
+// replaced.
 #pragma once
 
 #include <map>
@@ -11,26 +12,32 @@ namespace hh {
 // fetched meanwhile.
 class Sweeper {
  public:
-  explicit Sweeper(const Node& node) : node_(node) {}
+  // Replaced files stay for `grace`, for reads that were planned and have yet to take a hold.
+  Sweeper(const Node& node, Duration grace) : node_(node), grace_(grace) {}
 
   // Sweeps the tables that need it. True if any did.
   Future<bool> round(const std::map<TableId, Version>& tables);
 
   // Gives the first version that is still here. Reads keep theirs; if `cautious`, so does a node
-  // that seems to be up but does not say which it has.
+  // that seems to be up but does not say which it has, and replaced files get their grace.
   Future<Version> sweep(TableId table, Version newest, bool cautious);
 
  private:
   struct Progress {
     Version seen{};  // Nothing is left to do up to this commit.
     Version first{1};
+    Version released{};  // The files that this version and earlier ones replaced are gone.
+    std::map<Version, Instant> replacements_seen;
     Instant retry_at;
   };
 
-  Future<Version> oldest_held(TableId table, Version expired, bool cautious);
+  Future<Version> oldest_held(TableId table, Version bound, Version replaced_at, bool cautious);
+  Future<> release_replaced(HistoryRef history, bool cautious);
+  Future<HistoryRef> latest_history(Commit known);
   Future<Version> remove_files(Commit known);
 
   const Node& node_;
+  const Duration grace_;
   std::map<TableId, Progress> progress_;
 };
 

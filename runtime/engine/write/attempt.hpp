@@ -16,7 +16,8 @@ namespace hh {
 struct Attempt {
   Attempt(wire::OpenAttempt::Reader in, NodeId self);
 
-  std::vector<Member> holders(const Cell& cell, PartId part) const;
+  std::vector<Member> holders(const Part& part) const;
+  Box box_at(CellIndex cell) const;  // In `grid`. The one after the last has all rows.
   void check_replaceable(
       const Batch& rows) const;  // Throws `invalid` if one is outside `replaces`.
 
@@ -27,12 +28,14 @@ struct Attempt {
   std::string project;
   bool digests_rows;
   std::shared_ptr<const Layout> layout;
+  bool boxes;
+  Layout grid;  // The layout, with the groups that rows are cut into as its buckets.
   std::shared_ptr<arrow::Schema> arrow_schema;
   Predicate replaces;
   Ring ring;
   std::set<NodeId> live;
   std::vector<Member> writers;
-  std::vector<std::uint16_t> writer_of_bucket;  // By the first key; indexes `writers`.
+  std::vector<std::uint16_t> writer_of_bucket;  // By the first key's group; indexes `writers`.
 };
 
 using AttemptRef = std::shared_ptr<const Attempt>;

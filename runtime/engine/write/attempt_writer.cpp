@@ -9,6 +9,7 @@ namespace {
 
 // An attempt that holds less than this share of the budget gains too little by spilling.
 constexpr std::size_t smallest_share = 32;
+constexpr double blocks_worth_a_file = 0.25;
 
 }  // namespace
 
@@ -30,16 +31,18 @@ Future<> AttemptWriter::add(Call<wire::Rows> call) {
   call.attachment = {};
 
   const auto rows = static_cast<std::size_t>(arrived->rows()->num_rows());
+  const auto cell_count = static_cast<CellIndex>(attempt_->grid.cell_count());
   std::vector<CellIndex> full;
   std::size_t offset = 0;
   for (const auto run : call.get().getRuns()) {
-    if (run.getCell() >= attempt_->layout->cell_count() || run.getRows() > rows - offset) {
+    if (run.getCell() >= cell_count || run.getRows() > rows - offset) {
       fail(Code::corrupt, "a segregator sent rows that do not fit their cells");
     }
-    CellRows& cell = cells_[run.getCell()].rows;
+    const CellIndex index = call.get().getUncut() && cell_count > 1 ? cell_count : run.getCell();
+    CellRows& cell = cells_[index].rows;
     cell.add(arrived, offset, run.getRows());
     offset += run.getRows();
-    if (cell.fills_block()) full.push_back(run.getCell());
+    if (cell.fills_block()) full.push_back(index);
   }
   arrived.reset();
 
@@ -106,7 +109,8 @@ Future<> AttemptWriter::writes_done() {
 std::unique_ptr<OutgoingPart> AttemptWriter::take_part(CellIndex cell) {
   auto& idle = cells_[cell].idle_parts;
   if (idle.empty()) {
-    return std::make_unique<OutgoingPart>(node_, attempt_, attempt_->layout->cell_at(cell));
+    const Part blank{.box = cells_[cell].joined.value_or(attempt_->box_at(cell))};
+    return std::make_unique<OutgoingPart>(node_, attempt_, blank, attempt_->layout);
   }
   auto part = std::move(idle.back());
   idle.pop_back();
@@ -143,11 +147,43 @@ Future<> AttemptWriter::write(CellIndex cell, bool finish, Semaphore::Permit enc
   parts_.push_back(*finished);
 }
 
+// Only at the end is it known how many rows there are. Cells that have yet to fill a block are then
+// joined into boxes that are worth a file, within each group of the first key.
+void AttemptWriter::join_small_cells() {
+  const Layout& layout = *attempt_->layout;
+  const std::uint64_t cells_in_group =
+      attempt_->grid.cell_count() / attempt_->grid.first_key_buckets();
+  std::map<std::uint64_t, std::vector<CellIndex>> groups;
+  for (const auto& [index, cell] : cells_) {
+    if (cell.idle_parts.empty() && cell.rows.rows() > 0)
+      groups[index / cells_in_group].push_back(index);
+  }
+  for (const auto& [group, indexes] : groups) {
+    if (indexes.size() == 1) continue;
+    double blocks = 0;
+    for (const CellIndex index : indexes) blocks += cells_[index].rows.blocks();
+    Sides sides;
+    for (const Key& key : attempt_->grid.keys) sides.push_back(key.sharding.buckets());
+    for (auto boxes = static_cast<double>(cells_in_group);
+         boxes > 1 && blocks / boxes < blocks_worth_a_file; boxes /= 2) {
+      *std::max_element(sides.rbegin(), sides.rend() - 1) /= 2;
+    }
+    std::map<Box, CellIndex> takers;
+    for (const CellIndex index : indexes) {
+      const Box box = Box::in_grid(layout, attempt_->grid.cell_at(index), sides);
+      CellState& taker = cells_[takers.try_emplace(box, index).first->second];
+      taker.joined = box;
+      if (&taker != &cells_[index]) taker.rows.add(std::exchange(cells_[index].rows, {}));
+    }
+  }
+}
+
 Future<std::vector<Part>> AttemptWriter::flush() {
   const auto self = shared_from_this();
   flushed_ = true;
   for (auto& [index, cell] : cells_) co_await write_blocks_while(index, &CellRows::fills_block);
   co_await writes_done();
+  if (attempt_->boxes) join_small_cells();
   for (auto& [index, cell] : cells_) {
     while (cell.rows.rows() > 0 || !cell.idle_parts.empty()) {
       auto permit = co_await budget_.encoding.acquire();

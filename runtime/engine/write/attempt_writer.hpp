@@ -37,12 +37,14 @@ class AttemptWriter : public std::enable_shared_from_this<AttemptWriter> {
  private:
   struct CellState {
     CellRows rows;
+    std::optional<Box> joined;  // Once it has taken its neighbours' rows too.
     // More than one if blocks come faster than one core encodes them.
     std::vector<std::unique_ptr<OutgoingPart>> idle_parts;
   };
 
   Future<> write_blocks_while(CellIndex cell, bool (CellRows::*wanted)() const);
   Future<> relieve_memory();
+  void join_small_cells();
   void start_write(CellIndex cell, bool finish, Semaphore::Permit permit);
   Future<> watch(Future<> write);
   Future<> write(CellIndex cell, bool finish, Semaphore::Permit encoding);

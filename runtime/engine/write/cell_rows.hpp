@@ -39,6 +39,10 @@ class CellRows {
   void add(CellRows other);
 
   std::size_t rows() const { return rows_; }
+  double blocks() const {
+    return std::max(static_cast<double>(rows_) / block_rows,
+                    static_cast<double>(bytes_) / block_bytes);
+  }
   bool fills_block() const { return rows_ >= block_rows || bytes_ >= block_bytes; }
   bool worth_a_block() const { return rows_ >= block_rows / 8 || bytes_ >= block_bytes / 8; }
   bool in_memory() const { return !runs_.empty(); }

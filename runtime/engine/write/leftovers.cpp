@@ -58,7 +58,9 @@ std::map<TransactionId, TableId> transactions_in_doubt(const Node& node) {
   for (const auto table : list_ids<TableId>(node.env.disk, node.folder.tables())) {
     for (const TransactionId id : transactions_here(node, table)) found[id] = table;
     if (const auto checkpoint = store.checkpoint(table)) {
-      for (const Part& part : checkpoint->state.manifest->added) found.erase(part.transaction);
+      for (const RowSet& set : sets_added_by(*checkpoint->state.manifest)) {
+        for (const Part& part : set.files()) found.erase(part.transaction);
+      }
     }
     for (const Version version : store.versions(table)) {
       if (const auto commit = store.commit(table, version)) found.erase(commit->transaction);

@@ -1,8 +1,45 @@
 #include "runtime/engine/write/outgoing_part.hpp"
 
-#include "runtime/parquet/part_index.hpp"
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
+#include "runtime/model/types/rows_digest.hpp"
+#include "runtime/parquet/block_reader.hpp"
 
 namespace hh {
+namespace {
+
+class ArrivedFile final : public PartSource {
+ public:
+  explicit ArrivedFile(const std::function<Bytes(ByteRange)>& read) : read_(read) {}
+  Bytes read(ByteRange range) override { return read_(range); }
+
+ private:
+  const std::function<Bytes(ByteRange)>& read_;
+};
+
+Part with_new_id(Part part, const Node& node, const Attempt& attempt) {
+  part.id = node.env.random.id<PartId>();
+  part.transaction = attempt.transaction;
+  return part;
+}
+
+// An image does not have these counts: for a run, they would grow with the square of the buckets.
+void count_spanned_buckets(Part& part, const Layout& layout,
+                           const std::function<Bytes(ByteRange)>& read) {
+  if (part.box.grid.empty()) return;
+  const auto index = PartIndex::open(part, read(part.tail()));
+  ArrivedFile file(read);
+  for (std::size_t k = 0; k < layout.keys.size(); ++k) {
+    if (part.box.only_bucket(layout, k)) continue;
+    const Selection key{{{layout.schema.column(layout.keys[k].column)}}, {}, layout.schema};
+    for (std::uint32_t block = 0; block < part.blocks; ++block)
+      part.count_bucket_rows(layout, k,
+                             *read_block(part, *index, block, key, file).rows->column(0));
+  }
+}
+
+}  // namespace
 
 Future<> send_to_holders(Peers& peers, const std::vector<Member>& holders, AttemptId attempt,
                          PartId part, std::uint64_t offset, const std::vector<Bytes>& bytes,
@@ -16,54 +53,111 @@ Future<> send_to_holders(Peers& peers, const std::vector<Member>& holders, Attem
   return all_of(peers.call_each(holders, request, bytes));
 }
 
-OutgoingPart::OutgoingPart(const Node& node, AttemptRef attempt, Cell cell)
+OutgoingPart::OutgoingPart(const Node& node, AttemptRef attempt, Part blank,
+                           std::shared_ptr<const Layout> layout, PartFormat format)
     : node_(node),
       attempt_(std::move(attempt)),
-      cell_(std::move(cell)),
-      id_(node.env.random.id<PartId>()),
-      holders_(attempt_->holders(cell_, id_)),
-      encoder_(attempt_->layout) {}
+      layout_(std::move(layout)),
+      has_origins_(format.has_origins),
+      part_(with_new_id(std::move(blank), node, *attempt_)),
+      holders_(attempt_->holders(part_)),
+      encoder_(layout_, format) {}
 
 void OutgoingPart::add_block(const std::vector<Batch>& slices) {
   unsent_.push_back(encoder_.add_block(slices));
+  if (part_.kind != PartKind::fresh) {
+    const Schema schema = has_origins_ ? with_origins(layout_->schema) : layout_->schema;
+    RowsDigest digest;
+    for (const Batch& rows : slices) digest.add(RowsDigest::of(*rows, schema));
+    part_.digest += digest.sum;
+    part_.block_rows.push_back(static_cast<std::uint32_t>(digest.rows));
+    return;
+  }
+  for (std::size_t k = 0; k < layout_->keys.size(); ++k) {
+    if (part_.box.only_bucket(*layout_, k)) continue;
+    for (const Batch& rows : slices)
+      part_.count_bucket_rows(*layout_, k, *rows->column(layout_->key_position(k)));
+  }
 }
 
 void OutgoingPart::finish() {
-  auto ending = encoder_.finish();
-  unsent_.push_back(std::move(ending.last_bytes));
-  ending.part.id = id_;
-  ending.part.transaction = attempt_->transaction;
-  ending.part.cell = cell_;
-  finished_ = std::move(ending.part);
+  auto [last_bytes, file] = encoder_.finish();
+  unsent_.push_back(std::move(last_bytes));
+  part_.rows = file.rows;
+  part_.bytes = file.bytes;
+  part_.blocks = file.blocks;
+  part_.tail_offset = file.tail_offset;
+  part_.tail_crc = file.tail_crc;
+  part_.stats = std::move(file.stats);
+  finished_ = part_;
 }
 
 Future<> OutgoingPart::send() {
   const std::uint64_t offset = sent_bytes_;
   const std::vector<Bytes> bytes = std::exchange(unsent_, {});
   for (const Bytes& piece : bytes) sent_bytes_ += piece.size();
-  return send_to_holders(node_.peers, holders_, attempt_->id, id_, offset, bytes,
+  return send_to_holders(node_.peers, holders_, attempt_->id, part_.id, offset, bytes,
                          finished_.has_value());
 }
 
-Future<Part> store_imported_part(const Node& node, AttemptRef attempt, Part part,
-                                 std::function<Bytes(ByteRange)> read) {
-  try {
-    verify_part(part, read);
-  } catch (const Error& error) {
-    // No other node or later try would do better.
-    throw Error(error.code() == Code::corrupt ? Code::invalid : error.code(), error.what());
-  }
+PartStream::PartStream(const Node& node, AttemptRef attempt, Part blank,
+                       std::shared_ptr<const Layout> layout, PartFormat format)
+    : node_(node),
+      attempt_(std::move(attempt)),
+      blank_(std::move(blank)),
+      layout_(std::move(layout)),
+      format_(format) {}
 
-  // Nodes know a part by its id alone, so a client must not choose that.
-  part.original = std::exchange(part.id, node.env.random.id<PartId>());
-  part.transaction = attempt->transaction;
-  const std::vector<Member> holders = attempt->holders(part.cell, part.id);
+Future<> PartStream::write(Batch rows) {
+  schema_ = rows->schema();
+  const auto count = static_cast<std::size_t>(rows->num_rows());
+  const auto bytes = static_cast<std::size_t>(unwrap(arrow::util::ReferencedBufferSize(*rows)));
+  waiting_.add(std::make_shared<ArrivedRows>(std::move(rows), bytes, unwatched_), 0, count);
+  while (waiting_.fills_block()) co_await write_block(false);
+}
+
+Future<> PartStream::end_part() {
+  if (open_ || waiting_.rows() > 0) co_await write_block(true);
+}
+
+Future<> PartStream::write_block(bool ends_part) {
+  if (!open_) open_ = std::make_unique<OutgoingPart>(node_, attempt_, blank_, layout_, format_);
+  const CellRows block = waiting_.take_block();
+  co_await run_on(node_.env.compute, [&] {
+    if (block.rows() > 0) open_->add_block(block.load(schema_));
+    if (ends_part || open_->is_full()) open_->finish();
+  });
+  co_await open_->send();
+  if (const auto& finished = open_->finished()) {
+    written_.push_back(*finished);
+    open_.reset();
+  }
+}
+
+Future<Part> store_file(const Node& node, AttemptRef attempt, Part part,
+                        std::function<Bytes(ByteRange)> read) {
+  part = with_new_id(std::move(part), node, *attempt);
+  const std::vector<Member> holders = attempt->holders(part);
   for (const ByteRange& step : verifiable_steps(part)) {
     const auto stored = send_to_holders(node.peers, holders, attempt->id, part.id, step.offset,
                                         {read(step)}, step.end() == part.bytes);
     co_await stored;
   }
   co_return part;
+}
+
+Future<Part> store_imported_part(const Node& node, AttemptRef attempt, Part part,
+                                 std::function<Bytes(ByteRange)> read) {
+  try {
+    verify_part(part, read);
+    count_spanned_buckets(part, *attempt->layout, read);
+  } catch (const Error& error) {
+    // No other node or later try would do better.
+    throw Error(error.code() == Code::corrupt ? Code::invalid : error.code(), error.what());
+  }
+  // Nodes know a part by its id alone, so a client must not choose that.
+  part.original = part.id;
+  return store_file(node, std::move(attempt), std::move(part), std::move(read));
 }
 
 }  // namespace hh

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/engine/write/attempt.hpp"
+#include "runtime/engine/write/cell_rows.hpp"
 #include "runtime/meta/catalog/node.hpp"
 #include "runtime/parquet/part_encoder.hpp"
 
@@ -16,7 +17,9 @@ class OutgoingPart {
  public:
   static constexpr std::uint64_t full_bytes = 128 * mib;
 
-  OutgoingPart(const Node& node, AttemptRef attempt, Cell cell);
+  // `blank` says what kind of part it is, and where it belongs.
+  OutgoingPart(const Node& node, AttemptRef attempt, Part blank,
+               std::shared_ptr<const Layout> layout, PartFormat format = {});
 
   // These two block.
   void add_block(const std::vector<Batch>& slices);
@@ -31,14 +34,44 @@ class OutgoingPart {
  private:
   const Node& node_;
   const AttemptRef attempt_;
-  const Cell cell_;
-  const PartId id_;
+  const std::shared_ptr<const Layout> layout_;
+  const bool has_origins_;
+  Part part_;
   const std::vector<Member> holders_;
   PartEncoder encoder_;
   std::vector<Bytes> unsent_;
   std::uint64_t sent_bytes_ = 0;
   std::optional<Part> finished_;
 };
+
+// Takes rows in any amounts, and writes them as parts that are like `blank`. One call at a time.
+class PartStream {
+ public:
+  PartStream(const Node& node, AttemptRef attempt, Part blank, std::shared_ptr<const Layout> layout,
+             PartFormat format = {});
+
+  Future<> write(Batch rows);
+  Future<> end_part();
+  const std::vector<Part>& written() const { return written_; }
+
+ private:
+  Future<> write_block(bool ends_part);
+
+  const Node& node_;
+  const AttemptRef attempt_;
+  const Part blank_;
+  const std::shared_ptr<const Layout> layout_;
+  const PartFormat format_;
+  const MemoryGauge unwatched_ = std::make_shared<std::atomic<std::size_t>>(0);
+  std::shared_ptr<arrow::Schema> schema_;
+  CellRows waiting_;
+  std::unique_ptr<OutgoingPart> open_;
+  std::vector<Part> written_;
+};
+
+// Streams a finished file to the holders of `part`, as a new part of the attempt.
+Future<Part> store_file(const Node& node, AttemptRef attempt, Part part,
+                        std::function<Bytes(ByteRange)> read);
 
 // Verifies a whole part that a client has sent, and streams it to its holders. Gives it as this
 // cluster knows it. `read` is as PartSource's, and it blocks, so this is not for an actor.

@@ -1,9 +1,10 @@
 #include "runtime/engine/write/part_rewriter.hpp"
 
 #include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/compare.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
+#include <arrow/scalar.h>
 
 #include "runtime/engine/write/row_sorter.hpp"
 #include "runtime/model/types/take_rows.hpp"
@@ -11,8 +12,6 @@
 
 namespace hh {
 namespace {
-
-constexpr std::size_t sort_memory_bytes = 32 * mib;
 
 // How many of these ordered rows belong in the next part. The last, which tend to be the recent
 // ones, go to ever smaller parts, so that replacing them rewrites little.
@@ -35,21 +34,48 @@ std::int64_t edge_near(const arrow::Array& column, std::int64_t wanted) {
   return edge;
 }
 
+Future<> write_in_order(const Node& node, RowSorter& sorter, std::uint64_t rows_left, int first_key,
+                        PartStream& out) {
+  std::uint64_t left_at_cut = rows_left - rows_of_next_part(rows_left);
+  while (true) {
+    Batch rows = co_await run_on(node.env.compute, [&] { return sorter.next(); });
+    if (!rows) co_return;
+    while (rows->num_rows() > 0) {
+      const std::int64_t size = rows->num_rows();
+      const auto wanted = static_cast<std::int64_t>(rows_left - std::min(rows_left, left_at_cut));
+      std::int64_t end = size;
+      if (wanted < size) {
+        end = co_await run_on(node.env.compute,
+                              [&] { return edge_near(*rows->column(first_key), wanted); });
+      }
+      const auto written = out.write(rows->Slice(0, end));
+      co_await written;
+      rows = rows->Slice(end);
+      rows_left -= static_cast<std::uint64_t>(end);
+      if (end == size) break;
+      co_await out.end_part();
+      left_at_cut = rows_left - rows_of_next_part(rows_left);
+    }
+  }
+}
+
+// A part of a segment is written as its siblings were, so that each can be rebuilt from the others.
+PartStream stream_like(const Rewriting& work, const Part& part, const SegmentRef& segment) {
+  const Part blank{.box = part.box,
+                   .sorted_by = part.sorted_by,
+                   .kind = part.kind,
+                   .key = part.key,
+                   .holder = part.holder};
+  if (!segment) return {work.node, work.attempt, blank, work.attempt->layout};
+  return {work.node, work.attempt, blank, segment->layout, {Codec::zstd, segment->has_origins}};
+}
+
 }  // namespace
 
-PartRewriter::PartRewriter(const Node& node, Inbox<ReadBlock>& reader, AttemptRef attempt,
-                           TableVersion table, std::vector<const Part*> parts)
-    : node_(node),
-      reader_(reader),
-      attempt_(std::move(attempt)),
-      everything_{std::move(table),
-                  std::move(parts),
-                  {attempt_->layout->schema, {}, attempt_->layout->schema},
-                  Pace::one_by_one} {}
-
-Future<> PartRewriter::for_each_block(std::function<Future<>(Batch)> take) {
+Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Take take) const {
   ReadTotals totals;
-  RowScan scan(node_, reader_, everything_, totals);
+  RowScan scan(node, reader, {table, std::move(parts), {columns, {}, columns}, Pace::one_by_one},
+               totals);
   while (true) {
     const Batch rows = co_await scan.next();
     if (!rows) co_return;
@@ -58,101 +84,106 @@ Future<> PartRewriter::for_each_block(std::function<Future<>(Batch)> take) {
   }
 }
 
-Future<std::uint64_t> PartRewriter::remove_matches(Predicate where) {
-  const Schema& schema = attempt_->layout->schema;
-  const Part& before = *everything_.parts.at(0);
-  ScanRequest matching = everything_;
-  matching.selection.where = where;
-  const auto counted = count_matches(node_, reader_, matching);
-  const std::uint64_t matches = co_await counted;
-  if (matches == 0 || matches == before.rows) co_return matches;
+Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> parts,
+                                      bool with_its_origins, Take take) const {
+  const Schema& schema = attempt->layout->schema;
+  if (!with_its_origins) return for_each_block(std::move(parts), schema, std::move(take));
+  if (set.origins.differ())
+    return for_each_block(std::move(parts), with_origins(schema), std::move(take));
+  const auto field = to_arrow(Schema{{origin_column()}})->field(0);
+  const auto origin = static_cast<std::int64_t>(raw(set.origins.first));
+  return for_each_block(std::move(parts), schema, [field, origin, take](const Batch& rows) {
+    const auto origins = arrow::MakeArrayFromScalar(arrow::Int64Scalar(origin), rows->num_rows());
+    return take(unwrap(rows->AddColumn(rows->num_columns(), field, unwrap(origins))));
+  });
+}
 
-  const std::function<Future<>(Batch)> keep_others = [&](Batch rows) -> Future<> {
-    co_await run_on(node_.env.compute,
-                    [&] { rows = take_rows(rows, rows_not_matching(where, schema, rows)); });
-    co_await write(rows);
+Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where) {
+  const Schema& schema = work.attempt->layout->schema;
+  const std::vector<Slice> whole{{&part}};
+  const auto counted = count_matches(work.node, work.reader,
+                                     {work.table, whole, {{}, where, schema}, Pace::one_by_one});
+  Rewritten result;
+  result.deleted_rows = co_await counted;
+  if (result.deleted_rows == 0 || result.deleted_rows == part.rows) co_return result;
+
+  // The filter wants today's types, which a segment's files may not have. So it reads for itself.
+  Schema tested;
+  for (const ColumnId id : where.columns()) tested.columns.push_back(schema.column(id));
+  ReadTotals totals;
+  RowScan tested_blocks(work.node, work.reader,
+                        {work.table, whole, {tested, {}, schema}, Pace::one_by_one}, totals);
+  const std::vector<SegmentRef> segments = work.table.history->segments_with(part.id);
+  const SegmentRef segment = segments.empty() ? nullptr : segments.front();
+  PartStream out = stream_like(work, part, segment);
+  const Rewriting::Take keep_others = [&](Batch rows) -> Future<> {
+    const Batch values = co_await tested_blocks.next();
+    co_await run_on(work.node.env.compute,
+                    [&] { rows = take_rows(rows, rows_not_matching(where, tested, values)); });
+    co_await out.write(rows);
   };
-  const auto kept = for_each_block(keep_others);
+  const auto kept =
+      work.for_each_block(whole, segment ? segment->stored_schema() : schema, keep_others);
   co_await kept;
-  co_await end_part();
-  for (Part& part : written_) part.sorted_by = before.sorted_by;
-  co_return matches;
+  co_await out.end_part();
+  result.parts = out.written();
+  co_return result;
 }
 
-Future<> PartRewriter::merge(std::vector<ColumnId> order) {
-  const auto written = order.empty()
-                           ? for_each_block([this](Batch rows) { return write(std::move(rows)); })
-                           : write_in_order(order);
-  co_await written;
-  co_await end_part();
-  for (Part& part : written_) {
-    part.compacted = true;
-    part.sorted_by = order;
-  }
+Future<Rewritten> keep_rows_as_of(const Rewriting& work, const Part& part, Version version) {
+  PartStream out(work.node, work.attempt, {.box = part.box}, work.attempt->layout);
+  const auto kept =
+      work.for_each_block({{.part = &part, .as_of = version}}, work.attempt->layout->schema,
+                          [&](Batch rows) { return out.write(std::move(rows)); });
+  co_await kept;
+  co_await out.end_part();
+  co_return Rewritten{out.written(), part.rows - total_rows(out.written())};
 }
 
-Future<> PartRewriter::write_in_order(std::vector<ColumnId> order) {
+Future<Rewritten> merge_fresh_parts(const Rewriting& work, const std::vector<RowSet>& inputs,
+                                    const std::vector<ColumnId>& order) {
+  const Layout& layout = *work.attempt->layout;
+  Part blank{.box = inputs.at(0).fresh->box,
+             .compacted = true,
+             .sorted_by = order,
+             .origins = origins_of(inputs)};
+  for (const RowSet& input : inputs) blank.box = blank.box.joined(layout, input.fresh->box);
+  const bool has_origins = blank.origins.differ();
+  PartStream out(work.node, work.attempt, blank, work.attempt->layout,
+                 {.has_origins = has_origins});
+
   std::vector<int> keys;
   keys.reserve(order.size());
-  for (const ColumnId id : order) {
-    keys.push_back(static_cast<int>(attempt_->layout->schema.index_of(id)));
+  for (const ColumnId id : order) keys.push_back(static_cast<int>(layout.schema.index_of(id)));
+  RowSorter sorter(keys, Rewriting::sort_memory_bytes,
+                   [&] { return unnamed_file(work.node.env, work.node.folder); });
+  std::uint64_t rows_in_all = 0;
+  const Rewriting::Take take = [&](const Batch& rows) {
+    rows_in_all += static_cast<std::uint64_t>(rows->num_rows());
+    if (keys.empty()) return out.write(rows);
+    return run_on(work.node.env.compute, [&sorter, rows] { sorter.add(rows); });
+  };
+  for (const RowSet& input : inputs) {
+    const auto read = work.for_each_block_of(input, whole_parts(input.parts()), has_origins, take);
+    co_await read;
   }
-  RowSorter sorter(keys, sort_memory_bytes,
-                   [this] { return unnamed_file(node_.env, node_.folder); });
-  std::uint64_t rows_left = 0;
-  const auto added = for_each_block([&](const Batch& rows) {
-    rows_left += static_cast<std::uint64_t>(rows->num_rows());
-    return run_on(node_.env.compute, [&sorter, rows] { sorter.add(rows); });
+  if (!keys.empty()) co_await write_in_order(work.node, sorter, rows_in_all, keys.front(), out);
+  co_await out.end_part();
+  co_return Rewritten{out.written()};
+}
+
+Future<Rewritten> copy_run_part(const Rewriting& work, Inbox<ReadRanges>& reader, const Part& part,
+                                NodeId holder) {
+  const auto reading = read_whole_part(reader, work.table, part, nullptr);
+  const Bytes bytes = co_await reading;
+  Part moved = part;
+  moved.holder = holder;
+  const auto stored = store_file(work.node, work.attempt, moved, [bytes](ByteRange range) {
+    return bytes.slice(range.offset, range.size);
   });
-  co_await added;
-
-  std::uint64_t left_at_cut = rows_left - rows_of_next_part(rows_left);
-  while (true) {
-    Batch rows = co_await run_on(node_.env.compute, [&] { return sorter.next(); });
-    if (!rows) co_return;
-    while (rows->num_rows() > 0) {
-      const std::int64_t size = rows->num_rows();
-      const auto wanted = static_cast<std::int64_t>(rows_left - std::min(rows_left, left_at_cut));
-      std::int64_t end = size;
-      if (wanted < size) {
-        end = co_await run_on(node_.env.compute,
-                              [&] { return edge_near(*rows->column(keys[0]), wanted); });
-      }
-      const auto written = write(rows->Slice(0, end));
-      co_await written;
-      rows = rows->Slice(end);
-      rows_left -= static_cast<std::uint64_t>(end);
-      if (end == size) break;
-      co_await end_part();
-      left_at_cut = rows_left - rows_of_next_part(rows_left);
-    }
-  }
-}
-
-Future<> PartRewriter::write(Batch rows) {
-  const auto count = static_cast<std::size_t>(rows->num_rows());
-  const auto bytes = static_cast<std::size_t>(unwrap(arrow::util::ReferencedBufferSize(*rows)));
-  waiting_.add(std::make_shared<ArrivedRows>(std::move(rows), bytes, unwatched_), 0, count);
-  while (waiting_.fills_block()) co_await write_block(false);
-}
-
-Future<> PartRewriter::end_part() {
-  if (open_ || waiting_.rows() > 0) co_await write_block(true);
-}
-
-Future<> PartRewriter::write_block(bool ends_part) {
-  if (!open_)
-    open_ = std::make_unique<OutgoingPart>(node_, attempt_, everything_.parts.front()->cell);
-  const CellRows block = waiting_.take_block();
-  co_await run_on(node_.env.compute, [&] {
-    if (block.rows() > 0) open_->add_block(block.load(attempt_->arrow_schema));
-    if (ends_part || open_->is_full()) open_->finish();
-  });
-  co_await open_->send();
-  if (const auto& finished = open_->finished()) {
-    written_.push_back(*finished);
-    open_.reset();
-  }
+  Rewritten result;
+  result.parts.push_back(co_await stored);
+  co_return result;
 }
 
 }  // namespace hh

@@ -1,45 +1,46 @@
-// Writes stored rows into new parts of the same cell, on a node that holds them.
+// Writes stored rows into new parts, on a node that holds them. run_writer.hpp writes segments.
 #pragma once
 
 #include <functional>
 
+#include "runtime/engine/read/part_reader.hpp"
 #include "runtime/engine/read/row_scan.hpp"
-#include "runtime/engine/write/cell_rows.hpp"
 #include "runtime/engine/write/outgoing_part.hpp"
 
 namespace hh {
 
-// Serves one request. Belongs to the rewriter actor, and must outlive its calls.
-class PartRewriter {
- public:
+// What one request to the rewriter actor works with.
+struct Rewriting {
   // The sorter's rows, and the copies of a block as it is read, encoded and sent.
   static constexpr std::size_t memory_bytes = 8 * CellRows::block_bytes;
+  static constexpr std::size_t sort_memory_bytes = 32 * mib;
 
-  PartRewriter(const Node& node, Inbox<ReadBlock>& reader, AttemptRef attempt, TableVersion table,
-               std::vector<const Part*> parts);
+  using Take = std::function<Future<>(Batch)>;
 
-  // Gives the number of matching rows, and writes nothing if there is none.
-  Future<std::uint64_t> remove_matches(Predicate where);
-  Future<> merge(std::vector<ColumnId> order);
+  Future<> for_each_block(std::vector<Slice> parts, Schema columns, Take take) const;
+  // The rows of some of a row set's parts, in the table's schema, and with their origins if asked.
+  Future<> for_each_block_of(const RowSet& set, std::vector<Slice> parts, bool with_its_origins,
+                             Take take) const;
 
-  const std::vector<Part>& written() const { return written_; }
-
- private:
-  Future<> for_each_block(std::function<Future<>(Batch)> take);
-  Future<> write_in_order(std::vector<ColumnId> order);
-  Future<> write(Batch rows);
-  Future<> write_block(bool ends_part);
-  Future<> end_part();
-
-  const Node& node_;
-  Inbox<ReadBlock>& reader_;
-  const AttemptRef attempt_;
-  const ScanRequest everything_;
-
-  const MemoryGauge unwatched_ = std::make_shared<std::atomic<std::size_t>>(0);
-  CellRows waiting_;
-  std::unique_ptr<OutgoingPart> open_;
-  std::vector<Part> written_;
+  const Node& node;
+  Inbox<ReadBlock>& reader;
+  TableVersion table;
+  AttemptRef attempt;
 };
+
+struct Rewritten {
+  std::vector<Part> parts;
+  std::uint64_t deleted_rows = 0;
+};
+
+// The arguments must outlive these calls.
+
+// It writes nothing if no row matches.
+Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where);
+Future<Rewritten> keep_rows_as_of(const Rewriting& work, const Part& part, Version version);
+Future<Rewritten> merge_fresh_parts(const Rewriting& work, const std::vector<RowSet>& inputs,
+                                    const std::vector<ColumnId>& order);
+Future<Rewritten> copy_run_part(const Rewriting& work, Inbox<ReadRanges>& reader, const Part& part,
+                                NodeId holder);
 
 }  // namespace hh

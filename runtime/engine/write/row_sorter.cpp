@@ -8,6 +8,9 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
 
 #include "runtime/model/types/take_rows.hpp"
 
@@ -17,14 +20,58 @@ namespace {
 // A piece has at most this share of the memory, unless it is one row.
 constexpr std::size_t pieces_in_memory = 128;
 
+// Stable, by a least-significant-digit radix sort.
+template <class Number>
+void sort_by_integers(const arrow::ArrayData& column, std::vector<std::uint32_t>& positions) {
+  constexpr int digit_bits = 11;
+  const auto* values = column.GetValues<Number>(1);
+  std::vector<std::uint64_t> keys(positions.size());
+  const auto least = static_cast<std::uint64_t>(*std::min_element(values, values + column.length));
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    keys[i] = static_cast<std::uint64_t>(std::int64_t{values[positions[i]]}) - least;
+  if (std::ranges::is_sorted(keys)) return;
+
+  std::vector<std::uint64_t> moved_keys(keys.size());
+  std::vector<std::uint32_t> moved_positions(keys.size());
+  const auto width = static_cast<int>(std::bit_width(std::ranges::max(keys)));
+  for (int shift = 0; shift < width; shift += digit_bits) {
+    std::array<std::uint32_t, 1U << digit_bits> next{};
+    for (const std::uint64_t key : keys) ++next[key >> shift & (next.size() - 1)];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const std::uint32_t to = next[keys[i] >> shift & (next.size() - 1)]++;
+      moved_keys[to] = keys[i];
+      moved_positions[to] = positions[i];
+    }
+    keys.swap(moved_keys);
+    positions.swap(moved_positions);
+  }
+}
+
 // Stable.
+void sort_by_any(const Batch& column, std::vector<std::uint32_t>& positions) {
+  const auto sorted = unwrap(arrow::compute::SortIndices(*take_rows(column, positions)->column(0)));
+  const std::uint64_t* order = static_cast<const arrow::UInt64Array&>(*sorted).raw_values();
+  const std::vector<std::uint32_t> before = positions;
+  for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = before[order[i]];
+}
+
+// Stable: it sorts by each column in turn, from the last to the first.
 std::vector<std::uint32_t> sorted_positions(const Batch& keys) {
-  arrow::compute::SortOptions options;
-  for (int column = 0; column < keys->num_columns(); ++column)
-    options.sort_keys.emplace_back(column);
-  const auto sorted = unwrap(arrow::compute::SortIndices(arrow::Datum(keys), options));
-  const std::uint64_t* positions = static_cast<const arrow::UInt64Array&>(*sorted).raw_values();
-  return {positions, positions + sorted->length()};
+  using enum arrow::Type::type;
+  std::vector<std::uint32_t> positions = every_row(keys->num_rows());
+  for (int i = keys->num_columns() - 1; i >= 0; --i) {
+    const arrow::ArrayData& column = *keys->column_data()[i];
+    const arrow::Type::type type = column.GetNullCount() == 0 ? column.type->id() : NA;
+    if (type == INT32 || type == DATE32) {
+      sort_by_integers<std::int32_t>(column, positions);
+    } else if (type == INT64 || type == TIMESTAMP || type == TIME64) {
+      sort_by_integers<std::int64_t>(column, positions);
+    } else {
+      sort_by_any(unwrap(keys->SelectColumns({i})), positions);
+    }
+  }
+  return positions;
 }
 
 Batch joined(const std::vector<Batch>& batches) {

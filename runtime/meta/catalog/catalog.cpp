@@ -172,11 +172,12 @@ Future<EventPage> Catalog::events(std::uint64_t after, std::uint64_t limit) cons
 }
 
 Future<> Catalog::open_lease(TransactionId transaction, TableId table, NodeId coordinator,
-                             std::uint64_t epoch) const {
+                             std::uint64_t epoch, bool compacts) const {
   const Bytes lease = seal<schema::Lease>([&](schema::Lease::Builder out) {
     encode(table, out.initTable());
     encode(coordinator, out.initCoordinator());
     out.setEpoch(epoch);
+    out.setCompacts(compacts);
   });
   const std::vector<Write> writes{{Write::Kind::create_ephemeral, lease_path(transaction), lease}};
   if (const Applied made = co_await zookeeper_.apply(writes); made != Applied::yes) {
@@ -204,6 +205,14 @@ Future<bool> Catalog::has_lease_before(std::uint64_t epoch) const {
     if (lease && unseal<schema::Lease>(lease->data).get().getEpoch() < epoch) co_return true;
   }
   co_return false;
+}
+
+Future<bool> Catalog::is_being_compacted(TableId table) const {
+  const auto open = co_await read_children(zookeeper_, "/leases");
+  co_return std::ranges::any_of(open, [&](const auto& each) {
+    const auto lease = unseal<schema::Lease>(each.second);
+    return lease.get().getCompacts() && decode_id<TableId>(lease.get().getTable()) == table;
+  });
 }
 
 Future<Applied> Catalog::lock(const ClusterRecord& cluster, const TableHead& head) const {

@@ -73,7 +73,8 @@ class Catalog {
   Future<EventPage> events(std::uint64_t after, std::uint64_t limit) const;
 
   Future<> open_lease(TransactionId transaction, TableId table, NodeId coordinator,
-                      std::uint64_t epoch = 0) const;
+                      std::uint64_t epoch = 0, bool compacts = false) const;
+  Future<bool> is_being_compacted(TableId table) const;
   Future<bool> has_lease_before(std::uint64_t epoch) const;
   Future<bool> has_lease(TransactionId transaction) const;
   Future<std::set<TransactionId>> leases() const;

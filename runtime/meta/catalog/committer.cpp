@@ -29,7 +29,7 @@ bool changes_content(const Proposal& proposal) {
 }
 
 void check_conditions(const Proposal& proposal, const Commit& current) {
-  check_version(proposal.name, current.version, proposal.terms.if_version);
+  check_version(proposal.name, current, proposal.terms.if_version);
   const auto& read = proposal.based_on;
   if (!read || (read->table == current.table && current.last_change_of_content() <= read->version))
     return;
@@ -76,40 +76,50 @@ void check_name_is_free(const Proposal& proposal, const NameRecord& record) {
   }
 }
 
+struct Totals {
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t parts = 0;
+
+  void add(const RowSet& set) {
+    rows += set.rows();
+    bytes += set.bytes();
+    parts += set.parts().size();
+  }
+};
+
 // Turns the totals of the commit before into this one's.
 void count_changes(const Proposal& proposal, const History* history, Commit& commit) {
   const Manifest& manifest = proposal.manifest;
-  std::uint64_t rows = manifest.removes_all ? commit.rows : 0;
-  std::uint64_t bytes = manifest.removes_all ? commit.bytes : 0;
-  for (const PartId id : manifest.removed) {
-    const Part& part = history->part(id);
-    rows += part.rows;
-    bytes += part.bytes;
-  }
-  commit.parts_removed = manifest.removes_all ? commit.parts : manifest.removed.size();
-  commit.parts_added = manifest.added.size();
-  commit.bytes_added = total_bytes(manifest.added);
-  commit.rows_removed = rows - proposal.moved_rows;
-  commit.rows_added = total_rows(manifest.added) - proposal.moved_rows;
-  commit.parts += commit.parts_added - commit.parts_removed;
-  commit.bytes += commit.bytes_added - bytes;
-  commit.rows += commit.rows_added - commit.rows_removed;
+  Totals removed =
+      manifest.removes_all ? Totals{commit.rows, commit.bytes, commit.parts} : Totals{};
+  for (const PartId id : manifest.removed) removed.add(history->row_set(id));
+  Totals added;
+  for (const RowSet& set : sets_added_by(manifest)) added.add(set);
+  commit.parts_removed = removed.parts;
+  commit.parts_added = added.parts;
+  commit.bytes_added = added.bytes;
+  commit.rows_removed = removed.rows - proposal.moved_rows;
+  commit.rows_added = added.rows - proposal.moved_rows;
+  commit.parts += added.parts - removed.parts;
+  commit.bytes += added.bytes - removed.bytes;
+  commit.rows += added.rows - removed.rows;
 }
 
 std::uint64_t kept_bytes_after(const Commit& previous, const Commit& commit,
                                const Manifest& manifest, const History* history) {
   if (commit.change == Change::PURGE) return 0;
-  if (commit.oldest == previous.oldest) {
-    std::uint64_t bytes = previous.kept_bytes;
-    // Those of earlier transactions, as in a rollback, were kept already.
-    for (const Part& part : manifest.added)
-      bytes += part.transaction == commit.transaction ? part.bytes : 0;
-    return bytes;
+  if (commit.oldest != previous.oldest) {
+    Commit vacuumed = previous;
+    vacuumed.oldest = commit.oldest;
+    return first_copy_bytes(history->parts_needed_by(vacuumed));
   }
-  Commit vacuumed = previous;
-  vacuumed.oldest = commit.oldest;
-  std::uint64_t bytes = 0;
-  for (const KeptPart& kept : history->parts_needed_by(vacuumed)) bytes += kept.part->bytes;
+  if (!manifest.segments.empty() || manifest.replaces_from != Version{})
+    return history->kept_bytes_after(manifest);
+  std::uint64_t bytes = previous.kept_bytes;
+  // Those of earlier transactions, as in a rollback, were kept already.
+  for (const Part& part : manifest.added)
+    bytes += part.transaction == commit.transaction ? part.bytes : 0;
   return bytes;
 }
 
@@ -125,6 +135,9 @@ Commit commit_after(const Commit& previous, const Proposal& proposal, std::uint6
   commit.time_ms = now.after(previous.time_ms);
   commit.latest_ms = now.latest_ms > commit.time_ms ? now.latest_ms : 0;
   commit.user = proposal.terms.user;
+  const bool is_upkeep =
+      commit.user.empty() && (commit.change == Change::COMPACT || commit.change == Change::VACUUM);
+  commit.upkeep_versions = is_upkeep ? previous.upkeep_versions + 1 : 0;
   commit.content_version =
       changes_content(proposal) ? commit.version : previous.last_change_of_content();
   commit.transaction = manifest.transaction;
@@ -257,8 +270,8 @@ Future<> Committer::check_allowed(const Proposal& proposal, ClusterRecord cluste
   if (proposal.author)
     Rights(directory, *proposal.author, node_.time->now_ms()).require_owner(project);
   if (proposal.precondition) co_await proposal.precondition();
-  // Or a full project could never make room.
-  if (proposal.change != Change::DELETE)
+  // Or a full project could never make room, nor have its tables sorted.
+  if (proposal.change != Change::DELETE && proposal.change != Change::COMPACT)
     co_await check_quota(node_, directory, project, more_bytes);
 }
 

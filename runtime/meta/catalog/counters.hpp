@@ -17,6 +17,7 @@ struct Counters {
   Count gossip_rounds = 0;
   Count damaged_copies = 0;
   Count repaired_bytes = 0;
+  Count rebuilt_runs = 0;
 
   Count zookeeper_up = 0;
   Count open_transactions = 0;

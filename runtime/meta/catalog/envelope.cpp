@@ -13,9 +13,9 @@ constexpr std::size_t crc_offset = 20;
 
 }  // namespace
 
-Bytes seal(std::uint64_t type_id, const Bytes& message) {
+Bytes seal(std::uint64_t type_id, const Bytes& message, std::uint32_t format) {
   std::string envelope(envelope_magic);
-  append_number(envelope, metadata_format);
+  append_number(envelope, format);
   append_number(envelope, type_id);
   append_number(envelope, static_cast<std::uint32_t>(message.size()));
   append_number(envelope, crc32c(message.view(), crc32c(envelope)));

@@ -13,17 +13,18 @@
 
 namespace hh {
 
-constexpr std::uint32_t metadata_format = 1;
+// A record is written as format 1 unless it has what format 2 added: boxes, segments or zones.
+constexpr std::uint32_t metadata_format = 2;
 constexpr std::size_t envelope_header_bytes = 24;
 
-Bytes seal(std::uint64_t type_id, const Bytes& message);
+Bytes seal(std::uint64_t type_id, const Bytes& message, std::uint32_t format = 1);
 Bytes unseal(std::uint64_t type_id, const Bytes& envelope);  // Throws `corrupt` or `unsupported`.
 std::uint32_t envelope_crc(const Bytes& envelope);           // Of one that is known to be sound.
 bool claims_newer_format(const Bytes& header);               // Damage may look so too.
 
 template <class T, class Fill>
-Bytes seal(Fill&& fill) {
-  return seal(capnp::typeId<T>(), Message<T>::build(fill).bytes());
+Bytes seal(Fill&& fill, std::uint32_t format = 1) {
+  return seal(capnp::typeId<T>(), Message<T>::build(fill).bytes(), format);
 }
 
 template <class T>

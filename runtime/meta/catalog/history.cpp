@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ranges>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
@@ -11,9 +10,7 @@ namespace hh {
 namespace {
 
 constexpr std::chrono::milliseconds made_up_id_lifetime = std::chrono::days(7);
-constexpr std::size_t snapshots_kept = 4;
-
-PartId id_of(const Part* part) { return part->id; }
+constexpr std::size_t snapshots_kept = 6;
 
 void apply_ids(const Entry& entry, Receipts& receipts) {
   const Manifest& manifest = *entry.manifest;
@@ -27,9 +24,19 @@ void apply_ids(const Entry& entry, Receipts& receipts) {
 
 }  // namespace
 
-const Part* Snapshot::find(PartId id) const {
-  const auto found = std::ranges::lower_bound(parts_by_id, id, {}, id_of);
-  return found != parts_by_id.end() && (*found)->id == id ? *found : nullptr;
+std::vector<std::pair<std::uint64_t, std::uint64_t>> Snapshot::bucket_sizes(std::size_t key) const {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> sizes(layout->keys[key].sharding.buckets());
+  for (const RowSet& set : as_committed().sets) {
+    for (const Part& part : set.parts(key)) {
+      const std::uint32_t step = part.box.side(*layout, key);
+      for (std::size_t b = raw(part.box.cell[key]); b < sizes.size(); b += step) {
+        const std::uint64_t rows = part.rows_in(*layout, key, static_cast<Bucket>(b));
+        sizes[b].first += rows;
+        sizes[b].second += static_cast<std::uint64_t>(Int128{part.bytes} * rows / part.rows);
+      }
+    }
+  }
+  return sizes;
 }
 
 History::History(const Checkpoint& checkpoint) : first_(checkpoint.state.commit.version) {
@@ -50,10 +57,13 @@ const Entry& History::at(Version version) const {
 }
 
 void History::add(Entry entry) {
-  for (const Part& part : entry.manifest->added) {
-    parts_.try_emplace(part.id, KeptPart{&part, entry.commit.version});
-    with_parts_.insert(part.transaction);
+  stays_.apply(*entry.manifest, entry.commit.version);
+  for (const RowSet& set : sets_added_by(*entry.manifest)) {
+    for (const Part& part : set.files()) with_parts_.insert(part.transaction);
   }
+  if (stays_.last_replacement() == entry.commit.version)
+    std::erase_if(recent_snapshots_,
+                  [](const auto& each) { return each->earlier_files != nullptr; });
   apply_ids(entry, receipts_);
   entries_.push_back(std::move(entry));
 }
@@ -74,40 +84,41 @@ void History::append(Entry entry) {
   add(std::move(entry));
 }
 
-// Backwards, so that each manifest is looked at once.
-std::vector<const Part*> History::parts_at(Version version) const {
-  std::vector<const Part*> parts;
-  std::set<PartId> removed;
-  for (Version v = version;; v = prior(v)) {
-    const Manifest& manifest = *at(v).manifest;
-    for (const Part& part : manifest.added | std::views::reverse) {
-      if (!removed.contains(part.id)) parts.push_back(&part);
-    }
-    if (manifest.removes_all || v == first_) break;
-    removed.insert(manifest.removed.begin(), manifest.removed.end());
-  }
-  std::ranges::reverse(parts);
-  return parts;
-}
-
-std::shared_ptr<const Snapshot> History::recent_snapshot(Version version) const {
-  const std::lock_guard lock(mutex_);
-  for (const auto& recent : recent_snapshots_) {
-    if (recent->commit.version == version) return recent;
+std::shared_ptr<const Snapshot> History::recent(Version version, bool as_committed) const {
+  for (const auto& each : recent_snapshots_) {
+    if (each->commit.version == version && !each->earlier_files == as_committed) return each;
   }
   return nullptr;
 }
 
-std::shared_ptr<const Snapshot> History::snapshot(Version version) const {
-  const std::lock_guard one_at_a_time(replaying_);  // The next in line finds this one's result.
-  if (auto recent = recent_snapshot(version)) return recent;
-  auto snapshot = std::make_shared<Snapshot>(Snapshot{commit(version), layout(version)});
-  const std::lock_guard lock(mutex_);
-  snapshot->parts_by_id = snapshot->parts = parts_at(version);
-  std::ranges::sort(snapshot->parts_by_id, {}, id_of);
+std::shared_ptr<const Snapshot> History::remembered(Snapshot snapshot) const {
+  for (const RowSet& set : snapshot.sets) {
+    for (const Part& part : set.parts()) snapshot.parts.push_back(&part);
+  }
   if (recent_snapshots_.size() == snapshots_kept) recent_snapshots_.pop_front();
-  recent_snapshots_.push_back(snapshot);
-  return snapshot;
+  return recent_snapshots_.emplace_back(std::make_shared<Snapshot>(std::move(snapshot)));
+}
+
+std::shared_ptr<const Snapshot> History::recent_snapshot(Version version) const {
+  const std::lock_guard lock(mutex_);
+  return recent(version, true);
+}
+
+std::shared_ptr<const Snapshot> History::snapshot(Version version) const {
+  const auto its_layout = layout(version);
+  const std::lock_guard lock(mutex_);
+  if (auto known = recent(version, true)) return known;
+  return remembered({at(version).commit, its_layout, stays_.committed_at(version)});
+}
+
+std::shared_ptr<const Snapshot> History::readable(Version version) const {
+  auto committed = snapshot(version);
+  const std::lock_guard lock(mutex_);
+  if (stays_.last_replacement() <= version) return committed;
+  if (auto known = recent(version, false)) return known;
+  std::vector<RowSet> sets = stays_.serving(version);
+  if (std::ranges::equal(sets, committed->sets, {}, &RowSet::id, &RowSet::id)) return committed;
+  return remembered({committed->commit, committed->layout, std::move(sets), {}, committed});
 }
 
 std::shared_ptr<const Snapshot> History::outline(Version version) const {
@@ -163,15 +174,13 @@ Checkpoint History::checkpoint(Version version) const {
     }
   }
   const std::lock_guard lock(mutex_);
-  for (const Part* part : parts_at(version)) state->added.push_back(*part);
+  for (const RowSet& set : stays_.committed_at(version)) set.add_to(*state);
   return {{last, std::move(state)}};
 }
 
 std::optional<KeptPart> History::find(PartId part) const {
   const std::lock_guard lock(mutex_);
-  const auto found = parts_.find(part);
-  if (found == parts_.end()) return std::nullopt;
-  return found->second;
+  return stays_.find_part(part);
 }
 
 const Part& History::part(PartId id) const {
@@ -180,32 +189,63 @@ const Part& History::part(PartId id) const {
   return *kept->part;
 }
 
-std::set<PartId> History::ids_between(Version from, Version to) const {
-  std::set<PartId> ids;
-  from = std::max(from, first_);
-  if (from > to) return ids;
-  for (const Part* part : parts_at(from)) ids.insert(part->id);
-  for (Version v = next(from); v <= to; v = next(v)) {
-    for (const Part& part : at(v).manifest->added) ids.insert(part.id);
-  }
-  return ids;
-}
-
 std::vector<KeptPart> History::parts_needed_by(const Commit& head) const {
   const std::lock_guard lock(mutex_);
-  std::vector<KeptPart> parts;
-  for (const PartId id : ids_between(head.oldest, head.version)) parts.push_back(parts_.at(id));
-  return parts;
+  return stays_.parts_serving(head.oldest, head.version);
 }
 
 std::vector<KeptPart> History::parts_needed_only_before(Version version) const {
   const std::lock_guard lock(mutex_);
-  const std::set<PartId> needed = ids_between(version, entries_.back().commit.version);
-  std::vector<KeptPart> parts;
-  for (const auto& [id, part] : parts_) {
-    if (!needed.contains(id)) parts.push_back(part);
-  }
+  std::vector<KeptPart> parts = stays_.all_parts();
+  std::erase_if(parts,
+                [&](KeptPart kept) { return stays_.serves_any_from(kept.part->id, version); });
   return parts;
+}
+
+std::vector<KeptPart> History::all_parts() const {
+  const std::lock_guard lock(mutex_);
+  return stays_.all_parts();
+}
+
+bool History::is_needed(PartId part) const {
+  const std::lock_guard lock(mutex_);
+  return stays_.serves_any_from(part, entries_.back().commit.oldest);
+}
+
+std::vector<ReplacedPart> History::replaced_parts(Version after) const {
+  const std::lock_guard lock(mutex_);
+  return stays_.replaced_parts(after, entries_.back().commit.oldest);
+}
+
+Version History::last_replacement() const {
+  const std::lock_guard lock(mutex_);
+  return stays_.last_replacement();
+}
+
+std::uint64_t History::kept_bytes_after(const Manifest& next_commit) const {
+  const std::lock_guard lock(mutex_);
+  const Commit& last = entries_.back().commit;
+  Stays after = stays_;
+  after.apply(next_commit, next(last.version));
+  return first_copy_bytes(after.parts_serving(last.oldest, next(last.version)));
+}
+
+std::optional<std::pair<RowSet, const Part*>> History::find_serving(PartId part,
+                                                                    Version version) const {
+  const std::lock_guard lock(mutex_);
+  return stays_.find_serving(part, version);
+}
+
+RowSet History::row_set(PartId id) const {
+  const std::lock_guard lock(mutex_);
+  const auto set = stays_.find_set(id);
+  if (!set) fail(Code::not_found, "part {} is in no version that is still here", id.hex());
+  return *set;
+}
+
+std::vector<SegmentRef> History::segments_with(PartId part) const {
+  const std::lock_guard lock(mutex_);
+  return stays_.segments_with(part);
 }
 
 bool History::has_parts_of(TransactionId transaction) const {

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "runtime/meta/catalog/records.hpp"
+#include "runtime/meta/catalog/stays.hpp"
 
 namespace hh {
 
@@ -16,16 +16,16 @@ namespace hh {
 struct Snapshot {
   Commit commit;
   std::shared_ptr<const Layout> layout;
-  std::vector<const Part*> parts;        // In the order of their commits.
-  std::vector<const Part*> parts_by_id;  // The same, for find().
+  std::vector<RowSet> sets;        // In the order of their commits.
+  std::vector<const Part*> parts;  // They have each row once: of a segment, the first key's runs.
+  // Null unless compactions have since replaced some of its files. `sets` then has their
+  // successors.
+  std::shared_ptr<const Snapshot> earlier_files;
 
-  const Part* find(PartId id) const;
-};
-
-// A part that some version of a History has, and the first such version.
-struct KeptPart {
-  const Part* part = nullptr;
-  Version version{};
+  const Snapshot& as_committed() const { return earlier_files ? *earlier_files : *this; }
+  bool has_later_rows(const RowSet& set) const { return set.origins.last > commit.version; }
+  // The rows and bytes in each bucket of a key.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> bucket_sizes(std::size_t key) const;
 };
 
 // A table's versions, from the first or from a checkpoint. It only grows, and an append costs the
@@ -42,10 +42,11 @@ class History {
   void append(Entry entry);
 
   // `version` is at most newest(). These throw `not_found` if it is before first().
-  std::shared_ptr<const Snapshot> snapshot(Version version) const;  // It may replay all manifests.
-  std::shared_ptr<const Snapshot> recent_snapshot(
-      Version version) const;                                      // Null if it would have to.
-  std::shared_ptr<const Snapshot> outline(Version version) const;  // A snapshot without its parts.
+  // As it was committed, which is for work that has held the version since it was current.
+  std::shared_ptr<const Snapshot> snapshot(Version version) const;
+  std::shared_ptr<const Snapshot> recent_snapshot(Version version) const;  // Null if that is slow.
+  std::shared_ptr<const Snapshot> readable(Version version) const;  // From the files that are kept.
+  std::shared_ptr<const Snapshot> outline(Version version) const;   // A snapshot without its parts.
   std::shared_ptr<const Layout> layout(Version version) const;
   AnnotationsRef annotations(Version version) const;
   Commit commit(Version version) const;
@@ -57,6 +58,14 @@ class History {
   const Part& part(PartId id) const;                                // Throws `not_found`.
   std::vector<KeptPart> parts_needed_by(const Commit& head) const;  // By its retained versions.
   std::vector<KeptPart> parts_needed_only_before(Version version) const;
+  std::vector<KeptPart> all_parts() const;
+  bool is_needed(PartId part) const;  // By a version that has not expired.
+  std::vector<ReplacedPart> replaced_parts(Version after) const;
+  Version last_replacement() const;
+  std::uint64_t kept_bytes_after(const Manifest& next_commit) const;  // Of one copy.
+  std::optional<std::pair<RowSet, const Part*>> find_serving(PartId part, Version version) const;
+  RowSet row_set(PartId id) const;  // Throws `not_found`.
+  std::vector<SegmentRef> segments_with(PartId part) const;
   bool has_parts_of(TransactionId transaction) const;
 
   // Of the commits after the checkpoint.
@@ -66,14 +75,13 @@ class History {
  private:
   const Entry& at(Version version) const;
   void add(Entry entry);
-  std::vector<const Part*> parts_at(Version version) const;
-  std::set<PartId> ids_between(Version from, Version to) const;
+  std::shared_ptr<const Snapshot> recent(Version version, bool as_committed) const;
+  std::shared_ptr<const Snapshot> remembered(Snapshot snapshot) const;
 
   const Version first_{1};
-  mutable std::mutex replaying_;
   mutable std::mutex mutex_;
   std::deque<Entry> entries_;
-  std::map<PartId, KeptPart> parts_;
+  Stays stays_;
   std::set<TransactionId> with_parts_;
   std::map<TransactionId, Version> by_transaction_;
   Receipts receipts_;  // The newest version's.

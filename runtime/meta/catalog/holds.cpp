@@ -23,10 +23,19 @@ Holds::Hold Holds::resume(TableId table, Version version) {
   return hold_for(held_.emplace(table, version));
 }
 
+Version Holds::oldest_before(TableId table, Version bound) {
+  const std::lock_guard lock(mutex_);
+  return oldest_held(table, bound);
+}
+
+Version Holds::oldest_held(TableId table, Version bound) const {
+  const auto oldest = held_.lower_bound({table, Version{}});
+  return oldest != held_.end() && oldest->first == table ? std::min(bound, oldest->second) : bound;
+}
+
 Version Holds::give_up_before(TableId table, Version expired) {
   const std::lock_guard lock(mutex_);
-  const auto oldest = held_.lower_bound({table, Version{}});
-  if (oldest != held_.end() && oldest->first == table) expired = std::min(expired, oldest->second);
+  expired = oldest_held(table, expired);
   Version& limit = given_up_before_[table];
   limit = std::max(limit, expired);
   return expired;

@@ -20,6 +20,8 @@ class Holds : public std::enable_shared_from_this<Holds> {
   // For a read that began elsewhere. It may come too late to keep the version.
   Hold resume(TableId table, Version version);
 
+  Version oldest_before(TableId table, Version bound);  // `bound` if none is held before it.
+
   // The oldest version that is held, or `expired` if that is older. None before the answer can be
   // taken from now on.
   Version give_up_before(TableId table, Version expired);
@@ -27,6 +29,7 @@ class Holds : public std::enable_shared_from_this<Holds> {
  private:
   using Held = std::multiset<std::pair<TableId, Version>>;
   Hold hold_for(Held::iterator entry);
+  Version oldest_held(TableId table, Version bound) const;
 
   std::mutex mutex_;
   Held held_;

@@ -25,7 +25,8 @@ std::vector<Member> ClusterView::live_members() const {
 }
 
 Future<> Membership::join(Member self) {
-  return change([self = std::move(self)](const Ring& ring) { return ring.with(self); });
+  if (!self.zone.empty()) co_await require_upgraded_nodes("a node with a zone");
+  co_await change([&](const Ring& ring) { return ring.with(self); });
 }
 
 Future<> Membership::change(std::function<Ring(const Ring&)> edit) {

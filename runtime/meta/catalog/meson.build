@@ -3,6 +3,6 @@ catalog = declare_dependency(dependencies: needs, link_with: static_library('cat
   'annotations.cpp', 'catalog.cpp', 'cluster_clock.cpp', 'committer.cpp', 'contact.cpp',
   'copy_notes.cpp', 'data_folder.cpp', 'envelope.cpp', 'history.cpp', 'holds.cpp', 'joining.cpp',
   'membership.cpp', 'metadata_exchange.cpp', 'metadata_store.cpp', 'node.cpp', 'permissions.cpp',
-  'receipt.cpp', 'records.cpp', 'recovery.cpp', 'sources.cpp',
+  'receipt.cpp', 'records.cpp', 'recovery.cpp', 'sources.cpp', 'stays.cpp',
   'witnesses.cpp', 'zookeeper_layout.cpp',
   dependencies: needs, cpp_pch: '../../../pch/runtime.hpp'))

@@ -49,6 +49,12 @@ void Manifest::change_ids(const Receipts& before, const Receipts& after) {
   }
 }
 
+std::uint32_t Manifest::format() const {
+  const bool has_boxes =
+      std::ranges::any_of(added, [](const Part& part) { return !part.box.grid.empty(); });
+  return has_boxes || !segments.empty() || replaces_from != Version{} ? 2 : 1;
+}
+
 Receipt Entry::receipt() const {
   // A checkpoint has its own commit's among the others.
   const auto own =
@@ -67,13 +73,13 @@ Receipt Entry::receipt() const {
           .created = commit.change == Change::CREATE};
 }
 
-void check_version(const TableName& name, Version current, std::optional<Version> wanted) {
-  if (!wanted || *wanted == current) return;
+void check_version(const TableName& name, const Commit& current, std::optional<Version> wanted) {
+  if (!wanted || (*wanted <= current.version && *wanted >= current.last_asked_for())) return;
   const auto state = [](Version version) {
     return version == Version{} ? "absent" : fmt::format("at version {}", raw(version));
   };
   fail(Code::conflict, "table {} is {}, not {}; nothing was committed", in_quotes(name.full()),
-       state(current), state(*wanted));
+       state(current.version), state(*wanted));
 }
 
 void Commit::check_writable() const {
@@ -96,20 +102,8 @@ std::string_view role_name(TableRole role) {
   return role == TableRole::DEMOTED ? "demoted" : "replica";
 }
 
-std::uint64_t total_rows(const std::vector<Part>& parts) {
-  std::uint64_t rows = 0;
-  for (const Part& part : parts) rows += part.rows;
-  return rows;
-}
-
-std::uint64_t total_bytes(const std::vector<Part>& parts) {
-  std::uint64_t bytes = 0;
-  for (const Part& part : parts) bytes += part.bytes;
-  return bytes;
-}
-
 Bytes seal(const Manifest& manifest) {
-  return seal<schema::Manifest>([&](schema::Manifest::Builder out) {
+  const auto fill = [&](schema::Manifest::Builder out) {
     encode(manifest.table, out.initTable());
     encode(manifest.transaction, out.initTransaction());
     if (manifest.layout) encode(*manifest.layout, out.initLayout());
@@ -123,7 +117,10 @@ Bytes seal(const Manifest& manifest) {
     encode_all(manifest.ids_added, out.initIdsAdded(manifest.ids_added.size()));
     auto ids = out.initIdsRemoved(manifest.ids_removed.size());
     for (unsigned i = 0; i < ids.size(); ++i) ids.set(i, manifest.ids_removed[i]);
-  });
+    encode_all(manifest.segments, out.initSegments(manifest.segments.size()));
+    out.setReplacesFrom(raw(manifest.replaces_from));
+  };
+  return seal<schema::Manifest>(fill, manifest.format());
 }
 
 Manifest unseal_manifest(const Bytes& envelope) {
@@ -137,6 +134,8 @@ Manifest unseal_manifest(const Bytes& envelope) {
                     .input_digest = text_of(in.getInputDigest()),
                     .rows_digest = text_of(in.getRowsDigest()),
                     .ids_added = decode_all(in.getIdsAdded()),
+                    .segments = decode_all(in.getSegments()),
+                    .replaces_from = Version{in.getReplacesFrom()},
                     .crc = envelope_crc(envelope)};
   for (const auto id : in.getIdsRemoved()) manifest.ids_removed.push_back(text_of(id));
   if (in.hasLayout()) manifest.layout = std::make_shared<Layout>(decode(in.getLayout()));
@@ -155,14 +154,16 @@ Commit unseal_commit(const Bytes& envelope) {
 }
 
 Bytes seal(const Checkpoint& checkpoint) {
-  return seal<schema::Checkpoint>([&](schema::Checkpoint::Builder out) {
-    const Manifest& state = *checkpoint.state.manifest;
+  const Manifest& state = *checkpoint.state.manifest;
+  const auto fill = [&](schema::Checkpoint::Builder out) {
     encode(checkpoint.state.commit, out.initCommit());
     encode(*state.layout, out.initLayout());
     if (state.annotations) encode(*state.annotations, out.initAnnotations());
     encode_all(state.added, out.initParts(state.added.size()));
     encode_all(state.ids_added, out.initReceipts(state.ids_added.size()));
-  });
+    encode_all(state.segments, out.initSegments(state.segments.size()));
+  };
+  return seal<schema::Checkpoint>(fill, state.format());
 }
 
 Checkpoint unseal_checkpoint(const Bytes& envelope) {
@@ -175,13 +176,17 @@ Checkpoint unseal_checkpoint(const Bytes& envelope) {
                .layout = std::make_shared<Layout>(decode(in.getLayout())),
                .added = decode_all(in.getParts()),
                .annotations = std::make_shared<Annotations>(decode(in.getAnnotations())),
-               .ids_added = decode_all(in.getReceipts())});
+               .ids_added = decode_all(in.getReceipts()),
+               .segments = decode_all(in.getSegments())});
   for (const auto publish : in.getPublishes()) state->ids_added.push_back(receipt_of(publish));
   return {{commit, state}};
 }
 
 Bytes seal(const Ring& ring) {
-  return seal<schema::Ring>([&](schema::Ring::Builder out) { encode(ring, out); });
+  const bool has_zones =
+      std::ranges::any_of(ring.members, [](const Member& member) { return !member.zone.empty(); });
+  return seal<schema::Ring>([&](schema::Ring::Builder out) { encode(ring, out); },
+                            has_zones ? 2 : 1);
 }
 
 Ring unseal_ring(const Bytes& envelope) { return decode(unseal<schema::Ring>(envelope).get()); }
@@ -217,6 +222,7 @@ void encode(const Commit& commit, schema::Commit::Builder out) {
   if (!commit.user.empty()) out.setUser(commit.user);
   out.setContentVersion(raw(commit.content_version));
   out.setLatestMs(commit.latest_ms);
+  out.setUpkeepVersions(commit.upkeep_versions);
   if (commit.origin != Origin{}) encode_origin(commit.origin, out.initOrigin());
 }
 
@@ -250,7 +256,8 @@ Commit decode(schema::Commit::Reader in) {
           .origin = decode_origin(in.getOrigin()),
           .user = text_of(in.getUser()),
           .content_version = Version{in.getContentVersion()},
-          .latest_ms = in.getLatestMs()};
+          .latest_ms = in.getLatestMs(),
+          .upkeep_versions = in.getUpkeepVersions()};
 }
 
 void encode(const Member& member, schema::Member::Builder out) {
@@ -259,11 +266,12 @@ void encode(const Member& member, schema::Member::Builder out) {
   out.setWeight(member.weight);
   out.setAddress(member.address);
   out.setUrl(member.url);
+  if (!member.zone.empty()) out.setZone(member.zone);
 }
 
 Member decode(schema::Member::Reader in) {
   return {decode_id<NodeId>(in.getId()), text_of(in.getName()), in.getWeight(),
-          text_of(in.getAddress()), text_of(in.getUrl())};
+          text_of(in.getAddress()),      text_of(in.getUrl()),  text_of(in.getZone())};
 }
 
 void encode(const Ring& ring, schema::Ring::Builder out) {

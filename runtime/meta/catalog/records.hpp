@@ -29,9 +29,12 @@ struct Manifest {
   std::string rows_digest;
   std::vector<Receipt> ids_added;
   std::vector<std::string> ids_removed;
+  std::vector<SegmentRef> segments;
+  Version replaces_from{};
   std::uint32_t crc = 0;  // Its envelope's; set when it is unsealed.
 
   void change_ids(const Receipts& before, const Receipts& after);
+  std::uint32_t format() const;  // The oldest that can express it.
 };
 
 struct TableSettings {
@@ -91,6 +94,7 @@ struct Commit {
   std::string user;
   Version content_version{};
   std::int64_t latest_ms = 0;
+  std::uint64_t upkeep_versions = 0;
 
   TableId lineage() const { return origin.lineage ? origin.lineage : table; }
   bool is_replica() const { return origin.role == TableRole::REPLICA; }
@@ -102,6 +106,12 @@ struct Commit {
   Version last_change_of_content() const {
     return is_from_first_release() ? version : content_version;
   }
+  // A copy of another table takes that one's changes part by part, for as long as it is untouched.
+  bool is_untouched_copy() const { return origin.role != TableRole::PRIMARY || origin.event != 0; }
+  bool is_compacted_in_background() const {
+    return settings.auto_compact && !is_dropped() && !is_untouched_copy();
+  }
+  Version last_asked_for() const { return Version{raw(version) - upkeep_versions}; }
   void check_writable() const;  // Throws `forbidden` unless it is a primary.
   bool is_dropped() const { return change == Change::DROP || change == Change::PURGE; }
   bool is_live_as(const TableName& other) const { return !is_dropped() && name.matches(other); }
@@ -127,13 +137,12 @@ struct Metadata {
 
 constexpr Version next(Version version) { return Version{raw(version) + 1}; }
 constexpr Version prior(Version version) { return Version{raw(version) - 1}; }
-// Throws `conflict` unless a table is at the version `wanted`, if any. 0 stands for no table.
-void check_version(const TableName& name, Version current, std::optional<Version> wanted);
+// Throws `conflict` unless a table is at the version `wanted`, if any, or has had only the nodes'
+// own upkeep since. Version 0 stands for no table.
+void check_version(const TableName& name, const Commit& current, std::optional<Version> wanted);
 // Throws `invalid` if a new table would get the name, not clean, of a dropped one.
 void check_fit_for_new_table(const TableName& name);
 std::string_view role_name(TableRole role);
-std::uint64_t total_rows(const std::vector<Part>& parts);
-std::uint64_t total_bytes(const std::vector<Part>& parts);
 
 Bytes seal(const Manifest& manifest);
 Bytes seal(const Commit& commit);

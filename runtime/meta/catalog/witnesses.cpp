@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/meta/catalog/envelope.hpp"
 #include "runtime/meta/catalog/zookeeper_layout.hpp"
 
 namespace hh {
@@ -91,6 +92,7 @@ std::vector<Future<Answer<wire::Ping>>> ping_each(const Node& node,
 void answer_ping(const Node& node, wire::Ping::Reader in, wire::Ping::Reply::Builder out) {
   out.setLastEvent(node.counters->last_event);
   out.setCores(node.env.cores);
+  out.setFormat(metadata_format);
   out.setWallMs(node.env.clock.wall_ms());
   out.setDirectoryRevision(node.access->directory()->revision);
   out.setInTouch(node.contact->is_in_touch(node.env.clock.now()));

@@ -23,9 +23,13 @@ std::optional<StateChanges> changes_since(const History& history, const Commit& 
       return std::nullopt;
     if (entry.commit.primarys_event() <= event) return changes;
     if (v == history.first() || entry.manifest->removes_all) return std::nullopt;
-    for (const Part& part : entry.manifest->added) changes.added.insert(part.id_in_images());
-    for (const PartId id : entry.manifest->removed)
-      changes.removed.insert(history.part(id).id_in_images());
+    for (const RowSet& set : sets_added_by(*entry.manifest)) {
+      for (const Part& part : set.parts()) changes.added.insert(part.id_in_images());
+    }
+    for (const PartId id : entry.manifest->removed) {
+      const RowSet set = history.row_set(id);
+      for (const Part& part : set.parts()) changes.removed.insert(part.id_in_images());
+    }
     changes.ids.insert(entry.manifest->publish_id);
     for (const Receipt& receipt : entry.manifest->ids_added) changes.ids.insert(receipt.id);
     changes.ids.insert(entry.manifest->ids_removed.begin(), entry.manifest->ids_removed.end());
@@ -55,8 +59,8 @@ std::string_view contents_name(Image::Contents contents) {
   return contents == Image::Contents::changes ? "changes" : "metadata";
 }
 
-Image image_of(const History& history, const Snapshot& version, ClusterId own_cluster,
-               std::optional<std::uint64_t> since) {
+Image image_of(const History& history, const Snapshot& version, std::vector<Part> parts,
+               ClusterId own_cluster, std::optional<std::uint64_t> since) {
   const Commit& commit = version.commit;
   Image image{.table = commit.name,
               .version = commit.version,
@@ -71,13 +75,14 @@ Image image_of(const History& history, const Snapshot& version, ClusterId own_cl
               .layout = *version.layout,
               .settings = commit.settings,
               .annotations = *history.annotations(commit.version)};
-  auto changes = since ? changes_since(history, commit, *since) : std::nullopt;
+  auto changes =
+      since && !version.earlier_files ? changes_since(history, commit, *since) : std::nullopt;
   std::set<PartId> all;
-  for (const Part* stored : version.parts) {
-    const PartId id = *all.insert(stored->id_in_images()).first;
+  for (Part& stored : parts) {
+    const PartId id = *all.insert(stored.id_in_images()).first;
     if (changes) changes->removed.erase(id);
     if (changes && !changes->added.contains(id)) continue;
-    Part& part = image.parts.emplace_back(*stored);
+    Part& part = image.parts.emplace_back(std::move(stored));
     part.id = id;
     part.original = {};
     part.transaction = {};

@@ -41,10 +41,10 @@ struct Image {
 
 std::string_view contents_name(Image::Contents contents);
 
-// With `since`, only the changes after that event, if the history can tell them. They apply to the
-// state at that event and to any later one.
-Image image_of(const History& history, const Snapshot& version, ClusterId own_cluster,
-               std::optional<std::uint64_t> since);
+// `parts` have each of the version's rows once. With `since`, only the changes after that event, if
+// the history can tell them. They apply to the state at that event and to any later one.
+Image image_of(const History& history, const Snapshot& version, std::vector<Part> parts,
+               ClusterId own_cluster, std::optional<std::uint64_t> since);
 
 // The ids of the parts that a table with `present` has after taking it. Nothing if it holds changes
 // to another state.

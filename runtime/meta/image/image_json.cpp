@@ -14,7 +14,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::uint64_t image_format = 1;
+// Format 2 adds parts that span buckets. An image that has none is written as format 1.
+constexpr std::uint64_t image_format = 2;
 constexpr int max_metadata_depth = 63;
 constexpr std::uint64_t max_tail_bytes = 256 * mib;
 
@@ -141,6 +142,18 @@ Image::Contents contents_in(const std::string& name) {
   fail(Code::invalid, "contents is all, changes or metadata, not {}", in_quotes(name));
 }
 
+Box box_in(const json& grid, const Cell& cell, const Layout& layout) {
+  Sides sides;
+  for (const json& side : grid) sides.push_back(number_in<std::uint32_t>(side));
+  bool fits = sides.size() == cell.size();
+  for (std::size_t k = 0; fits && k < sides.size(); ++k) {
+    fits = std::has_single_bit(sides[k]) && sides[k] <= layout.keys[k].sharding.buckets() &&
+           raw(cell[k]) < sides[k];
+  }
+  if (!fits) fail(Code::invalid, "its grid does not fit its cell and the table's buckets");
+  return Box::in_grid(layout, cell, std::move(sides));
+}
+
 template <class Read>
 auto reading(std::string_view what, Read read) {
   try {
@@ -156,16 +169,18 @@ auto reading(std::string_view what, Read read) {
 }  // namespace
 
 json part_json(const Part& part) {
-  return {{"id", part.id.hex()},
-          {"cell", part.cell},
-          {"rows", part.rows},
-          {"bytes", part.bytes},
-          {"blocks", part.blocks},
-          {"tail_offset", part.tail_offset},
-          {"tail_crc", part.tail_crc},
-          {"stats", arrow::util::base64_encode(part.stats.encoded().view())},
-          {"compacted", part.compacted},
-          {"sorted_by", part.sorted_by}};
+  json out{{"id", part.id.hex()},
+           {"cell", part.box.cell},
+           {"rows", part.rows},
+           {"bytes", part.bytes},
+           {"blocks", part.blocks},
+           {"tail_offset", part.tail_offset},
+           {"tail_crc", part.tail_crc},
+           {"stats", arrow::util::base64_encode(part.stats.encoded().view())},
+           {"compacted", part.compacted},
+           {"sorted_by", part.sorted_by}};
+  if (!part.box.grid.empty()) out["grid"] = part.box.grid;
+  return out;
 }
 
 Part part_from(const json& in, const Layout& layout) {
@@ -180,14 +195,15 @@ Part part_from(const json& in, const Layout& layout) {
                   Bytes::copy_of(arrow::util::base64_decode(in.at("stats").get<std::string>()))),
               .compacted = in.at("compacted")};
     for (const json& bucket : list_in(in, "cell"))
-      part.cell.push_back(Bucket{number_in<std::uint16_t>(bucket)});
+      part.box.cell.push_back(Bucket{number_in<std::uint16_t>(bucket)});
     for (const json& id : list_in(in, "sorted_by"))
       part.sorted_by.push_back(ColumnId{number_in<std::int32_t>(id)});
     const auto fits = [](Bucket bucket, const Key& key) {
       return raw(bucket) < key.sharding.buckets();
     };
-    if (!std::ranges::equal(part.cell, layout.keys, fits))
+    if (!std::ranges::equal(part.box.cell, layout.keys, fits))
       fail(Code::invalid, "its cell is not one of the table's");
+    if (in.contains("grid")) part.box = box_in(list_in(in, "grid"), part.box.cell, layout);
     if (part.tail_offset > part.bytes || part.tail().size > max_tail_bytes || part.blocks == 0)
       fail(Code::invalid, "its sizes cannot be a part's");
     // Reading them now keeps damaged statistics from failing queries later.
@@ -238,7 +254,9 @@ Receipts receipts_from(const json& in) {
 }
 
 json image_json(const Image& image, PartDetail detail) {
-  json out{{"format", image_format},
+  const bool has_boxes =
+      std::ranges::any_of(image.parts, [](const Part& part) { return !part.box.grid.empty(); });
+  json out{{"format", has_boxes ? image_format : 1},
            {"table", image.table.full()},
            {"version", raw(image.version)},
            {"time", format_time(image.time_ms)},

@@ -12,21 +12,9 @@
 namespace hh {
 namespace {
 
-// Small cells make small parts, which are slow to scan.
-constexpr std::uint64_t comfortable_cells = 256;
-constexpr std::uint64_t tolerable_cells = 4096;
-
-// For each of `free_keys`, beside other keys that make `fixed_cells`.
-std::uint32_t default_buckets(std::size_t nodes, std::size_t free_keys, std::uint64_t fixed_cells) {
-  const auto fits = [&](std::uint64_t buckets, std::uint64_t limit) {
-    std::uint64_t cells = fixed_cells;
-    for (std::size_t k = 0; k < free_keys; ++k) cells *= buckets;
-    return cells <= limit;
-  };
-  std::uint32_t buckets = std::bit_ceil(static_cast<std::uint32_t>(nodes));
-  if (fits(std::uint64_t{2} * buckets, comfortable_cells)) return 2 * buckets;
-  while (buckets > 1 && !fits(buckets, tolerable_cells)) buckets /= 2;
-  return buckets;
+// Two or more a node, so that the shares are nearly even for any number of nodes.
+std::uint32_t default_buckets(std::size_t nodes) {
+  return std::min(2 * std::bit_ceil(static_cast<std::uint32_t>(nodes)), max_buckets);
 }
 
 std::vector<ColumnId> key_columns(const Schema& schema, const std::vector<std::string>& names) {
@@ -119,14 +107,7 @@ std::uint32_t choose_replicas(const LayoutRequest& request, std::size_t nodes) {
 }
 
 std::vector<Key> hashed_keys(const std::vector<KeyWish>& wishes, std::size_t nodes) {
-  std::size_t free_keys = wishes.size();
-  std::uint64_t fixed_cells = 1;
-  for (const KeyWish& wish : wishes) {
-    if (wish.like == nullptr) continue;
-    --free_keys;
-    fixed_cells *= wish.like->buckets();
-  }
-  const std::uint32_t buckets = default_buckets(nodes, free_keys, fixed_cells);
+  const std::uint32_t buckets = default_buckets(nodes);
   std::vector<Key> keys;
   keys.reserve(wishes.size());
   for (const KeyWish& wish : wishes) {
@@ -186,9 +167,7 @@ LayoutChoice choose_layout(const Schema& schema, const LayoutRequest& request, c
   return {std::move(layout), std::move(notes)};
 }
 
-std::uint32_t buckets_for_one_key(const Ring& ring) {
-  return default_buckets(ring.members.size(), 1, 1);
-}
+std::uint32_t buckets_for_one_key(const Ring& ring) { return default_buckets(ring.members.size()); }
 
 void check_same_layout(const Layout& existing, const LayoutRequest& request) {
   std::vector<ColumnId> keys;
@@ -227,13 +206,11 @@ std::optional<std::string> reshard_advice(const Layout& layout, const Ring& ring
   const auto key =
       std::ranges::min_element(layout.keys, {}, [](const Key& k) { return k.sharding.buckets(); });
   if (key == layout.keys.end() || key->sharding.buckets() >= nodes) return std::nullopt;
-  const std::uint32_t buckets = default_buckets(nodes, layout.keys.size(), 1);
   return fmt::format(
       "key {} has fewer buckets ({}) than the cluster has nodes ({}), so some nodes own none of "
-      "it; {} would use them all",
+      "it; `hh reshard` with --buckets {} would use them all",
       in_quotes(layout.schema.column(key->column).name), key->sharding.buckets(), nodes,
-      buckets >= nodes ? fmt::format("`hh reshard` with --buckets {}", buckets)
-                       : "`hh reshard` with fewer keys, and so more buckets for each,");
+      default_buckets(nodes));
 }
 
 Schema key_columns(const Schema& schema, const LayoutRequest& request) {

@@ -29,21 +29,16 @@ std::string percent(double share) {
 
 std::map<NodeId, std::uint64_t> rows_per_node(const Layout& layout, const Ring& ring,
                                               const std::vector<KeySample>& samples) {
-  std::vector<std::uint64_t> rows_of_cell(layout.cell_count());
+  std::map<Cell, std::uint64_t> rows_of_cell;
   for (std::size_t row = 0; row < samples.front().hashes().size(); ++row) {
-    CellIndex cell = 0;
-    for (std::size_t k = 0; k < samples.size(); ++k) {
-      const ShardingTable& table = layout.keys[k].sharding;
-      cell = cell * table.buckets() + raw(table.bucket_of_hash(samples[k].hashes()[row]));
-    }
+    Cell cell;
+    for (std::size_t k = 0; k < samples.size(); ++k)
+      cell.push_back(layout.keys[k].sharding.bucket_of_hash(samples[k].hashes()[row]));
     ++rows_of_cell[cell];
   }
   std::map<NodeId, std::uint64_t> rows;
-  for (CellIndex cell = 0; cell < rows_of_cell.size(); ++cell) {
-    if (rows_of_cell[cell] == 0) continue;
-    for (const NodeId node : wanted_nodes(ring, layout, layout.cell_at(cell), {})) {
-      rows[node] += rows_of_cell[cell];
-    }
+  for (const auto& [cell, count] : rows_of_cell) {
+    for (const NodeId node : wanted_nodes(ring, layout, {.box = {cell}})) rows[node] += count;
   }
   return rows;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <tuple>
 
 #include "runtime/base/error.hpp"
@@ -38,10 +39,10 @@ std::uint64_t negative_log2(std::uint64_t draw) {
   return (static_cast<std::uint64_t>(zeros + 1) << 32) - log2_steps[step] - (rise * within >> 32);
 }
 
-std::uint64_t seed_of(const Cell& cell, PartId part) {
-  if (cell.empty()) return stir(stir(part.high) ^ part.low);
+std::uint64_t seed_of(const Box& box, PartId part) {
+  if (box.cell.empty() || !box.grid.empty()) return stir(stir(part.high) ^ part.low);
   std::uint64_t seed = 0;
-  for (const Bucket bucket : cell) seed = stir(seed ^ raw(bucket));
+  for (const Bucket bucket : box.cell) seed = stir(seed ^ raw(bucket));
   return seed;
 }
 
@@ -68,46 +69,88 @@ void add_by_rendezvous(const Ring& ring, std::uint64_t seed, const std::set<Node
   for (auto draw = draws.begin(); draw != end; ++draw) nodes.push_back(std::get<NodeId>(*draw));
 }
 
-std::vector<NodeId> best_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
-                               PartId part, const std::set<NodeId>* live, std::size_t count) {
-  if (cell.size() != layout.keys.size()) {
-    fail(Code::invalid, "a cell has {} buckets for {} keys", cell.size(), layout.keys.size());
+bool has_zones(const Ring& ring) {
+  return std::ranges::any_of(
+      ring.members, [&](const Member& member) { return member.zone != ring.members.front().zone; });
+}
+
+// Moves the first node of each zone to the front.
+void spread_over_zones(const Ring& ring, std::vector<NodeId>& nodes) {
+  std::map<NodeId, std::string_view> zone_of;
+  for (const Member& member : ring.members) zone_of[member.id] = member.zone;
+  std::set<std::string_view> seen;
+  std::vector<NodeId> leaders;
+  std::vector<NodeId> others;
+  for (const NodeId node : nodes)
+    (seen.insert(zone_of[node]).second ? leaders : others).push_back(node);
+  nodes = std::move(leaders);
+  nodes.insert(nodes.end(), others.begin(), others.end());
+}
+
+std::vector<NodeId> best_nodes(const Ring& ring, const Layout& layout, const Part& part,
+                               const std::set<NodeId>* live, std::size_t count) {
+  const Box& box = part.box;
+  if (box.cell.size() != layout.keys.size()) {
+    fail(Code::invalid, "a cell has {} buckets for {} keys", box.cell.size(), layout.keys.size());
   }
-  count = std::min(count, ring.members.size());
+  const bool zoned = has_zones(ring);
+  const std::size_t ranked = zoned ? ring.members.size() : std::min(count, ring.members.size());
   std::vector<NodeId> nodes;
-  nodes.reserve(count);
-  for (std::size_t k = 0; k < cell.size() && nodes.size() < count; ++k) {
-    const NodeId owner = ring.owner(layout.keys[k].sharding.buckets(), cell[k]).id;
+  for (std::size_t k = 0; k < box.cell.size() && nodes.size() < ranked; ++k) {
+    // A group's buckets nest in it, so they mostly have its owner, who can then sort them locally.
+    // With fewer groups than nodes, that would leave some nodes empty.
+    const std::uint32_t side = box.side(layout, k);
+    if (!box.only_bucket(layout, k) && side < ring.members.size()) continue;
+    const NodeId owner = ring.owner(side, box.cell[k]).id;
     if (std::ranges::find(nodes, owner) == nodes.end() && is_allowed(owner, live)) {
       nodes.push_back(owner);
     }
   }
-  add_by_rendezvous(ring, seed_of(cell, part), live, count, nodes);
+  add_by_rendezvous(ring, seed_of(box, part.id), live, ranked, nodes);
+  if (zoned) spread_over_zones(ring, nodes);
+  nodes.resize(std::min(nodes.size(), count));
   return nodes;
+}
+
+bool is_at_home(const Ring& ring, const Part& part, const std::set<NodeId>* live) {
+  return part.holder && is_allowed(part.holder, live) &&
+         std::ranges::count(ring.members, part.holder, &Member::id) > 0;
 }
 
 }  // namespace
 
-std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
-                                 PartId part) {
-  return best_nodes(ring, layout, cell, part, nullptr, ring.members.size());
-}
-
-std::vector<NodeId> wanted_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
-                                 PartId part) {
-  return best_nodes(ring, layout, cell, part, nullptr, layout.replicas);
-}
-
-std::vector<NodeId> live_holders(const Ring& ring, const Layout& layout, const Cell& cell,
-                                 PartId part, const std::set<NodeId>& live) {
-  std::vector<NodeId> nodes = best_nodes(ring, layout, cell, part, &live, layout.replicas);
-  if (nodes.size() < layout.replicas) {
-    fail(Code::unavailable,
-         "the table needs {} live nodes, one for each copy, and the cluster has {}; start more "
-         "(hh status shows which are down)",
-         layout.replicas, nodes.size());
-  }
+std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Part& part) {
+  std::vector<NodeId> nodes = best_nodes(ring, layout, part, nullptr, ring.members.size());
+  std::ranges::stable_partition(nodes, [&](NodeId node) { return node == part.holder; });
   return nodes;
+}
+
+std::vector<NodeId> wanted_nodes(const Ring& ring, const Layout& layout, const Part& part) {
+  if (is_at_home(ring, part, nullptr)) return {part.holder};
+  return best_nodes(ring, layout, part, nullptr, layout.replicas);
+}
+
+std::vector<NodeId> wanted_among(const Ring& ring, const Layout& layout, const Part& part,
+                                 const std::set<NodeId>& live) {
+  if (is_at_home(ring, part, &live)) return {part.holder};
+  return best_nodes(ring, layout, part, &live, layout.replicas);
+}
+
+bool has_enough_copies(const Layout& layout, const Part& part, const std::vector<NodeId>& holders) {
+  return holders.size() >= layout.replicas || std::ranges::count(holders, part.holder) > 0;
+}
+
+Seats seats_in(const Ring& ring, const Layout& layout) {
+  Seats seats;
+  if (layout.keys.size() < 2) return seats;
+  std::map<std::string_view, std::uint16_t> zones;
+  for (const Member& member : ring.members) {
+    seats.nodes.push_back(member.id);
+    seats.zones.push_back(zones.try_emplace(member.zone, zones.size()).first->second);
+  }
+  for (const Key& key : layout.keys)
+    seats.owners.push_back(ring.owners.at(std::countr_zero(key.sharding.buckets())));
+  return seats;
 }
 
 NodeId writer_of(const Ring& ring, const Layout& layout, Bucket first_key_bucket,
@@ -117,7 +160,7 @@ NodeId writer_of(const Ring& ring, const Layout& layout, Bucket first_key_bucket
     if (live.contains(owner)) return owner;
   }
   std::vector<NodeId> nodes;
-  add_by_rendezvous(ring, seed_of({first_key_bucket}, {}), &live, 1, nodes);
+  add_by_rendezvous(ring, seed_of({{first_key_bucket}}, {}), &live, 1, nodes);
   if (nodes.empty()) fail(Code::unavailable, "no node is up; start one");
   return nodes.front();
 }

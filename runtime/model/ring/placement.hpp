@@ -5,23 +5,29 @@
 #include <vector>
 
 #include "runtime/model/ring/ring.hpp"
-#include "runtime/model/table/layout.hpp"
+#include "runtime/model/table/segment.hpp"
 
 namespace hh {
 
-// All members, best first: the distinct owners of the cell's buckets in key order, then the rest
-// by weighted rendezvous hashing of the cell. `part` counts only where there are no keys.
-std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
-                                 PartId part);
+// All members, best first. The owners of the buckets in the part's box lead, and the rest follow by
+// weighted rendezvous hashing. A node whose zone has had its turn waits for the other zones.
+std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Part& part);
 
-// The first `replicas` of those: the holders in a settled cluster. Fewer if the ring has fewer.
-std::vector<NodeId> wanted_nodes(const Ring& ring, const Layout& layout, const Cell& cell,
-                                 PartId part);
+// The holders in a settled cluster: the first `replicas` of those, or fewer if the ring has fewer.
+//
+// A run or a guard has only its own `holder`, since its rows are in other files too. While that
+// node is away it gets `replicas` copies, which is enough whatever rows those nodes have already.
+std::vector<NodeId> wanted_nodes(const Ring& ring, const Layout& layout, const Part& part);
 
-// The first `replicas` that are live, so stand-ins replace wanted nodes that are down. Throws
-// `unavailable` if there are too few.
-std::vector<NodeId> live_holders(const Ring& ring, const Layout& layout, const Cell& cell,
-                                 PartId part, const std::set<NodeId>& live);
+// The same among `live`, so stand-ins replace wanted nodes that are down. There may be too few.
+std::vector<NodeId> wanted_among(const Ring& ring, const Layout& layout, const Part& part,
+                                 const std::set<NodeId>& live);
+
+// Whether these nodes are enough for the part's rows to have all their copies.
+bool has_enough_copies(const Layout& layout, const Part& part, const std::vector<NodeId>& holders);
+
+// Where a segment that is written now goes. Empty with one key: its runs are ordinary parts.
+Seats seats_in(const Ring& ring, const Layout& layout);
 
 // The live node that writes the cells of one bucket of the first key: its owner, or a stand-in.
 // Where there are no keys, any number will do, and different numbers spread over the live nodes.

@@ -78,11 +78,10 @@ Ring Ring::with(const Member& member) const {
     fail(Code::invalid, "a cluster has at most {} nodes", format_count(max_members));
   }
   if (index == members.size()) next.members.emplace_back();
-  next.members[index] = member;
-  if (member.weight != old_weight) {
-    ++next.epoch;
+  const bool changes_zone = std::exchange(next.members[index], member).zone != member.zone;
+  if (member.weight != old_weight || changes_zone) ++next.epoch;
+  if (member.weight != old_weight)
     rebalance(next, member.weight > old_weight ? std::optional(index) : std::nullopt);
-  }
   return next;
 }
 

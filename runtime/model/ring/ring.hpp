@@ -18,13 +18,14 @@ struct Member {
   double weight = 1;
   std::string address;  // host:port for frames, as last advertised.
   std::string url;      // For HTTP.
+  std::string zone;     // Nodes that may fail together share one.
 
   bool operator==(const Member&) const = default;
 };
 
 // The token map: who owns each bucket, for every bucket count, as of an epoch. A value.
 struct Ring {
-  std::uint64_t epoch = 0;  // Rises whenever an owner or a weight may have changed.
+  std::uint64_t epoch = 0;  // Rises whenever an owner, a weight or a zone may have changed.
   std::vector<Member> members;
   // owners[n][b] is the index in `members` of the owner of bucket b of 2^n.
   std::vector<std::vector<std::uint16_t>> owners;

@@ -87,20 +87,27 @@ Notation decode(schema::Notation::Reader in) {
 }
 
 void encode(const std::vector<ColumnId>& ids, capnp::List<std::int32_t>::Builder out) {
-  for (unsigned i = 0; i < out.size(); ++i) out.set(i, raw(ids[i]));
+  encode_numbers(ids, out);
 }
 
 std::vector<ColumnId> decode(capnp::List<std::int32_t>::Reader in) {
-  std::vector<ColumnId> ids;
-  for (const std::int32_t id : in) ids.push_back(ColumnId{id});
-  return ids;
+  return decode_numbers<ColumnId>(in);
+}
+
+void encode(Origins origins, schema::Origins::Builder out) {
+  out.setFirst(raw(origins.first));
+  out.setLast(raw(origins.last));
+}
+
+Origins decode(schema::Origins::Reader in) {
+  return {Version{in.getFirst()}, Version{in.getLast()}};
 }
 
 void encode(const Part& part, schema::Part::Builder out) {
   encode(part.id, out.initId());
   encode(part.transaction, out.initTransaction());
-  auto cell = out.initCell(part.cell.size());
-  for (unsigned k = 0; k < cell.size(); ++k) cell.set(k, raw(part.cell[k]));
+  encode_numbers(part.box.cell, out.initCell(part.box.cell.size()));
+  encode_numbers(part.box.grid, out.initGrid(part.box.grid.size()));
   out.setRows(part.rows);
   out.setBytes(part.bytes);
   out.setBlocks(part.blocks);
@@ -110,24 +117,75 @@ void encode(const Part& part, schema::Part::Builder out) {
   out.setCompacted(part.compacted);
   encode(part.sorted_by, out.initSortedBy(part.sorted_by.size()));
   if (part.original) encode(part.original, out.initOriginal());
+  auto counts = out.initBucketRows(part.bucket_rows.size());
+  for (unsigned k = 0; k < counts.size(); ++k)
+    encode_numbers(part.bucket_rows[k], counts.init(k, part.bucket_rows[k].size()));
+  out.setKind(static_cast<schema::Part::Kind>(part.kind));
+  out.setKey(part.key);
+  if (part.holder) encode(part.holder, out.initHolder());
+  out.setDigest(part.digest);
+  encode_numbers(part.block_rows, out.initBlockRows(part.block_rows.size()));
+  if (part.origins.last != Version{}) encode(part.origins, out.initOrigins());
 }
 
 Part decode(schema::Part::Reader in) {
-  Part part{.id = decode_id<PartId>(in.getId()),
-            .transaction = decode_id<TransactionId>(in.getTransaction()),
-            .rows = in.getRows(),
-            .bytes = in.getBytes(),
-            .blocks = in.getBlocks(),
-            .tail_offset = in.getTailOffset(),
-            .tail_crc = in.getTailCrc(),
-            .stats = PartStats(Bytes::copy_of(view_of(in.getStats()))),
-            .compacted = in.getCompacted(),
-            .sorted_by = decode(in.getSortedBy()),
-            .original = decode_id<PartId>(in.getOriginal())};
-  for (const std::uint16_t bucket : in.getCell()) part.cell.push_back(Bucket{bucket});
+  if (in.getKind() > schema::Part::Kind::GUARD)
+    fail(Code::unsupported, "a part is of a kind from a newer version; upgrade this program");
+  Part part{
+      .id = decode_id<PartId>(in.getId()),
+      .transaction = decode_id<TransactionId>(in.getTransaction()),
+      .box = {decode_numbers<Bucket>(in.getCell()), decode_numbers<std::uint32_t>(in.getGrid())},
+      .rows = in.getRows(),
+      .bytes = in.getBytes(),
+      .blocks = in.getBlocks(),
+      .tail_offset = in.getTailOffset(),
+      .tail_crc = in.getTailCrc(),
+      .stats = PartStats(Bytes::copy_of(view_of(in.getStats()))),
+      .compacted = in.getCompacted(),
+      .sorted_by = decode(in.getSortedBy()),
+      .original = decode_id<PartId>(in.getOriginal()),
+      .kind = static_cast<PartKind>(in.getKind()),
+      .key = in.getKey(),
+      .holder = decode_id<NodeId>(in.getHolder()),
+      .digest = in.getDigest(),
+      .block_rows = decode_numbers<std::uint32_t>(in.getBlockRows()),
+      .origins = decode(in.getOrigins())};
+  for (const auto counts : in.getBucketRows())
+    part.bucket_rows.push_back(decode_numbers<std::uint32_t>(counts));
   if (part.tail_offset > part.bytes)
     fail(Code::corrupt, "part {} ends before its tail", part.id.hex());
   return part;
+}
+
+void encode(const SegmentRef& segment, schema::Segment::Builder out) {
+  encode(segment->id, out.initId());
+  encode(*segment->layout, out.initLayout());
+  encode(segment->sort_by, out.initSortBy(segment->sort_by.size()));
+  const Seats& seats = segment->seats;
+  auto seats_out = out.initSeats();
+  encode_all(seats.nodes, seats_out.initNodes(seats.nodes.size()));
+  encode_numbers(seats.zones, seats_out.initZones(seats.zones.size()));
+  auto owners = seats_out.initOwners(seats.owners.size());
+  for (unsigned k = 0; k < owners.size(); ++k)
+    encode_numbers(seats.owners[k], owners.init(k, seats.owners[k].size()));
+  encode_all(segment->parts, out.initParts(segment->parts.size()));
+  encode(segment->origins, out.initOrigins());
+  out.setHasOrigins(segment->has_origins);
+}
+
+SegmentRef decode(schema::Segment::Reader in) {
+  Segment segment{.id = decode_id<PartId>(in.getId()),
+                  .layout = std::make_shared<Layout>(decode(in.getLayout())),
+                  .sort_by = decode(in.getSortBy()),
+                  .seats = {.zones = decode_numbers<std::uint16_t>(in.getSeats().getZones())},
+                  .origins = decode(in.getOrigins()),
+                  .has_origins = in.getHasOrigins()};
+  for (const auto part : in.getParts()) segment.parts.push_back(decode(part));
+  for (const auto node : in.getSeats().getNodes())
+    segment.seats.nodes.push_back(decode_id<NodeId>(node));
+  for (const auto owners : in.getSeats().getOwners())
+    segment.seats.owners.push_back(decode_numbers<std::uint16_t>(owners));
+  return std::make_shared<Segment>(std::move(segment));
 }
 
 }  // namespace hh

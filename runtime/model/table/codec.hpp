@@ -1,10 +1,10 @@
-// Layouts and parts to and from schema/table.capnp. Decoding validates.
+// Layouts, parts and segments to and from schema/table.capnp. Decoding validates.
 #pragma once
 
 #include "runtime/base/message.hpp"
 #include "runtime/model/table/layout.hpp"
 #include "runtime/model/table/notation.hpp"
-#include "runtime/model/table/part.hpp"
+#include "runtime/model/table/segment.hpp"
 
 namespace hh {
 
@@ -13,6 +13,8 @@ void encode(const Column& column, schema::Column::Builder out);
 void encode(const Layout& layout, schema::Layout::Builder out);
 void encode(Notation notation, schema::Notation::Builder out);
 void encode(const Part& part, schema::Part::Builder out);
+void encode(Origins origins, schema::Origins::Builder out);
+void encode(const SegmentRef& segment, schema::Segment::Builder out);
 
 void encode(const std::vector<ColumnId>& ids, capnp::List<std::int32_t>::Builder out);
 
@@ -21,11 +23,27 @@ Type decode(schema::Type::Reader in);
 Layout decode(schema::Layout::Reader in);
 Notation decode(schema::Notation::Reader in);
 Part decode(schema::Part::Reader in);
+Origins decode(schema::Origins::Reader in);
+SegmentRef decode(schema::Segment::Reader in);
 
 template <class Items, class ListBuilder>
 void encode_all(const Items& items, ListBuilder out) {
   unsigned index = 0;
   for (const auto& item : items) encode(item, out[index++]);
+}
+
+// Lists of integers, or of enums such as Bucket.
+template <class Number, class ListBuilder>
+void encode_numbers(const std::vector<Number>& numbers, ListBuilder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, static_cast<decltype(out[0])>(numbers[i]));
+}
+
+template <class Number, class ListReader>
+std::vector<Number> decode_numbers(ListReader in) {
+  std::vector<Number> numbers;
+  numbers.reserve(in.size());
+  for (const auto number : in) numbers.push_back(static_cast<Number>(number));
+  return numbers;
 }
 
 }  // namespace hh

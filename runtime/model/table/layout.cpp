@@ -52,8 +52,8 @@ std::uint32_t Layout::first_key_buckets() const {
   return keys.empty() ? 1 : keys.front().sharding.buckets();
 }
 
-std::uint32_t Layout::cell_count() const {
-  std::uint32_t cells = 1;
+std::uint64_t Layout::cell_count() const {
+  std::uint64_t cells = 1;
   for (const Key& key : keys) cells *= key.sharding.buckets();
   return cells;
 }
@@ -73,12 +73,15 @@ std::optional<std::size_t> Layout::key_index(ColumnId column) const {
   return found - keys.begin();
 }
 
+int Layout::key_position(std::size_t key) const {
+  return static_cast<int>(schema.index_of(keys[key].column));
+}
+
 void Layout::validate() const {
   validate_columns(schema, last_column_id);
   if (keys.size() > max_keys) {
     fail(Code::invalid, "a table has at most {} keys, not {}", max_keys, keys.size());
   }
-  std::uint64_t cells = 1;
   for (std::size_t k = 0; k < keys.size(); ++k) {
     const Column& column = schema.column(keys[k].column);
     if (key_index(column.id) != k)
@@ -88,11 +91,6 @@ void Layout::validate() const {
       fail(Code::invalid, "key {} is {}, but its sharding table hashes {}", in_quotes(column.name),
            type_name(column.type), type_name(keys[k].sharding.encoding()));
     }
-    cells *= keys[k].sharding.buckets();
-  }
-  if (cells > max_cells) {
-    fail(Code::invalid, "these buckets make {} cells and the limit is {}; lower --buckets",
-         format_count(cells), format_count(max_cells));
   }
   if (const std::size_t least = std::max<std::size_t>(keys.size(), 1); replicas < least) {
     fail(Code::invalid, "--replicas must be at least {}: a table has a copy for each key", least);

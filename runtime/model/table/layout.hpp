@@ -10,10 +10,10 @@
 namespace hh {
 
 constexpr std::size_t max_keys = 4;
-constexpr std::uint32_t max_cells = 65536;
 
 using Cell = std::vector<Bucket>;  // One bucket per key.
-// A cell as one number below Layout::cell_count(); the first key is the most significant.
+// A cell as one number below Layout::cell_count(); the first key is the most significant. Only for
+// a layout that has been coarsened() to few cells.
 using CellIndex = std::uint32_t;
 
 struct Key {
@@ -36,9 +36,10 @@ struct Layout {
   void add_column(std::string name, Type type);
 
   std::uint32_t first_key_buckets() const;  // 1 if there is no key.
-  std::uint32_t cell_count() const;
+  std::uint64_t cell_count() const;
   Cell cell_at(CellIndex index) const;
   std::optional<std::size_t> key_index(ColumnId column) const;
+  int key_position(std::size_t key) const;  // Among the columns.
 
   void validate() const;  // Throws `invalid` if a limit or rule is broken.
 

@@ -1,6 +1,7 @@
 #include "runtime/model/table/part.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "runtime/base/little_endian.hpp"
 #include "runtime/base/message.hpp"
@@ -63,6 +64,40 @@ std::vector<ColumnStats> PartStats::of(const std::vector<ColumnId>& columns) con
 bool PartStats::lists_every_column() const {
   return !encoded_.empty() &&
          Message<schema::PartStats>(encoded_).get().getColumns().size() < part_stats_columns;
+}
+
+Column origin_column() { return {origin_id, "origin", Type{Kind::int64}}; }
+
+Schema with_origins(Schema schema) {
+  schema.columns.push_back(origin_column());
+  return schema;
+}
+
+std::uint64_t Part::rows_in(const Layout& layout, std::size_t of_key, Bucket bucket) const {
+  if (!box.has(of_key, bucket)) return 0;
+  if (box.only_bucket(layout, of_key)) return rows;
+  return bucket_rows.at(of_key).at(raw(bucket) / box.side(layout, of_key));
+}
+
+void Part::count_bucket_rows(const Layout& layout, std::size_t of_key, const arrow::Array& values) {
+  const std::uint32_t side = box.side(layout, of_key);
+  bucket_rows.resize(layout.keys.size());
+  std::vector<std::uint32_t>& counts = bucket_rows[of_key];
+  counts.resize(layout.keys[of_key].sharding.buckets() / side);
+  const int shift = std::countr_zero(side);
+  for (const Bucket bucket : buckets_of(layout, of_key, values)) ++counts[raw(bucket) >> shift];
+}
+
+std::uint64_t total_rows(const std::vector<Part>& parts) {
+  std::uint64_t rows = 0;
+  for (const Part& part : parts) rows += part.rows;
+  return rows;
+}
+
+std::uint64_t total_bytes(const std::vector<Part>& parts) {
+  std::uint64_t bytes = 0;
+  for (const Part& part : parts) bytes += part.bytes;
+  return bytes;
 }
 
 }  // namespace hh

@@ -46,7 +46,10 @@ class PartLayouts:
             self._layouts.clear()
         ids = [(plan.table_id, part) for each in plan.partitions for part in each.parts]
         parts = dict(zip(files, ids, strict=True))
-        if new := [file for file, part in parts.items() if part not in self._layouts]:
+        # A name with a dot is a share of a part, which the node encodes anew for each query.
+        if new := [
+            file for file, part in parts.items() if part not in self._layouts or "." in part[1]
+        ]:
             found = self._connection.execute(
                 "SELECT layout, list(file_name) FROM ("
                 "SELECT file_name, "

@@ -12,7 +12,9 @@ using TakenAs = ImportRequest::Mode;
 struct TableAndCopy : ChangedTable {
   ImportRequest export_as(TakenAs mode, std::optional<std::uint64_t> since = {}) {
     const TableVersion source = open(table);
-    const Image image = image_of(*source.history, *source.snapshot, ClusterId{5, 5}, since);
+    std::vector<Part> parts;
+    for (const Part* part : source.snapshot->parts) parts.push_back(*part);
+    const Image image = image_of(*source.history, *source.snapshot, parts, ClusterId{5, 5}, since);
     return {TableName::parse("copy"), std::make_shared<Image>(image), mode};
   }
 

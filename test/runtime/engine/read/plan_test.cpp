@@ -24,8 +24,8 @@ struct Grid {
                ColumnId{2}});
     for (CellIndex cell = 0; cell < 64; ++cell) {
       parts.push_back(
-          {.id = {cell, 1}, .cell = snapshot.layout->cell_at(cell), .rows = 10, .bytes = mib});
-      snapshot.parts.push_back(&parts.back());
+          {.id = {cell, 1}, .box = {snapshot.layout->cell_at(cell)}, .rows = 10, .bytes = mib});
+      snapshot.sets.push_back({&parts.back()});
     }
   }
 
@@ -50,8 +50,9 @@ TEST_CASE("partitions hold whole buckets of one owner, packed to the size, and e
     for (const Partition& partition : plan.partitions) {
       CHECK(partition.nodes.size() == 3);
       CHECK(partition.parts.size() == 8 * partition.buckets.size());
-      for (const Part* part : partition.parts) {
-        CHECK(grid.view.ring->owner(8, part->cell[1]).id == partition.nodes.front());
+      for (const PlannedSlice& planned : partition.parts) {
+        const Part* part = planned.slice.part;
+        CHECK(grid.view.ring->owner(8, part->box.cell[1]).id == partition.nodes.front());
         seen.insert(part->id);
       }
     }
@@ -66,6 +67,30 @@ TEST_CASE("a filter chooses the key that it narrows most") {
   CHECK(plan.key == 1);
   REQUIRE(plan.partitions.size() == 1);
   CHECK(plan.partitions[0].buckets == std::vector{Bucket{2017239379 % 8}});
+}
+
+TEST_CASE("a part that spans buckets is cut into slices only for a reader who asks for a key") {
+  Grid grid;
+  const Part& small = grid.parts.emplace_back(Part{.id = {99, 1},
+                                                   .box = Box::of_all(*grid.snapshot.layout),
+                                                   .rows = 5,
+                                                   .bytes = 50,
+                                                   .bucket_rows = {{5, 0, 0, 0, 0, 0, 0, 0}, {0, 1, 0, 4, 0, 0, 0, 0}}});
+  grid.snapshot.sets = {{&small}};
+  const auto names_and_rows = [](const Plan& plan) {
+    std::map<std::string, std::uint64_t> found;
+    for (const Partition& partition : plan.partitions) {
+      for (const PlannedSlice& each : partition.parts) found[each.slice.name().substr(32)] += each.rows;
+    }
+    return found;
+  };
+  using Found = std::map<std::string, std::uint64_t>;
+  CHECK(names_and_rows(grid.plan("", {.by = "b"})) == Found{{".1.1", 1}, {".1.3", 4}});
+  CHECK(names_and_rows(grid.plan("", {.by = "b", .bucket = 1})) == Found{{".1.1", 1}});
+  CHECK(names_and_rows(grid.plan("", {.by = "a"})) == Found{{"", 5}});
+  CHECK(names_and_rows(grid.plan("b = 34")) == Found{{"", 5}});
+  CHECK(names_and_rows(grid.plan("b > 0")) == Found{{"", 5}});
+  CHECK(grid.plan("b > 0").key == std::nullopt);
 }
 
 TEST_CASE("a node that is down is not preferred") {

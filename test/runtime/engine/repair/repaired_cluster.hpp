@@ -21,13 +21,21 @@ class RepairedCluster final : public SmallCluster {
   static constexpr Duration grace = std::chrono::minutes(5);
   static constexpr Duration scrub_interval = std::chrono::hours(1);
 
+  static constexpr Duration replaced_grace = std::chrono::minutes(5);
+
+  // A table with no key has no runs to rebuild.
+  struct NoReader final : Inbox<ReadRanges> {
+    Future<ReadRanges::Reply> ask(ReadRanges) override { fail(Code::internal, "a rebuild"); }
+  };
+
   struct Upkeep {
     explicit Upkeep(const Node& node)
-        : files(node, gib),
+        : files(node, reader, gib),
           copies(node, files),
           scrub(node, files, copies, scrub_interval),
-          sweeper(node) {}
+          sweeper(node, replaced_grace) {}
 
+    NoReader reader;
     CopyFiles files;
     CopyRepair copies;
     Scrub scrub;
@@ -87,7 +95,7 @@ class RepairedCluster final : public SmallCluster {
   std::vector<std::size_t> ranked(const Part& part, std::size_t seen_by = 0) const {
     const auto ring = sites[seen_by].membership.last_known().ring;
     std::vector<std::size_t> nodes;
-    for (const NodeId id : ranked_nodes(*ring, *layout_, {}, part.id)) nodes.push_back(id.high);
+    for (const NodeId id : ranked_nodes(*ring, *layout_, part)) nodes.push_back(id.high);
     return nodes;
   }
   Nodes wanted(const Part& part, std::size_t seen_by = 0) const {
@@ -120,7 +128,9 @@ class RepairedCluster final : public SmallCluster {
       co_return reply;
     }
     if (const auto call = as<wire::OldestHeld>(method, packet)) {
-      const Version oldest = self.holds->give_up_before(table, Version{call->get().getExpired()});
+      const Version bound{call->get().getExpired()};
+      const Version oldest = call->get().getReplacedAt() == 0 ? self.holds->give_up_before(table, bound)
+                                                              : self.holds->oldest_before(table, bound);
       co_return call->reply([&](auto out) { out.setVersion(raw(oldest)); });
     }
     const auto call = as<wire::ConfirmCopies>(method, packet).value();

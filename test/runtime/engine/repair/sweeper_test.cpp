@@ -60,6 +60,42 @@ TEST_CASE("a sweep leaves exactly the parts of the versions that are retained or
   }
 }
 
+TEST_CASE("a part that a compaction has replaced") {
+  RepairedCluster cluster;
+  const Part replaced = cluster.publish();
+  cluster.place(replaced, {0});
+  Holds::Hold read = cluster.sites[1].node.holds->take(cluster.table, Version{2});
+  Proposal compaction = cluster.propose(cluster.table, Change::COMPACT);
+  cluster.add_part(compaction);
+  compaction.manifest.added.back().origins = {Version{2}, Version{2}};
+  compaction.manifest.removed = {replaced.id};
+  compaction.manifest.replaces_from = Version{1};
+  compaction.moved_rows = replaced.rows;
+  const auto stays_after_grace = [&] {
+    sweep_node(cluster, 0);
+    REQUIRE(cluster.holders(replaced).contains(0));
+    cluster.wait(RepairedCluster::replaced_grace);
+    sweep_node(cluster, 0);
+    return cluster.holders(replaced).contains(0);
+  };
+
+  SUBCASE("goes after its grace, once no read from before holds it") {
+    const Commit made = cluster.commit(compaction);
+    CHECK(made.kept_bytes == compaction.manifest.added.back().bytes);
+    CHECK(stays_after_grace());
+    read.reset();
+    sweep_node(cluster, 0);
+    CHECK(cluster.holders(replaced).empty());
+    CHECK(cluster.sites[1].node.holds->take(cluster.table, Version{2}));
+  }
+  SUBCASE("stays for the versions that its successor cannot serve") {
+    read.reset();
+    compaction.manifest.replaces_from = Version{3};
+    cluster.commit(compaction);
+    CHECK(stays_after_grace());
+  }
+}
+
 TEST_CASE("of an expired part") {
   RepairedCluster cluster;
   const Part expired = cluster.publish();

@@ -70,12 +70,12 @@ bool says(const std::string& note, std::string_view words) {
 TEST_CASE("default buckets and replicas") {
   CHECK(buckets_for({{"a"}}, 4) == Counts{8});
   CHECK(buckets_for({{"a"}}, 5) == Counts{16});
-  CHECK(buckets_for({{"a"}}, 129) == Counts{256});
+  CHECK(buckets_for({{"a"}}, 129) == Counts{512});
   CHECK(buckets_for({{"a", "b"}}, 8) == Counts{16, 16});
-  CHECK(buckets_for({{"a", "b"}}, 9) == Counts{16, 16});
-  CHECK(buckets_for({{"a", "b", "c"}}, 4) == Counts{4, 4, 4});
-  CHECK(buckets_for({{"a", "b", "c"}}, 17) == Counts{16, 16, 16});
-  CHECK(buckets_for({{"a", "b", "c", "d"}}, 64) == Counts{8, 8, 8, 8});
+  CHECK(buckets_for({{"a", "b"}}, 9) == Counts{32, 32});
+  CHECK(buckets_for({{"a", "b", "c"}}, 4) == Counts{8, 8, 8});
+  CHECK(buckets_for({{"a", "b", "c"}}, 17) == Counts{64, 64, 64});
+  CHECK(buckets_for({{"a", "b", "c", "d"}}, 64) == Counts{128, 128, 128, 128});
   CHECK(buckets_for({{"a", "b"}, {32}}, 4) == Counts{32, 32});
   CHECK(buckets_for({{"a", "b"}, {32, 4}}, 4) == Counts{32, 4});
   CHECK(choose({}).layout.replicas == 2);
@@ -170,7 +170,7 @@ TEST_CASE("one dominant value is named, with the node that it fills") {
   CHECK(says(choice.notes.at(1), "'44' alone has 94%; pins would help little"));
   const Ring ring = even_ring(4);
   const Cell cell{bucket_of(choice.layout.keys[0].sharding, std::int64_t{44})};
-  CHECK(std::ranges::any_of(wanted_nodes(ring, choice.layout, cell, {}), [&](NodeId node) {
+  CHECK(std::ranges::any_of(wanted_nodes(ring, choice.layout, {.box = {cell}}), [&](NodeId node) {
     return says(choice.notes[0],
                 "fullest node, " + ring.member(node).name + ", should get about 4");
   }));

@@ -19,4 +19,10 @@ inline Ring ring_of(const std::vector<double>& weights) {
 
 inline Ring even_ring(std::size_t nodes) { return ring_of(std::vector<double>(nodes, 1)); }
 
+inline Ring zoned_ring(std::size_t nodes, std::size_t zones) {
+  Ring ring = even_ring(nodes);
+  for (std::size_t i = 0; i < nodes; ++i) ring.members[i].zone = std::to_string(i % zones);
+  return ring;
+}
+
 }  // namespace hh

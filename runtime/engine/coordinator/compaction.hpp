@@ -1,0 +1,23 @@
+// Carries out a compaction's merges, while other commits go on, and proposes the result.
+#pragma once
+
+#include "runtime/engine/coordinator/merge_plan.hpp"
+#include "runtime/engine/coordinator/transaction.hpp"
+
+namespace hh {
+
+struct CompactionPlan {
+  TableVersion table;
+  std::vector<ColumnId> order;
+  Seats seats;
+  std::vector<Merge> merges;
+  bool sets_order = false;
+  bool all_or_none = false;  // Otherwise a merge whose inputs have changed meanwhile is left out.
+};
+
+// Nothing if there turns out to be nothing to commit. `plan` must outlive the call.
+Future<std::optional<Committed>> compact(const Node& node, Transaction& transaction,
+                                         Committer& committer, const CompactionPlan& plan,
+                                         Cancellation cancelled);
+
+}  // namespace hh
