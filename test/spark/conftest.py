@@ -77,7 +77,10 @@ def catalog(spark):
 
 @pytest.fixture(scope="session")
 def twins(spark, cluster, tmp_path_factory):
-    """Has `edges`, with awkward values of every type, and `facts`, with three keys."""
+    """Has `edges`, with awkward values of every type, and `facts`, with three keys.
+
+    Each is one fresh part. `settled` has the rows of `facts`, compacted.
+    """
     tables = Twins(spark, cluster, tmp_path_factory.mktemp("twins"))
     tables.add(
         "edges",
@@ -98,11 +101,10 @@ def twins(spark, cluster, tmp_path_factory):
         shard_by=["k", "f"],
         buckets=[4, 2],
     )
-    tables.add(
-        "facts",
-        """select i as id, nullif(hash(i) % 200, 0)::bigint as a, 'item ' || hash(i + 1) % 60 as b,
-            date '2024-01-01' + (hash(i + 2) % 90)::int as c, (i % 97)::decimal(9, 2) as amount
-        from range(2000) t(i)""",
-        shard_by=["a", "b", "c"],
-    )
+    facts = """select i as id, nullif(hash(i) % 200, 0)::bigint as a,
+            'item ' || hash(i + 1) % 60 as b, date '2024-01-01' + (hash(i + 2) % 90)::int as c,
+            (i % 97)::decimal(9, 2) as amount
+        from range(2000) t(i)"""
+    tables.add("facts", facts, shard_by=["a", "b", "c"])
+    tables.add("settled", facts, compact=True, shard_by=["a", "b", "c"])
     return tables

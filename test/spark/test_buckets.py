@@ -50,12 +50,21 @@ def test_vectors(spark, vectors):
 
 
 def assert_agrees_with_nodes(spark, cluster, table):
-    """Every row of every part has that part's cell, by the functions that DESCRIBE names."""
+    """Every row of every run has that run's bucket, by the functions that DESCRIBE names."""
+    cluster.run("compact", table)
+    keys = [key["column"] for key in cluster.json("describe", table)["keys"]]
     described = spark.sql(f"describe hh.default.{table}").collect()
     functions = [f"hh.{row[1]}" for row in described if row[0].startswith("Part ")]
-    parts = {part["copies"][0]["path"]: part["cell"] for part in cluster.json("parts", table)}
-    found = spark.read.parquet(*parts).selectExpr("_metadata.file_name", *functions).distinct()
-    assert set(found.collect()) == {(Path(path).name, *cell) for path, cell in parts.items()}
+    runs = {
+        Path(part["copies"][0]["path"]): (keys.index(part["key"]), part["cell"])
+        for part in cluster.json("parts", table)
+        if part["layout"] == "sorted"
+    }
+    assert {key for key, _ in runs.values()} == set(range(len(keys)))
+    rows = spark.read.parquet(*map(str, runs)).selectExpr("_metadata.file_path", *functions)
+    key_of = {path.name: key for path, (key, _) in runs.items()}
+    found = {(Path(path).name, cell[key_of[Path(path).name]]) for path, *cell in rows.collect()}
+    assert found == {(path.name, cell[key]) for path, (key, cell) in runs.items()}
 
 
 @pytest.mark.parametrize(
@@ -94,5 +103,5 @@ def test_pins_that_nodes_chose(spark, cluster, table, tmp_path):
     [shared] = cluster.json("describe", f"{table}_2")["keys"]
     assert shared["sharding"] == key["sharding"]
     assert shared["rows"] == [2 * count for count in key["rows"]]
-    assert len(cluster.json("parts", f"{table}_2")) == 2 * key["buckets"]
+    assert len(cluster.json("parts", f"{table}_2")) == 2
     assert_placed(cluster, f"{table}_2")

@@ -86,7 +86,7 @@ def test_reads_that_end_early_or_never_run_hold_nothing(spark, cluster, table, f
     with pytest.raises(Exception, match="bad row"):
         frame.selectExpr("if(id = 7, raise_error('bad row'), id)").collect()
     spark.sql(f"delete from hh.default.{table} where id >= 0")
-    assert spark.sql(f"call hh.system.vacuum('{table}', '0')").head().parts_removed == 4
+    assert spark.sql(f"call hh.system.vacuum('{table}', '0')").head().parts_removed == 1
     assert_holds_nothing(cluster, table)
     with pytest.raises(Exception, match="expired"):
         frame.collect()

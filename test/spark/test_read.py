@@ -58,18 +58,18 @@ def test_a_dimension_keeps_each_value_in_one_partition(twins, spark):
     rows = spark.read.format("hh").option("dimension", "B").load("facts")
     places = set(rows.selectExpr("b", "spark_partition_id()").collect())
     assert len(places) == 60
-    assert {partition for _, partition in places} == {0, 1, 2, 3}
+    assert {partition for _, partition in places} == set(range(8))
 
 
 def test_partitions_are_packed_by_size(twins, spark):
     def scan():
-        return spark.table("hh.default.facts")._jdf.queryExecution().toRdd()
+        return spark.table("hh.default.settled")._jdf.queryExecution().toRdd()
 
     assert scan().getNumPartitions() == 1
-    with settings(spark, {"spark.sql.files.maxPartitionBytes": 16_384}):
+    with settings(spark, {"spark.sql.files.maxPartitionBytes": 4096}):
         small = scan()
         assert small.getNumPartitions() > 4
-        twins.check("select id from {facts}")
+        twins.check("select id from {settled}")
 
 
 def test_a_local_master_runs_a_scan_beside_cached_rows(twins, spark):
@@ -89,7 +89,7 @@ def test_a_local_master_runs_a_scan_beside_cached_rows(twins, spark):
 
 def test_statistics_follow_pruning(twins, spark):
     def rows(where):
-        scan = spark.table("hh.default.facts").where(where)._jdf.queryExecution().optimizedPlan()
+        scan = spark.table("hh.default.settled").where(where)._jdf.queryExecution().optimizedPlan()
         return int(str(scan.collectLeaves().head().stats().rowCount().get()))
 
     assert rows("true") == 2000

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import duckdb
 import pytest
-from twins import NO_BROADCAST, shuffles
+from twins import NO_BROADCAST, plan_of, shuffles, sorts
 
 from faulty_front import Relay, front_of
 from harness import wait_until
@@ -65,10 +65,10 @@ def owner(cluster):
 
 
 @contextmanager
-def read_through(spark, cluster, name, then):
+def read_through(spark, cluster, name, then, table="long"):
     with front_of(cluster.nodes()[name]["url"], relay=Halfway) as front:
         front.then, front.cut = then, threading.Event()
-        yield spark.read.format("hh").load("long", url=front.url, token=cluster.token)
+        yield spark.read.format("hh").load(table, url=front.url, token=cluster.token)
         assert front.cut.is_set()
 
 
@@ -83,6 +83,28 @@ def test_a_node_dies_in_mid_task_and_stays_down(twins, spark, cluster, owner):
         query = "select l.id, r.id from {facts} l join {facts} r on l.a = r.a and l.id < 50"
         assert not shuffles(twins.check(query, NO_BROADCAST))
         twins.check("select b, sum(amount) from {facts} group by b")
+    finally:
+        cluster.run("up")
+
+
+def test_the_only_holder_of_a_run_dies_in_mid_task(twins, spark, cluster, table):
+    """The task goes on in a rebuilt run, whose rows must be in the same order."""
+    rows = duckdb.sql(f"select range as id, range % 1000 as k from range({ROWS})")
+    cluster.connect().publish(table, rows, shard_by=["k", "id"], buckets=[1, 2])
+    cluster.run("compact", table)
+    [holder] = cluster.json("describe", table)["keys"][0]["owners"]
+    try:
+        with read_through(spark, cluster, holder, lambda _: cluster.kill(holder), table) as rows:
+            ranked = rows.selectExpr("id", "k", "count(*) over (partition by k) as n")
+            read = ranked.toArrow()
+        assert not shuffles(plan_of(ranked)) and not sorts(plan_of(ranked))
+        assert read["id"].sort().to_pylist() == list(range(ROWS))
+        assert read["n"].unique().to_pylist() == [ROWS // 1000]
+
+        query = "select l.id, r.id from {settled} l join {settled} r on l.b = r.b and l.id < 20"
+        plan = twins.check(query, NO_BROADCAST)
+        assert not shuffles(plan) and not sorts(plan)
+        twins.check("select c, sum(amount) from {settled} group by c")
     finally:
         cluster.run("up")
 

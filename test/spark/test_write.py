@@ -50,13 +50,13 @@ def test_each_job_is_one_commit(spark, cluster, table):
     assert_ids(cluster.scan(table, "--version", 2), 900)
 
 
-@pytest.mark.parametrize(("keys", "cells"), [((), 1), (("a",), 4), (("a", "b"), 16)])
-def test_parts_do_not_multiply_by_tasks(spark, cluster, table, keys, cells):
+@pytest.mark.parametrize("keys", [(), ("a",), ("a", "b")])
+def test_parts_do_not_multiply_by_tasks(spark, cluster, table, keys):
     options = {"shard_by": ",".join(keys), "buckets": 4} if keys else {}
     numbers(spark, 0, 4000, tasks=12).write.format("hh").save(table, **options)
-    assert len(cluster.json("parts", table)) == cells
+    assert len(cluster.json("parts", table)) == 1
     numbers(spark, 4000, 8000, tasks=12).writeTo(f"hh.default.{table}").append()
-    assert len(cluster.json("parts", table)) == 2 * cells
+    assert len(cluster.json("parts", table)) == 2
     assert_ids(assert_placed(cluster, table), 8000)
 
 

@@ -33,6 +33,10 @@ def shuffles(plan):
     return re.findall(r"\bExchange (\w+)", plan)
 
 
+def sorts(plan):
+    return len(re.findall(r"\bSort \[", plan))
+
+
 def counted(rows):
     """Compares as text, which tells -0.0 from 0.0 and 1.0 from 1.00, and lets NaN equal itself."""
     return collections.Counter(repr(tuple(row)) for row in rows)
@@ -44,10 +48,12 @@ class Twins:
         self.ours, self.plain = {}, {}
         self.rows = 0  # In the last answer.
 
-    def add(self, name, select, **layout):
+    def add(self, name, select, compact=False, **layout):
         """Queries then write the table as {name}."""
         rows = duckdb.connect().sql(select).to_arrow_table()
         self.db.publish(name, rows, **layout)
+        if compact:
+            self.db.table(name).compact()
         pq.write_table(rows, self.folder / f"{name}.parquet")
         self.spark.read.parquet(str(self.folder / f"{name}.parquet")).createTempView(f"pq_{name}")
         self.ours[name], self.plain[name] = f"hh.default.{name}", f"pq_{name}"

@@ -116,7 +116,7 @@ final class AggregatePushdown {
     if (refused || outputs.isEmpty()) return null;
     HipposScan grouped = scan.with(scan.query().groupedBy(groups, functions, outputs));
     if (completeBy != null) grouped = grouped.inWholeBucketsOf(completeBy);
-    LogicalPlan source = Plans.withScan(relation, grouped, attributes, null);
+    LogicalPlan source = Plans.withScan(relation, grouped, attributes);
     return completeBy != null
         ? new Project(Plans.seq(results), source)
         : new Aggregate(Plans.seq(grouping), Plans.seq(results), source, aggregate.hint());

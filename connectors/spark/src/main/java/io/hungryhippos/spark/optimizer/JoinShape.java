@@ -1,5 +1,6 @@
 package io.hungryhippos.spark.optimizer;
 
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -39,6 +40,14 @@ final class JoinShape {
     broadcast = side.isEmpty() ? null : side.get();
   }
 
+  boolean broadcasts() {
+    return broadcast != null;
+  }
+
+  boolean hasOneKey() {
+    return leftKeys.size() == 1;
+  }
+
   boolean broadcastsLeft() {
     return broadcast == BuildLeft$.MODULE$;
   }
@@ -57,6 +66,19 @@ final class JoinShape {
       if (l != null && r != null && left.contains(l) && right.contains(r)) return true;
     }
     return false;
+  }
+
+  /** These columns, and those that an inner join makes equal to one of them. */
+  Set<ExprId> withEquals(Set<ExprId> columns) {
+    if (!(join.joinType() instanceof InnerLike)) return columns;
+    Set<ExprId> all = new HashSet<>(columns);
+    for (int i = 0; i < leftKeys.size(); i++) {
+      ExprId l = Plans.id(leftKeys.get(i));
+      ExprId r = Plans.id(rightKeys.get(i));
+      if (l == null || r == null) continue;
+      if (columns.contains(l) || columns.contains(r)) all.addAll(List.of(l, r));
+    }
+    return all;
   }
 
   boolean keepsLeftPartitioning() {

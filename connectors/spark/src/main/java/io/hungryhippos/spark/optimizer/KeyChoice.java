@@ -41,13 +41,29 @@ final class KeyChoice {
   /**
    * `picks` are by the scan's number among the plan's nodes, and `joins` are those that need no
    * shuffle. The output is partitioned by `function` of each column in `by`, if there are any.
+   * `bonus` counts as saved only once a later step makes use of that partitioning.
    */
   record Choice(
-      Map<Integer, Pick> picks, Set<Integer> joins, double saved, Set<ExprId> by, String function) {
-    static final Choice NONE = new Choice(Map.of(), Set.of(), 0, Set.of(), "");
+      Map<Integer, Pick> picks,
+      Set<Integer> joins,
+      double saved,
+      double bonus,
+      Set<ExprId> by,
+      String function) {
+    static final Choice NONE = new Choice(Map.of(), Set.of(), 0, 0, Set.of(), "");
 
-    Choice by(Set<ExprId> columns, double more) {
-      return new Choice(picks, joins, saved + more, columns, columns.isEmpty() ? "" : function);
+    Choice by(Set<ExprId> columns) {
+      return columns.isEmpty()
+          ? new Choice(picks, joins, saved, 0, columns, "")
+          : new Choice(picks, joins, saved, bonus, columns, function);
+    }
+
+    Choice saving(double bytes) {
+      return new Choice(picks, joins, saved + bonus + bytes, 0, by, function);
+    }
+
+    Choice orBetter(Choice other) {
+      return other.saved + other.bonus > saved + bonus ? other : this;
     }
 
     Choice and(Choice other) {
@@ -55,7 +71,7 @@ final class KeyChoice {
       allPicks.putAll(other.picks);
       Set<Integer> allJoins = new HashSet<>(joins);
       allJoins.addAll(other.joins);
-      return new Choice(allPicks, allJoins, saved + other.saved, by, function);
+      return new Choice(allPicks, allJoins, saved + other.saved, bonus + other.bonus, by, function);
     }
 
     boolean isByAnyOf(List<Expression> columns) {
@@ -63,12 +79,15 @@ final class KeyChoice {
     }
   }
 
+  private final boolean replacesBroadcasts;
   private int nodes; // Counted in the order of Plans.bottomUp.
 
-  private KeyChoice() {}
+  private KeyChoice(boolean replacesBroadcasts) {
+    this.replacesBroadcasts = replacesBroadcasts;
+  }
 
-  static Choice best(LogicalPlan plan) {
-    return new KeyChoice().choices(plan).get(0);
+  static Choice best(LogicalPlan plan, boolean replacesBroadcasts) {
+    return new KeyChoice(replacesBroadcasts).choices(plan).get(0);
   }
 
   /** The first is the best of all, and promises no partitioning. */
@@ -87,8 +106,8 @@ final class KeyChoice {
     }
     Map<List<Object>, Choice> best = new LinkedHashMap<>();
     for (Choice choice : found) {
-      for (Choice each : List.of(choice.by(Set.of(), 0), choice)) {
-        best.merge(List.of(each.by, each.function), each, (a, b) -> b.saved > a.saved ? b : a);
+      for (Choice each : List.of(choice.by(Set.of()), choice)) {
+        best.merge(List.of(each.by, each.function), each, Choice::orBetter);
       }
     }
     return new ArrayList<>(best.values());
@@ -104,7 +123,7 @@ final class KeyChoice {
       if (key == null || !scan.possibleKeys().contains(key)) continue;
       String function = BucketFunction.of(key, output.get(i).dataType()).canonicalName();
       Set<ExprId> by = Set.of(output.get(i).exprId());
-      found.add(new Choice(Map.of(number, new Pick(key, i)), Set.of(), 0, by, function));
+      found.add(new Choice(Map.of(number, new Pick(key, i)), Set.of(), 0, 0, by, function));
     }
     if (scan.dimension() == null || found.isEmpty()) found.add(0, Choice.NONE);
     return found;
@@ -112,27 +131,27 @@ final class KeyChoice {
 
   private static Choice through(LogicalPlan node, Choice input) {
     if (input.by.isEmpty()) return input;
-    if (node instanceof Project project) return input.by(kept(project.projectList(), input), 0);
+    if (node instanceof Project project) return input.by(kept(project.projectList(), input));
     if (node instanceof Window window) return clustered(node, window.partitionSpec(), input);
     if (node instanceof WindowGroupLimit top) return clustered(node, top.partitionSpec(), input);
     if (node instanceof Aggregate aggregate) {
       if (input.isByAnyOf(Plans.list(aggregate.groupingExpressions()))) {
-        return input.by(kept(aggregate.aggregateExpressions(), input), weight(node));
+        return input.saving(weight(node)).by(kept(aggregate.aggregateExpressions(), input));
       }
-      return input.by(Set.of(), input.isByAnyOf(distinctArguments(aggregate)) ? weight(node) : 0);
+      // A DISTINCT call takes two shuffles, and its argument spares only the first.
+      boolean helps = input.isByAnyOf(distinctArguments(aggregate));
+      return (helps ? input.saving(weight(node) / 2) : input).by(Set.of());
     }
     boolean keeps =
         node instanceof Filter
             || node instanceof Generate
             || node instanceof Sample
             || (node instanceof Sort sort && !sort.global());
-    return keeps ? input : input.by(Set.of(), 0);
+    return keeps ? input : input.by(Set.of());
   }
 
   private static Choice clustered(LogicalPlan node, Seq<Expression> columns, Choice input) {
-    return input.isByAnyOf(Plans.list(columns))
-        ? input.by(input.by, weight(node))
-        : input.by(Set.of(), 0);
+    return input.isByAnyOf(Plans.list(columns)) ? input.saving(weight(node)) : input.by(Set.of());
   }
 
   private static Set<ExprId> kept(Seq<NamedExpression> outputs, Choice input) {
@@ -159,23 +178,28 @@ final class KeyChoice {
     return arguments;
   }
 
-  private static List<Choice> ofJoin(Join join, int number, List<Choice> left, List<Choice> right) {
+  private List<Choice> ofJoin(Join join, int number, List<Choice> left, List<Choice> right) {
     List<Choice> found = new ArrayList<>();
     JoinShape shape = new JoinShape(join);
     if (shape.broadcastsRight()) {
-      left.forEach(streamed -> found.add(streamed.and(right.get(0))));
+      left.forEach(big -> found.add(big.and(right.get(0)).by(shape.withEquals(big.by))));
     } else if (shape.broadcastsLeft()) {
-      right.forEach(streamed -> found.add(streamed.and(left.get(0))));
-    } else {
-      var spared = new Choice(Map.of(), Set.of(number), weight(join), Set.of(), "");
-      for (Choice l : left) {
-        for (Choice r : right) {
-          if (!l.function.equals(r.function) || !shape.equates(l.by, r.by)) continue;
-          Set<ExprId> by = new HashSet<>();
-          if (shape.keepsLeftPartitioning()) by.addAll(l.by);
-          if (shape.keepsRightPartitioning()) by.addAll(r.by);
-          found.add(l.and(r).and(spared).by(by, 0));
-        }
+      right.forEach(big -> found.add(big.and(left.get(0)).by(shape.withEquals(big.by))));
+    }
+    if (shape.broadcasts() && !(replacesBroadcasts && join.hint().isEmpty())) return found;
+    // A broadcast leaves the larger side free to be cut into even tasks. So avoiding one is worth
+    // something only if that side is to be read by buckets anyway.
+    LogicalPlan small = shape.broadcastsLeft() ? join.left() : join.right();
+    double bonus = shape.broadcasts() ? weight(small) : 0;
+    var spared = new Choice(Map.of(), Set.of(number), 0, bonus, Set.of(), "");
+    for (Choice l : left) {
+      for (Choice r : right) {
+        if (!l.function.equals(r.function) || !shape.equates(l.by, r.by)) continue;
+        Set<ExprId> by = new HashSet<>();
+        if (shape.keepsLeftPartitioning()) by.addAll(l.by);
+        if (shape.keepsRightPartitioning()) by.addAll(r.by);
+        Choice both = l.and(r).and(spared);
+        found.add((shape.broadcasts() ? both : both.saving(weight(join))).by(by));
       }
     }
     return found;

@@ -27,15 +27,18 @@ final class KeyLayout {
   private final Choice choice;
   private int count;
   private boolean givenUp;
+  private boolean cramped; // The query could use more tasks than its fewest buckets allow.
   private int nodes; // Counted in the order of Plans.bottomUp.
 
-  private KeyLayout(Choice choice) {
-    this.choice = choice;
+  private KeyLayout(LogicalPlan plan, boolean replacesBroadcasts) {
+    choice = KeyChoice.best(plan, replacesBroadcasts);
+    if (!choice.picks().isEmpty()) chooseCount(plan);
   }
 
-  static LogicalPlan apply(LogicalPlan plan, Choice choice) {
-    var layout = new KeyLayout(choice);
-    if (!choice.picks().isEmpty()) layout.chooseCount(plan);
+  static LogicalPlan apply(LogicalPlan plan) {
+    var layout = new KeyLayout(plan, true);
+    // A small table's few buckets must not hold back a large one.
+    if (layout.cramped) layout = new KeyLayout(plan, false);
     return Plans.bottomUp(plan, layout::settle);
   }
 
@@ -65,14 +68,15 @@ final class KeyLayout {
       boolean idle = 2 * count <= cores && fills(rows, 2 * count);
       boolean large = count < most && bytes / count > SQLConf.get().filesMaxPartitionBytes();
       givenUp = idle;
-      if (!(idle || large) || count == fewest * MAX_SPLIT) return;
+      cramped = idle || large;
+      if (!cramped || count == fewest * MAX_SPLIT) return;
     }
   }
 
   private LogicalPlan settle(LogicalPlan node) {
     int number = nodes++;
     if (node instanceof Join join && choice.joins().contains(number) && !givenUp) {
-      return HashJoins.prefer(join);
+      return JoinMethod.choose(join);
     }
     HipposScan scan = Plans.scanOf(node);
     if (scan == null) return node;
@@ -80,7 +84,7 @@ final class KeyLayout {
     List<AttributeReference> output = Plans.list(relation.output());
     Pick pick = choice.picks().get(number);
     if (pick == null || (givenUp && scan.dimension() == null)) {
-      return Plans.withScan(relation, scan.settled(), output, null);
+      return Plans.withScan(relation, scan.settled(), output);
     }
     AttributeReference column = output.get(pick.output());
     var bucket =
@@ -88,6 +92,7 @@ final class KeyLayout {
             BucketFunction.of(pick.key(), column.dataType()),
             Plans.seq(List.of(column)),
             Option.apply(count));
-    return Plans.withScan(relation, scan.partitionedBy(pick.key(), count), output, bucket);
+    HipposScan keyed = scan.partitionedBy(pick.key(), count);
+    return Plans.withScan(relation, keyed, output, bucket, keyed.isInKeyOrder() ? column : null);
   }
 }

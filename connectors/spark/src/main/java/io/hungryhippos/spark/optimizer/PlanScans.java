@@ -34,7 +34,7 @@ public final class PlanScans extends Rule<LogicalPlan> {
     plan = Plans.bottomUp(plan, AggregateBeforeJoin::apply);
     plan = Plans.bottomUp(plan, AggregatePushdown::apply);
     plan = Plans.bottomUp(plan, WideKeys::apply);
-    return KeyLayout.apply(plan, KeyChoice.best(plan));
+    return KeyLayout.apply(plan);
   }
 
   private static LogicalPlan settleSubqueries(LogicalPlan node) {

@@ -5,9 +5,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Ascending$;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.types.DataTypeUtils;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
@@ -36,15 +39,27 @@ final class Plans {
         : null;
   }
 
-  /** `partitioning` may be null. */
+  static DataSourceV2ScanRelation withScan(
+      DataSourceV2ScanRelation old, HipposScan scan, List<AttributeReference> output) {
+    return withScan(old, scan, output, null, null);
+  }
+
+  /** `partitioning` and `sortedBy` may be null. */
   static DataSourceV2ScanRelation withScan(
       DataSourceV2ScanRelation old,
       HipposScan scan,
       List<AttributeReference> output,
-      Expression partitioning) {
+      Expression partitioning,
+      Expression sortedBy) {
     Option<Seq<Expression>> keys =
         partitioning == null ? Option.empty() : Option.apply(seq(List.of(partitioning)));
-    return new DataSourceV2ScanRelation(old.relation(), scan, seq(output), keys, old.ordering());
+    Option<Seq<SortOrder>> order =
+        sortedBy == null ? Option.empty() : Option.apply(seq(List.of(ascending(sortedBy))));
+    return new DataSourceV2ScanRelation(old.relation(), scan, seq(output), keys, order);
+  }
+
+  private static SortOrder ascending(Expression column) {
+    return new SortOrder(column, Ascending$.MODULE$, NullsFirst$.MODULE$, seq(List.of()));
   }
 
   static AttributeReference attribute(StructField field) {

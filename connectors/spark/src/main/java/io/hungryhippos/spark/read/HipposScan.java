@@ -3,6 +3,7 @@ package io.hungryhippos.spark.read;
 import io.hungryhippos.spark.client.Cluster;
 import io.hungryhippos.spark.client.TableInfo;
 import io.hungryhippos.spark.client.TableInfo.Key;
+import io.hungryhippos.spark.client.Types;
 import io.hungryhippos.spark.read.Planner.Bucket;
 import io.hungryhippos.spark.sharding.BucketFunctions;
 import java.util.List;
@@ -26,6 +27,8 @@ import org.apache.spark.sql.types.StructType;
 public final class HipposScan
     implements Batch, SupportsReportPartitioning, SupportsReportStatistics {
   private static final int ROW_OVERHEAD_BYTES = 8;
+  // So little that it does not matter which node reads it.
+  private static final long SMALL_BYTES = 4 << 20;
 
   /**
    * No bucket of `key` is divided between requests. With a `count`, partition `i` holds the rows
@@ -84,6 +87,10 @@ public final class HipposScan
 
   /** The keys that this scan may be partitioned by. */
   public List<Key> possibleKeys() {
+    if (layout.key != null && query.grouped() && !layout.named) {
+      // The buckets of any key in the grouping hold whole groups.
+      return table().keys().stream().filter(key -> query.outputOf(key.column()) >= 0).toList();
+    }
     if (layout.key != null) return List.of(layout.key);
     return query.isPlain() ? table().keys() : List.of();
   }
@@ -115,7 +122,18 @@ public final class HipposScan
     return planner.buckets(null).stream().mapToLong(Bucket::rows).sum();
   }
 
-  /** At most this many rows are in any one task. */
+  /** Whether every task gives its rows in what Spark takes for the key's ascending order. */
+  public boolean isInKeyOrder() {
+    // A node's groups come in no order. Nothing promises that it ranks NaN and -0.0 as Spark does.
+    if (layout.count == 0 || query.grouped()) return false;
+    if (Types.isFloat(table().schema().apply(layout.key.column()).dataType())) return false;
+    // A share of a bucket keeps its order, but two buckets in a row do not.
+    List<Bucket> buckets = planner.buckets(layout.key);
+    long tasks = buckets.stream().map(bucket -> bucket.number() % layout.count).distinct().count();
+    return tasks == buckets.size() && buckets.stream().allMatch(Bucket::sorted);
+  }
+
+  /** At most this many rows are in any one task. For an earlier version it is an estimate. */
   public long mostRowsInATask() {
     return partitions().stream().mapToLong(Partition::rows).max().orElse(0);
   }
@@ -145,6 +163,20 @@ public final class HipposScan
 
   private List<Partition> partitions() {
     List<Bucket> buckets = planner.buckets(layout.key);
+    List<Partition> partitions = cut(buckets);
+    if (layout.key == null || partitions.size() != 1 || buckets.size() < 2) return partitions;
+    if (buckets.stream().mapToLong(Bucket::bytes).sum() > SMALL_BYTES) return partitions;
+    // One task has every bucket, so a part that spans them need not be read once for each.
+    List<Bucket> whole = planner.buckets(null);
+    boolean fewer = !whole.isEmpty() && partsIn(whole) < partsIn(buckets);
+    return fewer ? List.of(Partition.ofAll(whole)) : partitions;
+  }
+
+  private static long partsIn(List<Bucket> buckets) {
+    return buckets.stream().mapToLong(bucket -> bucket.parts().size()).sum();
+  }
+
+  private List<Partition> cut(List<Bucket> buckets) {
     if (layout.count > 0) return Partition.byKey(buckets, layout.key.buckets(), layout.count);
     SQLConf conf = SQLConf.get();
     long bytes = buckets.stream().mapToLong(Bucket::bytes).sum();
@@ -153,7 +185,7 @@ public final class HipposScan
     long small = (long) Math.ceil((double) bytes / Math.max(1, conf.filesMaxPartitionBytes()));
     // Whole waves of tasks, so that the last one does not leave cores idle.
     long count = small > cores ? (small + cores - 1) / cores * cores : Math.max(busy, small);
-    long parts = buckets.stream().mapToLong(bucket -> bucket.parts().size()).sum();
+    long parts = partsIn(buckets);
     return Partition.bySize(buckets, (int) Math.max(1, Math.min(count, parts)), layout.key != null);
   }
 

@@ -5,6 +5,7 @@ import io.hungryhippos.spark.read.Planner.Part;
 import java.io.Serializable;
 import java.net.URI;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.spark.SparkEnv;
@@ -38,6 +39,13 @@ record Partition(int number, List<Request> requests) implements HasPartitionKey 
       }
     }
     return partitions;
+  }
+
+  /** All the parts in one request, to the nodes of the largest. */
+  static Partition ofAll(List<Bucket> buckets) {
+    List<Part> parts = buckets.stream().flatMap(bucket -> bucket.parts().stream()).toList();
+    Bucket largest = Collections.max(buckets, Comparator.comparingLong(Bucket::bytes));
+    return new Partition(0, List.of(Request.of(parts, largest.urls())));
   }
 
   /** Makes at most `count` partitions of like size, each with as few owners as may be. */

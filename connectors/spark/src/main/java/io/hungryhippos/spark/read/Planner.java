@@ -13,8 +13,12 @@ import java.util.Map;
 final class Planner {
   record Part(String id, long rows, long bytes) {}
 
-  /** The parts of one bucket, or one part of a table with no keys. `urls` are best first. */
-  record Bucket(int number, List<Part> parts, List<String> urls) {
+  /**
+   * The parts of one bucket, or one part that is in no single bucket. `number` means something only
+   * if the plan was asked for by a key. `urls` are best first. If `sorted`, the rows come in the
+   * key's order, and none has a NULL key.
+   */
+  record Bucket(int number, List<Part> parts, List<String> urls, boolean sorted) {
     long rows() {
       return parts.stream().mapToLong(Part::rows).sum();
     }
@@ -35,7 +39,7 @@ final class Planner {
     this.where = where;
   }
 
-  /** Without a key, the node picks one. */
+  /** With a key, a part that spans buckets is listed in each. Without one it is listed once. */
   synchronized List<Bucket> buckets(TableInfo.Key key) {
     String by = key == null ? null : key.column();
     if (!plans.containsKey(by)) {
@@ -70,6 +74,7 @@ final class Planner {
       parts.add(new Part(id.asText(), rows, bytes));
     }
     List<String> urls = Json.list(partition.get("urls"), JsonNode::asText);
-    return new Bucket(partition.get("buckets").path(0).asInt(), parts, urls);
+    int number = partition.get("buckets").path(0).asInt();
+    return new Bucket(number, parts, urls, partition.path("sorted").asBoolean());
   }
 }

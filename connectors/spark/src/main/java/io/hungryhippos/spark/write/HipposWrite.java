@@ -19,7 +19,7 @@ import org.apache.spark.sql.connector.write.WriterCommitMessage;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StructType;
 
-/** A job's write. Each task makes a part for each cell that it sees, so a cell goes to one task. */
+/** A job's write. A cell goes to one task, since tasks never share a part. */
 final class HipposWrite implements RequiresDistributionAndOrdering {
   /** Where the job's transaction comes from, and what becomes of it. */
   interface Target {
