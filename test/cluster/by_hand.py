@@ -123,6 +123,7 @@ class HandMadeCluster(Cluster):
             "name": name,
             "data-dir": "data",
             "session-timeout-ms": 4000,
+            "upkeep-interval-s": 0,  # Background compaction makes versions when it likes.
             "zookeeper": self.zookeeper_address(),
             "listen": f"{host}:{port}",
             "http-listen": f"{host}:{http_port}",

@@ -50,6 +50,12 @@ def rows_csv(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def large_csv(tmp_path_factory):
+    """5,000 rows of over 1 MiB, which are published as a part for each first-key bucket."""
+    return write_rows(tmp_path_factory.mktemp("input") / "large.csv", 5000, padding=300)
+
+
+@pytest.fixture(scope="session")
 def sample_data():
     if not os.environ.get("HH_SAMPLE_DATA"):
         pytest.skip("HH_SAMPLE_DATA does not name the sample data's folder")

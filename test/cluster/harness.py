@@ -26,6 +26,7 @@ BUILD = ROOT / os.environ.get("HH_BUILD", "build")
 HH = BUILD / "apps/hh/hh"
 NODE = BUILD / "apps/node/hh-actor-node"
 TIMEOUT_S = 120
+NO_UPKEEP = "upkeep-interval-s = 0\n"
 
 
 def wait_until(condition, what, timeout_s=30):
@@ -141,6 +142,14 @@ class Cluster:
         for name in names:
             kill(nodes[name]["pid"], how)
 
+    def add_node_without_upkeep(self):
+        """`hh node add` gives a node the default settings."""
+        name = self.json("node", "add")["name"]
+        self.run("node", "stop", name)
+        config = self.home / name / "node.toml"
+        config.write_text(NO_UPKEEP + config.read_text())
+        self.run("node", "start", name)
+
     @contextmanager
     def without(self, *names):
         """Kills nodes for the length of the block."""
@@ -161,7 +170,7 @@ def running_cluster(home, nodes=4, settings="", tls=False, flags=()):
     """Background compaction makes versions when it likes, so it is off unless `settings` say."""
     cluster = Cluster(home)
     if "upkeep-interval-s" not in settings:
-        settings += "upkeep-interval-s = 0\n"
+        settings += NO_UPKEEP
     for number in range(1, nodes + 1):
         (home / f"node{number}").mkdir(parents=True, exist_ok=True)
         (home / f"node{number}/node.toml").write_text(settings)
@@ -264,7 +273,9 @@ def assert_placed(cluster, table):
                 assert key["owners"][bucket] in holders
                 assert pc.sort_indices(rows[name]).to_pylist() == list(range(rows.num_rows))
         for node in holders if has_one_holder else ():
-            for cell in set(zip(*(map(repr, rows[name].to_pylist()) for name in keys), strict=True)):
+            for cell in set(
+                zip(*(map(repr, rows[name].to_pylist()) for name in keys), strict=True)
+            ):
                 rows_on[cell].add(node)
     assert all(len(each) == 1 for each in buckets.values()), "a value is in two buckets"
     assert all(len(nodes) >= description["replicas"] for nodes in rows_on.values())

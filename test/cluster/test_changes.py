@@ -25,11 +25,12 @@ def changes(cluster, table):
     return [version["change"] for version in cluster.json("history", table)]
 
 
-def test_delete_rewrites_only_the_parts_that_have_a_match(cluster, table, rows_csv):
-    cluster.run("publish", table, rows_csv, "--shard-by", "a,b", "--buckets", 4)
+def test_delete_rewrites_only_the_parts_that_have_a_match(cluster, table, large_csv):
+    cluster.run("publish", table, large_csv, "--shard-by", "a,b", "--buckets", 4)
     rows, before = cluster.scan(table), part_ids(cluster, table)
+    assert len(before) == 4
     # Statistics cannot rule this out for any part.
-    done = cluster.json("delete", table, "--where", "note like '%é1234'")
+    done = cluster.json("delete", table, "--where", "note like '%x1234'")
     assert (done["rows_removed"], done["parts_removed"], done["parts_added"]) == (1, 1, 1)
     assert len(before - part_ids(cluster, table)) == 1
 
@@ -178,19 +179,21 @@ def test_alter_refuses_what_would_lose_something_and_then_changes_nothing(cluste
     assert changes(cluster, table) == ["create"]
 
 
-def test_compact_merges_each_cell_and_then_has_nothing_to_do(cluster, table, tmp_path):
+def test_compact_leaves_a_run_for_each_bucket_and_then_has_nothing_to_do(cluster, table, tmp_path):
     for number in range(4):
         rows = write_rows(tmp_path / "rows.csv", 200, first=200 * number)
         cluster.run("publish", table, rows, "--shard-by", "a,b", "--buckets", 2)
     done = cluster.json("compact", table)
-    assert (done["parts_removed"], done["parts_added"], done["rows_removed"]) == (16, 4, 0)
+    assert (done["parts_removed"], done["parts_added"], done["rows_removed"]) == (4, 2, 0)
+    runs = [(part["key"], part["cell"]) for part in cluster.json("parts", table) if part["key"]]
+    assert runs == [("a", [0, None]), ("a", [1, None]), ("b", [None, 0]), ("b", [None, 1])]
     assert_ids(assert_placed(cluster, table), 800)
     assert cluster.json("compact", table)["changed"] is False
 
 
 def test_sorted_rows_prune_well_and_a_recent_day_is_cheap_to_replace(cluster, table, tmp_path):
     rows = write_rows(tmp_path / "rows.csv", 300_000)
-    cluster.run("publish", table, rows, "--shard-by", "a", "--buckets", 2, "--sort-by", "c")
+    cluster.run("publish", table, rows, "--sort-by", "c")
     assert "--sort-by" in cluster.run("publish", table, rows, "--sort-by", "d", status=1).stderr
     one_day = ["--where", "c = '2024-01-10'"]
     expected, before = cluster.scan_with_stats(table, *one_day)
@@ -198,7 +201,7 @@ def test_sorted_rows_prune_well_and_a_recent_day_is_cheap_to_replace(cluster, ta
     assert cluster.json("compact", table)["changed"] is False
     found, after = cluster.scan_with_stats(table, *one_day)
     assert found.sort_by("id") == expected.sort_by("id")
-    assert after["blocks_read"] == 2 < before["blocks_read"]
+    assert after["blocks_read"] == 1 < before["blocks_read"]
     assert after["bytes_read"] < before["bytes_read"] / 2
     assert_ids(cluster.scan(table), 300_000)
 

@@ -8,13 +8,18 @@ import signal
 import time
 from contextlib import suppress
 
-from harness import full_disk, kill, running_cluster, small_disk
+from harness import full_disk, kill, running_cluster, small_disk, wait_until
 from traffic import checked_traffic
 
-SETTINGS = "session-timeout-ms = 4000\nrepair-grace-s = 1\nscrub-interval-s = 60\n"
+SETTINGS = """session-timeout-ms = 4000
+repair-grace-s = 1
+scrub-interval-s = 60
+upkeep-interval-s = 1
+replaced-grace-s = 1
+"""
 SEED = int(os.environ.get("HH_CHAOS_SEED", "1"))
 SECONDS = int(os.environ.get("HH_CHAOS_SECONDS", "30"))
-STAYS = "node1"  # Only its disk decays, so some copy of each part is always good.
+STAYS = "node1"  # Only its disk decays, so some copy of each row is always good.
 FILLS = "node2"
 
 
@@ -94,7 +99,13 @@ def test_nothing_is_lost_or_doubled(tmp_path):
     with (
         small_disk(home / FILLS / "data", "512m") as mounted,
         running_cluster(home, settings=SETTINGS) as cluster,
-        checked_traffic(cluster),
+        checked_traffic(cluster, compacts=True) as traffic,
     ):
         faults = Faults(cluster, mounted).run(SECONDS)
         print(*(f"{count} {what}" for what, count in faults.items()), sep="\n")
+
+        def has_sorted_more():
+            table = cluster.json("describe", "t", status=None)
+            return table.get("rows", 0) - table.get("unsorted_rows", 0) > traffic.checker.size
+
+        wait_until(has_sorted_more, "the nodes have sorted rows unasked", 120)

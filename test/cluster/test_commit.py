@@ -86,7 +86,7 @@ def test_rows_beyond_the_write_buffer_are_spilled_not_lost(own_cluster, table, t
         written = int(dict(line.split(": ") for line in io)["wchar"])
         parts = own_cluster.json("parts", table)
         assert written > sum(part["bytes"] for part in parts) * 0.75, "nothing was spilled"
-    assert len(parts) == 64
+    assert len(parts) == 8
     assert all(pq.read_metadata(part["copies"][0]["path"]).num_row_groups == 1 for part in parts)
 
 

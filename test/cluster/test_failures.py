@@ -17,8 +17,8 @@ QUERY = "select b, count(*), sum(id) from steady where a < 500 group by b order 
 
 
 @pytest.fixture(scope="module")
-def steady(own_cluster, rows_csv):
-    own_cluster.run("publish", "steady", rows_csv, "--shard-by", "a,b")
+def steady(own_cluster, large_csv):
+    own_cluster.run("publish", "steady", large_csv, "--shard-by", "a,b")
     return own_cluster
 
 
@@ -37,11 +37,11 @@ def expected(steady):
 
 @pytest.mark.parametrize("victim", NODES)
 def test_one_dead_node_changes_no_answer_and_stops_no_publish(
-    steady, expected, table, rows_csv, victim
+    steady, expected, table, large_csv, victim
 ):
     with steady.without(victim):
         assert answers(steady) == expected
-        steady.run("publish", table, rows_csv, "--shard-by", "a,b")
+        steady.run("publish", table, large_csv, "--shard-by", "a,b")
         assert_ids(steady.scan(table), 5000)
         for part in steady.json("parts", table):
             holders = {copy["node"] for copy in part["copies"] if Path(copy["path"]).is_file()}

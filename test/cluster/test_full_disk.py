@@ -22,6 +22,7 @@ from harness import (
 from teams import CSV, add_user
 
 LAYOUT = ("--shard-by", "a,b", "--buckets", 4)
+PADDING = 1100  # Makes 1,000 rows enough for a part on every node.
 
 
 @pytest.fixture(scope="module")
@@ -48,12 +49,17 @@ def cluster(three):
 
 
 def assert_whole(cluster, table, count):
-    """Every row is there, and every part is on two disks."""
+    """Every row is there, and every part is on two disks, unless it is a run on its owner."""
     assert_ids(cluster.scan(table, "--columns", "id"), count)
+    owners = {key["column"]: key["owners"] for key in cluster.json("describe", table)["keys"]}
     for part in cluster.json("parts", table):
+        needed = 1 if part["layout"] == "guard" else 2
+        if part["key"]:
+            bucket = part["cell"][list(owners).index(part["key"])]
+            needed = 2 if owners[part["key"]][bucket] == "node1" else 1
         name = Path(part["copies"][0]["path"]).name
         # Twice, since repair may move a copy while the disks are looked through.
-        assert any(len(whole_copies(cluster, name, part["bytes"])) >= 2 for _ in range(2))
+        assert any(len(whole_copies(cluster, name, part["bytes"])) >= needed for _ in range(2))
 
 
 def whole_copies(cluster, name, size):
@@ -69,15 +75,17 @@ def assert_repaired(cluster, table, count):
     assert_ids(assert_placed(cluster, table), count)
 
 
-def test_every_change_succeeds_and_repair_follows(cluster, table, rows_csv, tmp_path):
-    cluster.run("publish", table, rows_csv, *LAYOUT)
+def test_every_change_succeeds_and_repair_follows(cluster, table, large_csv, tmp_path):
+    cluster.run("publish", table, large_csv, *LAYOUT)
     with full_disk(cluster.disk), cluster.connect() as db:
-        more = write_rows(tmp_path / "more.csv", 1000, first=5000)
+        more = write_rows(tmp_path / "more.csv", 1000, first=5000, padding=PADDING)
         cluster.run("publish", table, more)
         assert_whole(cluster, table, 6000)
-        db.publish(table, pyarrow.csv.read_csv(write_rows(more, 1000, first=6000)))
+        db.publish(table, pyarrow.csv.read_csv(write_rows(more, 1000, 6000, PADDING)))
         assert_whole(cluster, table, 7000)
-        cluster.run("publish", table, write_rows(more, 1000, first=7000), env=cluster.only("node2"))
+        cluster.run(
+            "publish", table, write_rows(more, 1000, 7000, PADDING), env=cluster.only("node2")
+        )
         assert_whole(cluster, table, 8000)
 
         cluster.run("delete", table, "--where", "id >= 7500")
@@ -89,7 +97,7 @@ def test_every_change_succeeds_and_repair_follows(cluster, table, rows_csv, tmp_
         assert cluster.json("compact", table, "--all")["changed"]
         assert_whole(cluster, table, 7300)
 
-        cluster.run("publish", f"{table}_new", rows_csv)
+        cluster.run("publish", f"{table}_new", large_csv)
         assert_whole(cluster, f"{table}_new", 5000)
         cluster.run("drop", f"{table}_new")
         add_user(cluster).run("whoami")
@@ -120,8 +128,8 @@ def test_hh_s_own_rows_fill_it(cluster, table, tmp_path, slice_size):
 
 
 @pytest.mark.parametrize("step", ["finish", "commit"])
-def test_it_fills_while_python_publishes(cluster, table, rows_csv, step):
-    rows = pyarrow.csv.read_csv(rows_csv)
+def test_it_fills_while_python_publishes(cluster, table, large_csv, step):
+    rows = pyarrow.csv.read_csv(large_csv)
     with front_of(cluster.urls["node1"]) as front, ExitStack() as stack:
         front.before[step] = lambda: stack.enter_context(full_disk(cluster.disk))
         with hippos.connect(front.url, token=cluster.token) as db:
@@ -131,11 +139,11 @@ def test_it_fills_while_python_publishes(cluster, table, rows_csv, step):
     assert_repaired(cluster, table, 5000)
 
 
-def test_a_node_that_starts_with_a_full_disk_stops_no_publish(cluster, table, rows_csv):
+def test_a_node_that_starts_with_a_full_disk_stops_no_publish(cluster, table, large_csv):
     cluster.stop("node1")
     with full_disk(cluster.disk):
         cluster.launch("node1")
         cluster.wait_for_nodes()
-        cluster.run("publish", table, rows_csv, *LAYOUT)
+        cluster.run("publish", table, large_csv, *LAYOUT)
         assert_whole(cluster, table, 5000)
     assert_repaired(cluster, table, 5000)

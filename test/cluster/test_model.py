@@ -30,6 +30,7 @@ RACES = (
     "there is already a",
     "there is no column",
     "has expired",
+    "kept rewriting",
 )
 
 
@@ -195,7 +196,8 @@ def extend_model(past, changes, newest):
 @pytest.fixture(scope="module")
 def routes(tmp_path_factory):
     home = tmp_path_factory.mktemp("model")
-    with running_cluster(home, nodes=3, settings="upkeep-interval-s = 1\n") as cluster:
+    settings = "upkeep-interval-s = 1\nreplaced-grace-s = 0\n"
+    with running_cluster(home, nodes=3, settings=settings) as cluster:
         yield Routes(cluster)
         assert cluster.json("fsck")["healthy"]
 

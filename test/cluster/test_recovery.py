@@ -45,7 +45,7 @@ def test_every_table_comes_back_as_it_was(three, rows_csv, tmp_path, from_backup
     for name in ("appended", "dropped", "made again", "resharded"):
         three.run("publish", name, rows_csv, "--shard-by", "a")
     backup = back_up(three) if from_backup else None
-    three.run("node", "add")
+    three.add_node_without_upkeep()
     three.run("drop", "dropped")
     three.run("drop", "made again")
     three.run("publish", "made again", write_rows(tmp_path / "few.csv", 7))

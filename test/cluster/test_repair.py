@@ -23,16 +23,16 @@ def copies_of(cluster, table):
     ]
 
 
-def test_a_node_that_was_down_takes_its_copies_from_the_stand_ins(own_cluster, table, rows_csv):
+def test_a_node_that_was_down_takes_its_copies_from_the_stand_ins(own_cluster, table, large_csv):
     with own_cluster.without("node2"):
-        own_cluster.run("publish", table, rows_csv, "--shard-by", "a,b")
+        own_cluster.run("publish", table, large_csv, "--shard-by", "a,b")
     settled(own_cluster, table)
-    assert own_cluster.scan_with_stats(table, "--by", "b")[1]["bytes_between_nodes"] == 0
+    assert own_cluster.scan_with_stats(table, "--by", "a")[1]["bytes_between_nodes"] == 0
 
 
 @pytest.mark.parametrize("running", [False, True])
-def test_a_wiped_disk_refills(own_cluster, table, rows_csv, running):
-    own_cluster.run("publish", table, rows_csv, "--shard-by", "a,b")
+def test_a_wiped_disk_refills(own_cluster, table, large_csv, running):
+    own_cluster.run("publish", table, large_csv, "--shard-by", "a,b")
     owners = own_cluster.json("describe", table)["keys"]
     data = own_cluster.home / "node3/data"
     if not running:
@@ -60,8 +60,8 @@ def test_a_read_that_meets_damage_has_the_copy_replaced(own_cluster, table, rows
     wait_until(lambda: path.read_bytes() == good, "the copy is replaced")
 
 
-def test_fsck_finds_each_kind_of_fault_and_repairs_it(own_cluster, table, rows_csv):
-    own_cluster.run("publish", table, rows_csv, "--shard-by", "a")
+def test_fsck_finds_each_kind_of_fault_and_repairs_it(own_cluster, table, large_csv):
+    own_cluster.run("publish", table, large_csv, "--shard-by", "a")
     own_cluster.run("status", "--wait", 60)
     assert own_cluster.json("fsck")["faults"] == []
     copies = copies_of(own_cluster, table)
@@ -108,9 +108,9 @@ def test_what_cannot_be_repaired_is_named_and_kept(tmp_path, rows_csv):
         assert_ids(assert_placed(cluster, "t"), 5000)
 
 
-def test_the_scrub_finds_damage_that_no_one_reads(tmp_path, rows_csv):
+def test_the_scrub_finds_damage_that_no_one_reads(tmp_path, large_csv):
     with running_cluster(tmp_path / "home", nodes=2, settings="scrub-interval-s = 2\n") as cluster:
-        cluster.run("publish", "t", rows_csv, "--shard-by", "a")
+        cluster.run("publish", "t", large_csv, "--shard-by", "a")
         copies = copies_of(cluster, "t")
         victims = [copies[0][0], copies[1][1], *(copies[0][0].parents[2] / "commits").iterdir()]
         good = [path.read_bytes() for path in victims]
@@ -119,9 +119,9 @@ def test_the_scrub_finds_damage_that_no_one_reads(tmp_path, rows_csv):
         wait_until(lambda: [path.read_bytes() for path in victims] == good, "all is mended")
 
 
-def test_a_dead_nodes_copies_are_made_again_after_the_grace_period(tmp_path, rows_csv):
+def test_a_dead_nodes_copies_are_made_again_after_the_grace_period(tmp_path, large_csv):
     with running_cluster(tmp_path / "home", settings=QUICK) as cluster:
-        cluster.run("publish", "t", rows_csv, "--shard-by", "a,b")
+        cluster.run("publish", "t", large_csv, "--shard-by", "a,b")
         with cluster.without("node1"):
             assert cluster.json("status")["under_replicated"] > 0
             wait_until(lambda: cluster.json("status")["under_replicated"] == 0, "it is replaced")
@@ -130,8 +130,8 @@ def test_a_dead_nodes_copies_are_made_again_after_the_grace_period(tmp_path, row
         settled(cluster, "t")
 
 
-def test_within_the_grace_period_only_fsck_makes_copies(own_cluster, table, rows_csv):
-    own_cluster.run("publish", table, rows_csv, "--shard-by", "a,b")
+def test_within_the_grace_period_only_fsck_makes_copies(own_cluster, table, large_csv):
+    own_cluster.run("publish", table, large_csv, "--shard-by", "a,b")
     own_cluster.run("node", "stop", "node4")
     try:
         for _ in range(2):

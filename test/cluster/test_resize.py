@@ -12,9 +12,10 @@ BATCH = 50
 
 
 @pytest.fixture
-def loaded(tmp_path, rows_csv):
+def loaded(tmp_path, large_csv):
     with running_cluster(tmp_path / "home") as cluster:
-        cluster.run("publish", "t", rows_csv, "--shard-by", "a,b", "--buckets", 8)
+        cluster.run("publish", "t", large_csv, "--shard-by", "a,b", "--buckets", 8)
+        cluster.run("alter", "t", "--auto-compact", "off")  # A new node has the default settings.
         yield cluster
 
 
@@ -80,8 +81,8 @@ def test_a_dead_node_can_be_removed_and_stays_out(loaded):
     assert_ids(loaded.scan("t"), 5000)
 
 
-def test_a_leaver_with_the_only_copy_stays_until_it_has_handed_it_over(loaded, rows_csv):
-    loaded.run("publish", "single", rows_csv, "--shard-by", "a", "--replicas", 1)
+def test_a_leaver_with_the_only_copy_stays_until_it_has_handed_it_over(loaded, large_csv):
+    loaded.run("publish", "single", large_csv, "--shard-by", "a", "--replicas", 1)
     loaded.run("node", "stop", "node2")
     loaded.run("node", "remove", "node2")
     loaded.run("status", "--wait", 5, status=1)
@@ -99,9 +100,9 @@ def test_a_dropped_table_keeps_no_node_from_leaving(loaded, rows_csv):
     assert len(loaded.json("status", "--wait", 60)["nodes"]) == 3
 
 
-def test_moves_are_throttled_and_show_progress(tmp_path, rows_csv):
+def test_moves_are_throttled_and_show_progress(tmp_path, large_csv):
     with running_cluster(tmp_path / "home", nodes=3, settings='repair-rate = "1KiB"\n') as cluster:
-        cluster.run("publish", "t", rows_csv, "--shard-by", "a,b")
+        cluster.run("publish", "t", large_csv, "--shard-by", "a,b", "--buckets", 64)
         plan = cluster.json("node", "remove", "node3")["repair"]
         wait_until(lambda: cluster.json("status")["repair"]["bytes_moved"] > 0, "parts move")
         assert cluster.json("status")["repair"]["bytes_moved"] < plan["bytes_left"] / 2
@@ -116,7 +117,7 @@ def test_resharding_under_traffic_is_one_commit(loaded, tmp_path):
         result = loaded.json("reshard", "t", "--shard-by", "c,d,a", "--buckets", 2)
     table = loaded.json("describe", "t")
     assert [(key["column"], key["buckets"]) for key in table["keys"]] == [(k, 2) for k in "cda"]
-    assert (table["replicas"], table["version"]) == (3, len(counts) + 1)
+    assert (table["replicas"], table["version"]) == (3, len(counts) + 2)
     assert_ids(assert_placed(loaded, "t"), counts[-1])
     before, after = (loaded.scan("t", "--version", result["version"] - back) for back in (1, 0))
     assert before.sort_by("id") == after.sort_by("id")

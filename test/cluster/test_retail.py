@@ -15,10 +15,17 @@ ANSWERS = [
 
 
 @pytest.fixture(scope="module")
-def retail(sample_data, own_cluster):
+def loaded(sample_data, own_cluster):
     files = sorted(sample_data.glob("online-retail/*.csv"))
     own_cluster.run("publish", "retail", *files, "--shard-by", "CustomerID,StockCode")
     return own_cluster
+
+
+@pytest.fixture(scope="module", params=["fresh", "sorted"])
+def retail(loaded, request):
+    if request.param == "sorted":
+        loaded.run("compact", "retail")
+    return loaded
 
 
 def assert_answers(cluster):
@@ -44,6 +51,9 @@ def test_files_on_disk(retail):
 
 
 @pytest.mark.parametrize("where", ["CustomerID = 17850", "StockCode = '85123A'"])
-def test_a_lookup_needs_one_node(retail, where):
-    _, stats = retail.scan_with_stats("retail", "--where", where)
+def test_a_lookup_needs_one_node(loaded, sample_data, table, where):
+    files = sorted(sample_data.glob("online-retail/*.csv"))
+    loaded.run("publish", table, *files, "--shard-by", "CustomerID,StockCode")
+    loaded.run("compact", table)
+    _, stats = loaded.scan_with_stats(table, "--where", where)
     assert (len(stats["nodes"]), stats["bytes_between_nodes"]) == (1, 0)

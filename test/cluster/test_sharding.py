@@ -16,17 +16,27 @@ from harness import assert_ids, assert_placed, stats_of
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else None,
 )
-def test_copies_and_locality_on_disk(cluster, table, rows_csv, flags, replicas):
-    cluster.run("publish", table, rows_csv, *flags)
-    assert cluster.json("describe", table)["replicas"] == replicas
-    on_disk = assert_placed(cluster, table)
-    assert_ids(on_disk, 5000)
-    assert cluster.scan(table).sort_by("id").to_pylist() == on_disk.sort_by("id").to_pylist()
+def test_copies_and_locality_on_disk(cluster, table, large_csv, flags, replicas):
+    for command in (["publish", table, large_csv, *flags], ["compact", table]):
+        cluster.run(*command)
+        assert cluster.json("describe", table)["replicas"] == replicas
+        on_disk = assert_placed(cluster, table)
+        assert_ids(on_disk, 5000)
+        assert cluster.scan(table).sort_by("id").to_pylist() == on_disk.sort_by("id").to_pylist()
+
+
+def test_a_large_load_is_on_the_first_key_s_owners_before_it_is_sorted(cluster, table, large_csv):
+    cluster.run("publish", table, large_csv, "--shard-by", "a,b")
+    assert sorted(part["cell"][0] for part in cluster.json("parts", table)) == list(range(8))
+    rows, stats = cluster.scan_with_stats(table, "--by", "a")
+    assert_ids(rows, 5000)
+    assert (stats["bytes_between_nodes"], len(stats["nodes"])) == (0, 4)
 
 
 @pytest.fixture(scope="module")
 def keyed(cluster, rows_csv):
     cluster.run("publish", "keyed", rows_csv, "--shard-by", "a,b")
+    cluster.run("compact", "keyed")
     return cluster.json("describe", "keyed")
 
 
@@ -41,12 +51,11 @@ def test_equality_on_a_key_reads_one_bucket_on_its_owner(cluster, keyed, index, 
         if (count := rows[key["column"]].to_pylist().count(value))
     }
     [(bucket, count)] = holding.items()
-    parts = [part for part in cluster.json("parts", "keyed") if part["cell"][index] == bucket]
     for command in (["scan", "keyed", "--where", where], ["sql", f"from keyed where {where}"]):
         stats = stats_of(cluster.run(*command, "--stats"))
         assert stats["rows"] == count
         assert stats["nodes"] == [key["owners"][bucket]]
-        assert 0 < stats["parts_read"] <= len(parts) < stats["parts_total"]
+        assert (stats["parts_read"], stats["parts_total"]) == (1, key["buckets"])
         assert stats["bytes_between_nodes"] == 0
 
 

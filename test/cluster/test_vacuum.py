@@ -15,10 +15,10 @@ from routes import RefusedError, Routes
 SECRET = "zzz-customer-to-erase"
 
 
-@pytest.fixture(scope="module")
-def own_cluster(tmp_path_factory):
-    home = tmp_path_factory.mktemp("vacuum")
-    with running_cluster(home, settings="upkeep-interval-s = 1\n") as running:
+@pytest.fixture
+def with_upkeep(tmp_path):
+    settings = "upkeep-interval-s = 1\nreplaced-grace-s = 0\n"
+    with running_cluster(tmp_path / "home", 2, settings) as running:
         yield running
 
 
@@ -40,8 +40,9 @@ def holders_of_secret(cluster):
 
 def publish_customers(cluster, table):
     rows = "".join(f"{name},{n}\n" for n in range(40) for name in (SECRET, f"c{n}"))
+    layout = ["--shard-by", "name,n", "--replicas", 4]  # So that every node has the customer.
     for _ in range(2):
-        cluster.run("publish", table, "-", "--shard-by", "name,n", stdin=f"name,n\n{rows}".encode())
+        cluster.run("publish", table, "-", *layout, stdin=f"name,n\n{rows}".encode())
     cluster.run("delete", table, "--where", f"name = '{SECRET}'")
 
 
@@ -158,8 +159,8 @@ def test_a_version_that_was_given_up_cannot_be_held_or_read(own_cluster, table):
         routes.post("/scan", **pinned)
 
 
-def test_nodes_compact_and_vacuum_unasked_unless_told_not_to(own_cluster, table):
-    cluster = own_cluster
+def test_nodes_compact_and_vacuum_unasked_unless_told_not_to(with_upkeep, table):
+    cluster = with_upkeep
     cluster.run("publish", table, "-", stdin=b"id\n0\n")
     cluster.run("alter", table, "--auto-compact", "off", "--retention", "1s")
     for number in range(1, 20):
@@ -177,6 +178,10 @@ def test_nodes_compact_and_vacuum_unasked_unless_told_not_to(own_cluster, table)
         "one part is left",
     )
     assert_ids(cluster.scan(table), 20)
+
+    merged = files_of(cluster, description["id"], "parts/*/*")
+    cluster.run("publish", table, "-", "--overwrite", stdin=b"id\n0\n")
+    wait_until(lambda: not any(path.exists() for path in merged), "the overwritten rows expire")
 
 
 def test_a_vacuumed_table_outlives_restarts_new_disks_and_zookeeper(tmp_path, rows_csv):

@@ -1,6 +1,7 @@
 """Publishers and a reader that keep a real cluster busy, and report to the checker."""
 
 import collections
+import random
 import re
 import threading
 import zlib
@@ -14,8 +15,8 @@ from harness import assert_placed, wait_until
 
 
 class Traffic:
-    def __init__(self, cluster):
-        self.cluster, self.checker = cluster, Checker(size=200)
+    def __init__(self, cluster, padding):
+        self.cluster, self.checker, self.padding = cluster, Checker(size=200), padding
         self.stop = threading.Event()
         self.counts = collections.Counter()
         self.running = []
@@ -29,9 +30,13 @@ class Traffic:
 
     def publish(self, batch, *flags):
         self.checker.tried.add(batch)
-        rows = "".join(f"{i},{i * 7 % 101},b{i % 53}\n" for i in self.checker.ids(batch))
+        noise = random.Random(batch).randbytes
+        rows = "".join(
+            f"{i},{i * 7 % 101},b{i % 53},x{noise(self.padding // 2).hex()}\n"
+            for i in self.checker.ids(batch)
+        )
         arguments = ["publish", "t", "-", "--id", batch, *flags]
-        result = self.cluster.run(*arguments, stdin=f"id,a,b\n{rows}".encode(), status=None)
+        result = self.cluster.run(*arguments, stdin=f"id,a,b,pad\n{rows}".encode(), status=None)
         self.count("publishes", result)
         if result.returncode == 0:
             self.checker.acknowledged.add(batch)
@@ -68,9 +73,24 @@ class Traffic:
 
         wait_until(reached, "publishes and reads succeed", 120)
 
-    def check_end(self):
+    def finish_compacting(self):
+        """Afterwards no compaction runs or has anything to do, and none has left files behind."""
+        for key in "ab":
+            self.checker.check_read(self.ids_by(key), self.checker.required())
+        self.cluster.run("compact", "t")
+        self.cluster.run("vacuum", "t")
+        self.cluster.run("status", "--wait", 100)
+
+    def ids_by(self, key):
+        return self.cluster.scan("t", "--by", key, "--columns", "id")["id"].to_pylist()
+
+    def check_end(self, compacts):
+        if compacts:
+            self.cluster.run("alter", "t", "--auto-compact", "off")
         self.cluster.run("status", "--wait", 100)
         healthy = self.cluster.json("fsck", "--repair", status=None)["healthy"]
+        if compacts:
+            self.finish_compacting()
         files = {
             part["id"]: {"wanted": [copy["node"] for copy in part["copies"]], "held": {}}
             for part in self.cluster.json("parts", "t")
@@ -86,13 +106,17 @@ class Traffic:
 
 
 @contextmanager
-def checked_traffic(cluster, pause_s=0.3):
-    """Runs for the length of the block, whose faults must have ended by then."""
-    traffic = Traffic(cluster)
+def checked_traffic(cluster, pause_s=0.3, compacts=False):
+    """Runs for the length of the block, whose faults must have ended by then.
+
+    `compacts` is for nodes with upkeep. They sort a busy table only when it has 1 MiB for each
+    bucket, so the rows are then padded: about 20 batches are enough, and 16 are merged before that.
+    """
+    traffic = Traffic(cluster, padding=500 if compacts else 0)
     traffic.publish(0, "--shard-by", "a,b", "--buckets", 2)
     assert traffic.checker.acknowledged
-    # After a minute's run, the parts that compaction replaces would be taken for leftovers.
-    cluster.run("alter", "t", "--auto-compact", "off")
+    if compacts:
+        cluster.run("compact", "t")  # So that the first fault already meets runs.
     with ThreadPoolExecutor() as pool:
         traffic.running += [pool.submit(traffic.keep_publishing, n, pause_s) for n in (1, 2)]
         traffic.running.append(pool.submit(traffic.keep_reading, pause_s))
@@ -104,4 +128,4 @@ def checked_traffic(cluster, pause_s=0.3):
         for client in traffic.running:
             client.result()
     print(*(f"{count} {what}" for what, count in traffic.counts.items()), sep="\n")
-    traffic.check_end()
+    traffic.check_end(compacts)

@@ -1,0 +1,91 @@
+"""Nodes sort tables, move their runs and remove replaced files, unasked."""
+
+import pytest
+
+from harness import assert_placed, running_cluster, wait_until
+from routes import as_stream, refused
+from sorted_tables import KeyedTable, as_text, make_rows
+
+SETTINGS = "upkeep-interval-s = 1\nreplaced-grace-s = 0\n"
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("upkeep"), settings=SETTINGS) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def tables(cluster):
+    """One for each test, so that they wait for their quiet rounds together."""
+    made = {name: KeyedTable(cluster, name, "n,text") for name in ("off", "held")}
+    made["off"].run("alter", "--auto-compact", "off")
+    held = made["held"]
+    held.plan, held.first_files = held.api.pinned("held"), held.files()
+    with held.api.hold(held.plan["table_id"], 1) as held.hold:
+        held.append(300)
+        for name in ("plain", "conditional", "resized"):
+            made[name] = KeyedTable(cluster, name, "n,text")
+            made[name].asked_for = made[name].append(300)
+        wait_until(
+            lambda: (
+                not any(made[name].describe()["unsorted_rows"] for name in made.keys() - {"off"})
+            ),
+            "the tables are sorted",
+            90,
+        )
+        wait_until(made["plain"].has_only_current_files, "the replaced files are gone", 60)
+        held.files_while_held = held.files()
+        held.rows_while_held = held.api.post("/scan", **held.plan)
+    return made
+
+
+def test_a_quiet_table_is_sorted_and_its_earlier_versions_stay(cluster, tables):
+    t = tables["plain"]
+    t.assert_sorted()
+    assert_placed(cluster, t.name)
+    t.assert_rows(t.rows.slice(0, 600), "--version", 1)
+    t.assert_rows(t.rows, "--version", t.asked_for)
+
+
+def test_a_table_that_opts_out_is_left_alone(tables):
+    assert [part["layout"] for part in tables["off"].parts()] == ["fresh"]
+
+
+def test_replaced_files_stay_for_as_long_as_a_read_holds_them(tables):
+    t = tables["held"]
+    assert t.first_files < t.files_while_held
+    assert as_text(t.rows_while_held) == as_text(t.rows.slice(0, 600))
+    wait_until(t.has_only_current_files, "the replaced files are gone", 60)
+    t.assert_rows(t.rows.slice(0, 600), "--version", 1)
+
+
+def test_if_version_is_not_failed_by_a_background_compaction(tables):
+    t = tables["conditional"]
+    assert t.describe()["version"] > t.asked_for
+    with refused("conflict"):
+        t.api.post(f"/tables/{t.name}/delete", where="true", if_version=t.asked_for - 1)
+    t.append(10, "--if-version", t.asked_for)
+    again = ["publish", t.name, "-", "--if-version", t.asked_for]
+    assert "version" in t.cluster.run(*again, stdin=as_stream(make_rows(1)), status=1).stderr
+    t.assert_rows()
+
+
+def test_runs_follow_their_buckets_when_nodes_come_and_go(cluster, tables):
+    t = tables["resized"]
+
+    def is_settled():
+        owners = {key["column"]: key["owners"] for key in t.describe()["keys"]}
+        return all(
+            [copy["node"] for copy in run["copies"]] == [owners[key][run["cell"][index]]]
+            for index, key in enumerate(t.keys)
+            for run in t.parts(key=key)
+        )
+
+    cluster.run("node", "add")
+    cluster.run("node", "remove", "node2")
+    cluster.run("status", "--wait", 90)
+    wait_until(is_settled, "every run is on its owner", 60)
+    assert {copy["node"] for part in t.parts() for copy in part["copies"]} == set(cluster.nodes())
+    t.assert_sorted()
+    t.assert_rows(t.rows.slice(0, 600), "--version", 1)
