@@ -125,11 +125,12 @@ class Follower:
 
 
 @contextmanager
-def two_clusters(folder, sizes=(3, 2), settings=""):
-    """Only the second compacts and vacuums by itself."""
+def two_clusters(folder, sizes=(3, 2), settings="", upkeep_s=0):
+    """With `upkeep_s`, the second compacts and vacuums by itself."""
+    upkeep = f"upkeep-interval-s = {upkeep_s}\n"
     with (
         running_cluster(folder / "a", sizes[0], settings + "upkeep-interval-s = 0\n") as first,
-        running_cluster(folder / "b", sizes[1], settings + "upkeep-interval-s = 1\n") as second,
+        running_cluster(folder / "b", sizes[1], settings + upkeep) as second,
     ):
         yield first, second
 
@@ -159,11 +160,12 @@ def values_of(path, column_id):
 
 
 def assert_local(site, table):
-    """As harness.assert_placed, for tables that may be empty or altered."""
+    """As harness.assert_placed, for replicas, which may be empty or altered."""
     description = site.get(table)
     column_ids = {column["name"]: column["id"] for column in description["columns"]}
     parts = site.get(table, "/parts")
     copies = [{copy["node"]: Path(copy["path"]) for copy in part["copies"]} for part in parts]
+    assert all(part["layout"] == "fresh" for part in parts)
     for paths in copies:
         assert len(paths) == description["replicas"]
         assert all(path.is_relative_to(site.home / node) for node, path in paths.items())
@@ -172,14 +174,21 @@ def assert_local(site, table):
         buckets, counts = collections.defaultdict(set), collections.Counter()
         for part, paths in zip(parts, copies, strict=True):
             bucket = part["cell"][index]
-            assert key["owners"][bucket] in paths
-            for value in values_of(paths[key["owners"][bucket]], column_ids[key["column"]]):
-                buckets[value].add(bucket)
-                counts[value] += 1
+            values = values_of(min(paths.values()), column_ids[key["column"]])
+            counts.update(values)
+            if bucket is not None:
+                assert key["owners"][bucket] in paths
+                for value in values:
+                    buckets[value].add(bucket)
         assert all(len(each) == 1 for each in buckets.values()), "a value is in two buckets"
         rows, stats = site.scan_with_stats(table, "--by", key["column"])
-        assert (rows.num_rows, stats["bytes_between_nodes"]) == (description["rows"], 0)
-        assert counts.total() == description["rows"]
+        assert rows.num_rows == counts.total() == description["rows"]
+        # A part that spans buckets need not be on all their owners.
+        if all(
+            part["cell"][index] is not None or set(key["owners"]) <= set(paths)
+            for part, paths in zip(parts, copies, strict=True)
+        ):
+            assert stats["bytes_between_nodes"] == 0
         # A lookup reads only the bucket that this cluster hashes the value to.
         for value in [value for value in counts if value is not None][:2]:
             found = site.scan(table, "--where", f"{key['column']} = {value}")

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pyarrow.parquet as pq
 
-from routes import outcome
+from routes import RefusedError, outcome
 
 
 def ranges(api, url=None, **fields):
@@ -30,6 +30,23 @@ def decoded(content):
     chunks = [chunk for column in rows.columns for chunk in column.chunks]
     values = [getattr(chunk, "dictionary", chunk).to_pylist() for chunk in chunks]
     return str([file.metadata.to_dict(), file.metadata.metadata, rows.column_names, values])
+
+
+def ids_by_each_route(api, **pinned):
+    """The sorted ids in these parts, or the code of the refusal. All routes must agree."""
+    reads = [
+        lambda: [api.post("/scan", **pinned)],
+        lambda: [api.post("/aggregate", **pinned, group_by=["id"])],
+        lambda: [pq.read_table(io.BytesIO(file)) for file in ranges(api, **pinned)[1]],
+    ]
+    answers = []
+    for read in reads:
+        try:
+            answers.append(sorted(n for rows in read() for n in rows["id"].to_pylist()))
+        except RefusedError as error:
+            answers.append(error.code)
+    assert answers == answers[:1] * len(reads), pinned
+    return answers[0]
 
 
 def ways_to_read(api, owner, table, version):
@@ -101,4 +118,7 @@ def everything_about(api, table):
             replies += [whole, *map(decoded, files)]
             for columns in ([], names[:1]):
                 replies.append(ranges(api, url, **pinned, columns=columns)[0])
+        for key in api.send("GET", f"{path}?version={version}")["keys"][1:]:
+            by_key = api.pinned(quote(table), version=version, by=key["column"])
+            replies += map(decoded, ranges(api, **by_key)[1])
     return str(replies)

@@ -66,6 +66,11 @@ def stored_part(scene):
     return of_table(transaction=as_id(transaction), part=as_id(part["id"]), size=4)(scene)
 
 
+def lookup(scene):
+    parts = scene.pinned()["parts"]
+    return of_table(version=3, parts=parts, where="id = 1", columns=[1, 2])(scene)
+
+
 NODES = {"node"}
 CALLS = [
     Call("Describe", READERS, lambda s: {"table": s.table}),
@@ -90,6 +95,7 @@ CALLS = [
     Call("FetchRing", NODES, lambda _: {}),
     Call("Gossip", NODES, lambda _: {}),
     Call("FetchRange", NODES, stored_part),
+    Call("LookUp", NODES, lookup),
     Call("FetchMetadata", NODES, of_table(first=1, last=2)),
     Call("ListCopies", NODES, of_table()),
     Call("ReadAudit", NODES, lambda _: {"beforeMs": 2**62, "limit": 10}),
@@ -107,6 +113,7 @@ CALLS = [
     Call("SealAttempt", NODES),
     Call("Resegregate", NODES),
     Call("RewriteParts", NODES),
+    Call("WriteRuns", NODES),
     Call("StoreMetadata", NODES),
     Call("FetchCheckpoint", NODES),
     Call("ConfirmCopies", NODES),

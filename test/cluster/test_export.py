@@ -55,9 +55,12 @@ def backups(source, table, tmp_path):
 
 @pytest.fixture(scope="module")
 def whole(source, tmp_path_factory):
-    """One export of a table that no test changes."""
+    """One export of a table that no test changes. It has two runs and two fresh parts."""
     made = Backups(source, "whole", tmp_path_factory.mktemp("whole"))
-    made.publish(*TWO_KEYS, count=5000)
+    made.publish(*TWO_KEYS, count=3000)
+    made.change("compact")
+    for _ in range(2):
+        made.publish(count=1000)
     made.export()
     return made
 
@@ -71,7 +74,11 @@ def test_the_folder_is_plain_parquet_with_checksums(source, whole):
     assert {f"{name}: OK" for name in files - {"SHA256SUMS"}} == {
         *checked.stdout.decode().splitlines()
     }
-    stored = [Path(part["copies"][0]["path"]) for part in source.json("parts", "whole")]
+    stored = [
+        Path(part["copies"][0]["path"])
+        for part in source.json("parts", "whole")
+        if part["layout"] == "fresh" or part["key"] == "a"
+    ]
     assert sorted(map(Path.read_bytes, parts_of(folder))) == sorted(map(Path.read_bytes, stored))
     query = "select b, count(*), sum(id)::bigint from {} group by b order by b"
     read = duckdb.connect().sql(query.format(f"'{folder}/parts/*.parquet'")).fetchall()
@@ -81,8 +88,14 @@ def test_the_folder_is_plain_parquet_with_checksums(source, whole):
     ids = [path.stem for path in parts_of(folder)]
     assert sorted(part["id"] for part in image["parts"]) == ids
     assert image["parts_digest"] == hashlib.sha256("".join(ids).encode()).hexdigest()
-    counts = {"version": 1, "rows": 5000, "parts": 4, "bytes": size, "event": image["event"]}
+    counts = {"version": 4, "rows": 5000, "parts": 4, "bytes": size, "event": image["event"]}
     assert report == counts | {"table": "default.whole", "contents": "all", "said": report["said"]}
+
+
+def assert_local(cluster, table, where, count):
+    rows, stats = cluster.scan_with_stats(table, "--where", where)
+    assert rows.num_rows == count
+    assert (len(stats["nodes"]), stats["bytes_between_nodes"]) == (1, 0)
 
 
 def test_pins_settings_and_metadata_go_to_a_smaller_cluster_and_back(
@@ -93,6 +106,7 @@ def test_pins_settings_and_metadata_go_to_a_smaller_cluster_and_back(
     path.write_text("id,k,t\n" + "".join(f"{i},{k},t{i % 40}\n" for i, k in enumerate(values)))
     layout = ["--shard-by", "k,t", "--buckets", "8,2", "--sharding", "frequency"]
     source.run("publish", table, path, *layout, "--sort-by", "t,id")
+    source.run("compact", table)
     source.run("alter", table, "--retention", "30d", "--auto-compact", "off")
     notes = ["--description", "Ünïcode", "--tags", "a,b", "--data", '{"n": 9007199254740993}']
     source.run("meta", "set", table, *notes)
@@ -113,12 +127,14 @@ def test_pins_settings_and_metadata_go_to_a_smaller_cluster_and_back(
         assert state(here, name) == expected
         assert [version["change"] for version in here.json("history", name)] == ["create"]
         assert here.json("describe", name)["role"] == "primary"
-        for where, count in (("k = 3", 300), ("t = 't7'", 75)):
-            rows, stats = here.scan_with_stats(name, "--where", where)
-            assert rows.num_rows == count
-            assert (len(stats["nodes"]), stats["bytes_between_nodes"]) == (1, 0)
         assert_ids(assert_placed(here, name), len(values))
+        assert_local(here, name, "k = 3", 300)
+        assert here.scan(name, "--where", "t = 't7'").num_rows == 75
+        here.run("compact", name)  # An export has only the first key's copy.
+        assert_local(here, name, "k = 3", 300)
+        assert_local(here, name, "t = 't7'", 75)
     target.run("publish", table, path)  # New rows join the imported ones' buckets.
+    target.run("compact", table)
     assert assert_placed(target, table).num_rows == 2 * len(values)
 
 
@@ -183,6 +199,85 @@ def test_an_earlier_version(backups, target, table, tmp_path):
         assert state(target, f"{table}_{name}") == first
     assert "9" in refusal(backups.cluster, "export", table, tmp_path / "none", "--version", 9)
     assert not (tmp_path / "none/SHA256SUMS").exists()
+
+
+def merge_with_later_rows(backups):
+    """Version 1's rows are then only in files that also have version 2's."""
+    first = {part["id"] for part in backups.cluster.json("parts", backups.table)}
+    backups.publish()
+    backups.change("compact")
+    backups.change("vacuum")
+    assert not first & backups.cluster.stored_parts()
+
+
+@pytest.mark.parametrize(
+    "layout", [TWO_KEYS, ["--shard-by", "a"], []], ids=["two", "one", "no key"]
+)
+def test_an_earlier_version_s_files_have_no_later_row(source, target, table, tmp_path, layout):
+    backups = Backups(source, table, tmp_path)
+    backups.publish(*layout)
+    first = backups.state()
+    merge_with_later_rows(backups)
+    folder = backups.export("--version", 1)
+    assert_ids(pa.concat_tables(map(pq.read_table, parts_of(folder))), 200)
+    query = f"""select max(stats_max::int) from parquet_metadata('{folder}/parts/*')
+                where path_in_schema = 'id'"""
+    assert duckdb.connect().sql(query).fetchall() == [(199,)]
+    assert sum(part["rows"] for part in image_of(folder)["parts"]) == 200
+    target.run("import", table, folder)
+    assert state(target, table) == first
+    assert_ids(assert_placed(target, table), 200)
+
+
+def test_a_chain_can_start_at_a_version_that_has_been_merged(backups, target, table):
+    merge_with_later_rows(backups)
+    backups.export("--version", 1)
+    backups.export()
+    target.run("import", table, *backups.folders)
+    assert state(target, table) == backups.state()
+
+
+def test_a_chain_can_go_on_to_a_version_that_has_been_merged(backups, target, table):
+    target.run("import", table, backups.export())
+    backups.publish()
+    merge_with_later_rows(backups)
+    target.run("import", table, backups.export("--version", 2))
+    assert_ids(assert_placed(target, table), 400)
+
+
+def test_a_chain_of_a_sorted_table_has_only_the_runs_that_changed(backups, target, table):
+    steps = [
+        (2, lambda: backups.change("compact")),
+        (1, backups.publish),
+        (1, lambda: backups.change("delete", "--where", "id = 7")),
+        (2, lambda: backups.change("compact")),
+        (2, lambda: backups.change("delete", "--where", "id >= 100 AND id < 300")),
+        (0, lambda: backups.change("alter", "--rename", "note=remark")),
+    ]
+    for number, (parts, step) in enumerate(steps):
+        step()
+        folder = backups.export()
+        assert backups.reports[-1]["contents"] == ("changes" if number else "all")
+        assert len(parts_of(folder)) == target.json("import", table, folder)["parts"] == parts
+        assert state(target, table) == backups.state(), number
+    assert target.json("describe", table)["unsorted_rows"] == 199
+
+    at_once, expected = f"{table}_at_once", backups.state()
+    target.run("import", at_once, *backups.folders)
+    target.run("compact", at_once)
+    assert target.json("describe", at_once)["unsorted_rows"] == 0
+    assert assert_placed(target, at_once).sort_by("id") == expected[1]
+    assert target.scan(at_once, "--by", "b").sort_by("id") == expected[1]
+
+
+def test_a_backup_restores_a_sorted_table_after_a_delete(backups, table):
+    backups.change("compact")
+    folder, expected = backups.export(), backups.state()
+    backups.change("delete", "--where", "id = 7")  # The other run stays as it was exported.
+    backups.change("import", folder, "--overwrite")
+    assert backups.state() == expected
+    assert_ids(backups.cluster.scan(table, "--by", "b"), 200)
+    assert_ids(assert_placed(backups.cluster, table), 200)
 
 
 def test_metadata_only_makes_an_empty_table_of_the_same_shape(backups, target, table, rows_csv):
@@ -375,9 +470,22 @@ def test_an_export_passes_over_a_damaged_copy(backups, target, table):
     assert_ids(assert_placed(target, table), 200)
 
 
-def test_a_killed_import_leaves_no_table(backups, target, table):
-    for _ in range(5):  # Many more parts than are sent at once.
-        backups.publish(count=2000)
+def test_an_export_rebuilds_a_damaged_run(backups, target, table):
+    backups.change("compact")
+    [run, _] = [part for part in backups.cluster.json("parts", table) if part["key"] == "a"]
+    path = Path(run["copies"][0]["path"])
+    sound = path.read_bytes()
+    flip_bit(path, 100)
+    folder = backups.export()
+    assert (folder / f"parts/{run['id']}.parquet").read_bytes() == sound
+    target.run("import", table, folder)
+    assert_ids(assert_placed(target, table), 200)
+
+
+def test_a_killed_import_leaves_no_table(source, target, table, tmp_path):
+    backups = Backups(source, table, tmp_path)
+    backups.publish("--shard-by", "a", "--buckets", 32, count=10_000)
+    backups.change("compact")  # Many more parts than are sent at once.
     folder, before, stored = backups.export(), last_event(target), target.stored_parts()
     client = User(target, "admin", target.token)
     budget = backups.reports[0]["bytes"] * 3 // 4
@@ -393,8 +501,24 @@ def test_a_killed_import_leaves_no_table(backups, target, table):
     assert_ids(assert_placed(target, table), backups.rows)
 
 
+def test_the_holder_of_a_run_may_be_down(source, backups, target, table, tmp_path):
+    merge_with_later_rows(backups)
+    [run, _] = [part for part in source.json("parts", table) if part["key"] == "a"]
+    [copy] = run["copies"]
+    with source.without(copy["node"]):
+        source.run("export", table, tmp_path / "newest")
+        source.run("export", table, tmp_path / "first", "--version", 1)
+    source.run("status", "--wait", 60)
+    rebuilt = tmp_path / f"newest/parts/{run['id']}.parquet"
+    assert rebuilt.read_bytes() == Path(copy["path"]).read_bytes()
+    for name, count in (("newest", 400), ("first", 200)):
+        target.run("import", f"{table}_{name}", tmp_path / name)
+        assert_ids(assert_placed(target, f"{table}_{name}"), count)
+
+
 def test_a_node_may_be_down_on_either_side(source, target, whole, table, tmp_path):
-    holders = [copy["node"] for copy in source.json("parts", whole.table)[0]["copies"]]
+    [fresh, _] = [part for part in source.json("parts", whole.table) if part["layout"] == "fresh"]
+    holders = [copy["node"] for copy in fresh["copies"]]
     with source.without(holders[0]):
         source.run("export", whole.table, tmp_path / "out")
         source.kill(holders[1])

@@ -29,9 +29,11 @@ def target(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sound(cluster, tmp_path_factory):
-    """An export from another cluster, so that the target has none of its parts."""
+    """Two runs and a fresh part, from another cluster, so that the target has none of them."""
     made = Backups(cluster, "sound_export", tmp_path_factory.mktemp("sound"))
-    made.publish(*TWO_KEYS, count=5000)
+    made.publish(*TWO_KEYS, count=4000)
+    made.change("compact")
+    made.publish(count=1000)
     return made.export()
 
 
@@ -88,7 +90,7 @@ def test_an_edit_of_the_image_is_noticed(target, table, folder):
 
 
 IMAGE_DAMAGE = {
-    "newer format": (lambda image: image.update(format=2), "format"),
+    "newer format": (lambda image: image.update(format=3), "format"),
     "path for a name": (lambda image: image.update(table="../../outside"), "table name"),
     "no columns": (lambda image: image.pop("columns"), "columns"),
     "wrong type": (lambda image: image.update(parts="none"), "parts"),
@@ -102,6 +104,10 @@ IMAGE_DAMAGE = {
     "row count": (lambda image: image["parts"][0].update(rows=1), "part"),
     "cell out of range": (lambda image: image["parts"][0].update(cell=[0, 2]), "part"),
     "short cell": (lambda image: image["parts"][0].update(cell=[0]), "part"),
+    "odd grid": (lambda image: image["parts"][0].update(grid=[2, 0]), "grid"),
+    "short grid": (lambda image: image["parts"][0].update(grid=[2]), "grid"),
+    "grid beyond the buckets": (lambda image: image["parts"][0].update(grid=[4, 1]), "grid"),
+    "cell beyond the grid": (lambda image: image["parts"][0].update(cell=[0, 1]), "grid"),
     "tail out of range": (lambda image: image["parts"][0].update(tail_offset=2**40), "part"),
 }
 

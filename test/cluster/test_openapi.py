@@ -11,7 +11,7 @@ from access_cases import CASES
 from access_world import Caller, Scene, listed_rules
 from harness import ROOT
 from routes import get
-from teams import ROWS
+from teams import COLUMNS, ROWS
 
 DOCUMENT = json.loads((ROOT / "apps/node/openapi.json").read_text())
 
@@ -155,9 +155,31 @@ def test_replies_about_a_copy_fit(world):
         check(reply, reply_of(route)["application/json"])
 
 
+def test_replies_about_every_layout_fit(world):
+    api, table = world.owner, "sales.layouts"
+    path, layout = f"/tables/{table}", {"shard_by": ["id", "salary"], "buckets": [2, 2]}
+    for _ in range(2):
+        api.write(table, ROWS, columns=COLUMNS, **layout)
+    api.post(f"{path}/compact")
+    api.write(table, ROWS)
+    for route in ("", "/parts", "/cells", "/image"):
+        reply = api.send("GET", path + route)
+        check(reply, reply_of(f"GET /v1/tables/{{table}}{route}")["application/json"])
+    assert reply["image"]["format"] == 2
+    parts = api.send("GET", f"{path}/parts")
+    assert {part["layout"] for part in parts} == {"fresh", "sorted", "guard"}
+
+    route = "POST /v1/tables/{table}/plan"
+    for fields in ({"by": "salary"}, {"version": 1}, {"where": "id = 1", "with_rows": True}):
+        check(fields, OPERATIONS[route]["requestBody"]["content"]["application/json"])
+        check(api.post(f"{path}/plan", **fields), reply_of(route)["application/json"])
+        pinned = api.pinned(table, **fields)
+        check(pinned, OPERATIONS["POST /v1/scan"]["requestBody"]["content"]["application/json"])
+
+
 def test_a_field_too_many_or_too_few_is_noticed():
     media = reply_of("GET /v1/cluster")["application/json"]
-    node = {"name": "a", "state": "up", "url": "u", "weight": 1, "address": "b"}
+    node = {"name": "a", "state": "up", "url": "u", "weight": 1, "zone": None, "address": "b"}
     cluster = {"id": "0" * 32, "node": "a", "epoch": 1}
     check(cluster | {"nodes": [node]}, media)
     for wrong in (node | {"more": 1}, node | {"state": 1}, {"address": "b"}):

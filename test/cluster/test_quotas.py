@@ -89,11 +89,21 @@ def test_old_versions_and_dropped_tables_count_until_they_are_vacuumed(team):
     team.owner.publish(team.table)
 
 
-def test_a_full_project_can_delete_to_make_room_but_not_rewrite(team, rows_csv):
+def test_a_full_project_is_sorted_and_pays_for_one_copy(team, rows_csv):
+    owner, table = team.owner, team.table
+    owner.run("publish", table, rows_csv, "--shard-by", "a,b")
+    set_quota(team, 1)
+    owner.run("compact", table)
+    described = owner.json("describe", table)
+    assert described["unsorted_rows"] == 0
+    assert used(team) == described["bytes"] < described["stored_bytes"]
+    assert owner.scan(table, "--version", 1).num_rows == 5000
+
+
+def test_a_full_project_can_delete_to_make_room_but_not_reshard(team, rows_csv):
     owner, table = team.owner, team.table
     owner.run("publish", table, rows_csv)
     quota = set_quota(team, used(team))
-    assert "quota" in owner.refused("compact", table, "--all")
     assert "quota" in owner.refused("reshard", table, "--shard-by", "a")
     owner.run("delete", table, "--where", "id >= 100")
     assert used(team) > quota

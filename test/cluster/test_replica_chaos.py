@@ -215,7 +215,7 @@ def assert_replicated(source, destination, nodes):
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 def test_the_destination_ends_equal_to_the_source(tmp_path, seed):
     sizes = (3, 2) if seed % 2 else (2, 3)
-    with two_clusters(tmp_path, sizes, "session-timeout-ms = 2000\n") as clusters:
+    with two_clusters(tmp_path, sizes, "session-timeout-ms = 2000\n", upkeep_s=1) as clusters:
         source, destination = new_sites(clusters)
         changes, kills = Changes(source, sizes[0], seed), 0
         for _ in range(3):

@@ -201,7 +201,7 @@ def test_a_purged_copy_does_not_hide_a_later_one_of_its_lineage(sites, purged_fi
     destination.run("vacuum", "--retain", 0)
     for command in ["demote", "promote"] * 2:  # To a later term than the purged one's.
         source.run(command, "t")
-    assert replicate(source, destination)["t"]["parts"] == 4
+    assert replicate(source, destination)["t"]["parts"] == 1
     purged, live = sorted(destination.state()["tables"], key=lambda table: table["term"])
     assert purged["lineage"] == live["lineage"] and purged["dropped"] and not live["dropped"]
     source.add("t", [20])
@@ -269,7 +269,8 @@ def test_a_run_of_changes_is_one_commit_of_the_missing_parts(sites):
         assert_equal(source, destination)
         return len(new)
 
-    assert assert_sends_what_is_missing({}) == 4
+    source.run("compact", "t")
+    assert assert_sends_what_is_missing({}) == 2  # The first key's runs.
     had = source.part_sizes("t")
     source.add("t", range(100, 200))
     source.add("t", [20])
@@ -282,6 +283,26 @@ def test_a_run_of_changes_is_one_commit_of_the_missing_parts(sites):
     assert_local(destination, "t")
     with unchanged(destination):
         assert replicate(source, destination) == {}
+
+
+def test_a_replica_follows_each_change_of_a_sorted_table(sites):
+    source, destination = sites
+    steps = [
+        (1, lambda: None),
+        (1, lambda: source.add("t", range(20, 60))),
+        (2, lambda: source.run("compact", "t")),
+        (1, lambda: source.run("delete", "t", "--where", "id = 30")),
+        (1, lambda: source.add("t", [60])),
+        (2, lambda: source.run("compact", "t")),
+        (2, lambda: source.run("rollback", "t", 1)),
+    ]
+    for number, (parts, step) in enumerate(steps):
+        step()
+        source.run("vacuum", "t")  # It removes the files that a compaction has replaced.
+        assert replicate(source, destination)["t"]["parts"] == parts, number
+        assert_equal(source, destination)
+        assert_local(destination, "t")
+    assert destination.ids("t") == list(range(20))
 
 
 def test_one_round_follows_a_swap_of_names_and_sends_nothing(sites):

@@ -97,8 +97,14 @@ def test_a_replica_that_was_undropped_on_both_sides_goes_on(sites):
     assert_equal(a, b)
 
 
-def test_a_replica_is_not_compacted_until_it_is_promoted(clusters):
-    a, b = new_sites(clusters)
+@pytest.fixture
+def with_upkeep(tmp_path):
+    with running_cluster(tmp_path / "home", 2, "upkeep-interval-s = 1\n") as running:
+        yield running
+
+
+def test_a_replica_is_not_compacted_until_it_is_promoted(clusters, with_upkeep):
+    a, b = new_sites([clusters[0], with_upkeep])
 
     def fragment(site, table):
         columns = [{"name": "id", "type": "int64"}]
@@ -187,6 +193,31 @@ def test_failing_back_as_documented(sites):
     assert b.ids("t") == list(range(13))
     assert a.roles() == dict.fromkeys(["t", "newer", "unsent"], "primary")
     assert b.roles() == dict.fromkeys(["t", "newer", "unsent"], "replica")
+    assert_equal(a, b)
+
+
+@pytest.mark.parametrize("first", ["nothing", "a round", "a compaction"])
+def test_a_sorted_table_fails_back_after_a_delete(clusters, first):
+    a, b = new_sites(clusters)
+    a.add("t", range(100), "--shard-by", "id,a", "--buckets", 2)
+    a.run("compact", "t")
+    replicate(a, b)
+    a.run("demote", "t")
+    b.run("promote", "t")
+    if first == "a round":
+        assert replicate(b, a)["t"]["parts"] == 0  # The new replica keeps its sorted copies.
+    elif first == "a compaction":
+        b.run("compact", "t")
+    b.run("delete", "t", "--where", "id = 0")  # It is in only one of the first key's runs.
+    replicate(b, a)
+    assert_equal(b, a)
+    b.run("demote", "t")
+    a.run("promote", "t")
+    a.run("compact", "t")
+    assert a.get("t")["unsorted_rows"] == 0
+    assert a.ids("t", "--by", "id") == a.ids("t", "--by", "a") == list(range(1, 100))
+    assert a.ids("t", "--version", 1) == list(range(100))
+    replicate(a, b)
     assert_equal(a, b)
 
 

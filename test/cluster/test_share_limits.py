@@ -10,7 +10,7 @@ import pytest
 from backups import NO_UPKEEP
 from harness import running_cluster, write_rows
 from routes import RefusedError, bearer, get, refused
-from sharees import everything_about, ranges, readable_versions
+from sharees import everything_about, ids_by_each_route, ranges, readable_versions
 from teams import add_team
 
 # Each is its column's least or greatest value, so that statistics hold it too.
@@ -96,6 +96,79 @@ def test_a_deleted_row_s_part_cannot_be_named_with_a_later_version(staff):
         with pytest.raises(RefusedError, match=r"not_found|forbidden"):
             api.post(route, **old | {"version": 2}, group_by=["name"])
     assert staff.readable() == [2] and "zed-hushed" not in staff.seen()
+
+
+@pytest.fixture
+def merged(cluster, team):
+    """Version 3 has merged version 1's ids, below 40, with version 2's hushed rows."""
+    made = Shared(cluster, team)
+    for ids, note in ((range(40), "open"), (range(40, 80), "zzz-hushed")):
+        text = "id,team,note\n" + "".join(f"{n},{n % 11},{note}\n" for n in ids)
+        made.append(text.encode(), "--shard-by", "id,team", "--buckets", 4)
+    made.run("compact")
+    return made
+
+
+def names_of(part):
+    """Whatever a plan might call some of its rows."""
+    return [part["id"] + end for end in ("", ".past", ".0.0", ".1.0", ".1.0.past")]
+
+
+@pytest.mark.parametrize(
+    "removal", [("delete", "--where", "id >= 40"), ("rollback", 1)], ids=lambda each: each[0]
+)
+def test_a_sorted_file_gives_no_row_that_went_before_the_share(merged, removal):
+    before = merged.owner.json("parts", merged.table)
+    assert {part["layout"] for part in before} == {"sorted", "guard"}
+    merged.run(*removal)
+    merged.share()
+    merged.run("compact", "--all")
+    assert merged.readable() == [4, 5]
+    seen = merged.seen()
+    assert "open" in seen and "hushed" not in seen
+
+    api = merged.guest.api
+    pinned = api.pinned(merged.table)
+    for version, code in ((1, "forbidden"), (3, "forbidden"), (4, "not_found"), (5, "not_found")):
+        for part in before:
+            for name in names_of(part):
+                found = ids_by_each_route(api, **pinned | {"version": version, "parts": [name]})
+                # A delete leaves a file that has no match as it is.
+                assert found == code or (version == 4 and max(found, default=0) < 40), name
+
+
+def test_no_name_of_a_sorted_file_gives_a_version_later_rows(cluster, team):
+    shared = Shared(cluster, team)
+    for first in (0, 40):
+        text = "id,team\n" + "".join(f"{n},{n % 11}\n" for n in range(first, first + 40))
+        shared.append(text.encode(), "--shard-by", "id,team", "--buckets", 4)
+        shared.share()
+    shared.run("compact")
+    shared.run("vacuum")
+    api, parts = shared.guest.api, shared.owner.json("parts", shared.table)
+    pinned = api.pinned(shared.table, version=1)
+    assert all(name.endswith(".past") for name in pinned["parts"])
+    assert ids_by_each_route(api, **pinned) == list(range(40))
+    for key in ("id", "team"):
+        bare = [part["id"] for part in parts if part["key"] == key]
+        assert ids_by_each_route(api, **pinned | {"parts": bare}) == list(range(40))
+
+    guards = [part for part in parts if part["layout"] == "guard"]
+    assert guards
+    for version in (1, 3):
+        for name in (name for guard in guards for name in names_of(guard)):
+            asked = pinned | {"version": version, "parts": [name]}
+            assert ids_by_each_route(api, **asked) == "not_found", name
+
+
+def test_a_dropped_column_is_not_in_the_bytes_of_any_sorted_copy(merged):
+    merged.run("alter", "--drop", "note")
+    merged.share()
+    api = merged.guest.api
+    for key in ("id", "team"):
+        _, files = ranges(api, **api.pinned(merged.table, by=key))
+        assert {tuple(pq.read_schema(io.BytesIO(file)).names) for file in files} == {("id", "team")}
+    assert merged.readable() == [4] and "hushed" not in merged.seen()
 
 
 def test_a_row_that_is_deleted_later_stays_in_the_versions_that_were_shared(staff):

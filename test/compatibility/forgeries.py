@@ -12,7 +12,7 @@ CATALOG, ACCESS = (
     capnp.load(str(SCHEMAS / f"{name}.capnp"), imports=["/usr/include"])
     for name in ("catalog", "access")
 )
-NEWER = 2  # Than each of today's formats.
+NEWER = 3  # Than each of today's formats.
 HEADER = struct.Struct("<4sIQI")
 MESSAGE_OFFSET = HEADER.size + 4
 

@@ -12,6 +12,14 @@ from python_lines import python_lines
 
 import hippos
 
+# Each has an entry in docs/reference/compatibility.md. A part that spans buckets has null there.
+KNOWN_BREAKS = {
+    "0.1.0": [
+        "gone: GET /v1/tables/{table}/cells reply 200[].cell[] is integer",
+        "gone: GET /v1/tables/{table}/parts reply 200[].cell[] is integer",
+    ]
+}
+
 
 def recorded(release, name):
     return set((release.interface / name).read_text().splitlines())
@@ -30,7 +38,7 @@ def test_the_routes_and_fields(release):
         http_lines(json.loads(path.read_text()))
         for path in (release.interface / "openapi.json", OPENAPI)
     )
-    assert broken_lines(before, after) == []
+    assert broken_lines(before, after) == KNOWN_BREAKS.get(release.version, [])
 
 
 def assert_verdict(lines_of, sample, old, new, fault):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from modelled_table import write_arrow
 
-from harness import running_cluster
+from harness import running_cluster, wait_until
 
 
 @pytest.fixture(scope="module", params=["as stored", "recovered"])
@@ -54,19 +54,27 @@ def rows_by_bucket(cluster, table):
     return [rows for key in keys for rows in key["rows"]]
 
 
+def assert_versions(release, cluster, table, versions):
+    for version in versions:
+        expected = release.rows(table, version["version"])
+        for by in [["--by", key] for key in version["keys"]] or [[]]:
+            found = cluster.scan(table, "--version", version["version"], *by)
+            assert_same(found, expected, f"{table} {version} {by}")
+
+
+def assert_lookups(release, cluster):
+    for lookup in release.facts["lookups"]:
+        found = cluster.scan(lookup["table"], "--where", lookup["where"], "--columns", "id")
+        assert sorted(found["id"].to_pylist()) == lookup["ids"], lookup
+
+
 class TestReading:
     def test_every_version_has_its_rows_by_each_key(self, release, opened):
         for table, versions in live_tables(release).items():
-            for version in versions:
-                expected = release.rows(table, version["version"])
-                for by in [["--by", key] for key in version["keys"]] or [[]]:
-                    found = opened.scan(table, "--version", version["version"], *by)
-                    assert_same(found, expected, f"{table} {version} {by}")
+            assert_versions(release, opened, table, versions)
 
     def test_statistics_and_hashes_lead_to_the_rows(self, release, opened):
-        for lookup in release.facts["lookups"]:
-            found = opened.scan(lookup["table"], "--where", lookup["where"], "--columns", "id")
-            assert sorted(found["id"].to_pylist()) == lookup["ids"], lookup
+        assert_lookups(release, opened)
 
     def test_commands_answer_as_they_did(self, release, recovered, opened):
         for answer in release.facts["answers"]:
@@ -149,7 +157,61 @@ class TestPublishIds:
         assert_same(opened.scan(table), release.rows(table), table)
 
 
-def test_every_export_is_imported_whole(release, tmp_path):
+def replaceable_parts(release, cluster, tables):
+    """Those that sorting frees. Versions with other columns than today's keep their own."""
+    return {
+        part["id"]
+        for table in tables
+        if all(
+            release.rows(table, version["version"]).schema == release.rows(table).schema
+            for version in release.facts["tables"][table]
+        )
+        for part in cluster.json("parts", table)
+    }
+
+
+def start_with(cluster, settings):
+    for path in cluster.files("*/node.toml"):
+        path.write_text(settings)
+    cluster.run("up")
+
+
+@pytest.mark.parametrize("by_upkeep", [False, True], ids=["by command", "by upkeep"])
+def test_sorting_keeps_the_rows_of_every_version(release, tmp_path, by_upkeep):
+    with release.stopped_cluster(tmp_path) as cluster:
+        start_with(cluster, "upkeep-interval-s = 0\nreplaced-grace-s = 0\n")
+        before = {table: cluster.json("describe", table) for table in live_tables(release)}
+        sortable = [
+            table
+            for table, was in before.items()
+            if was["keys"] and was["role"] == "primary" and (was["auto_compact"] or not by_upkeep)
+        ]
+        assert all(before[table]["unsorted_rows"] == before[table]["rows"] for table in sortable)
+        replaced = replaceable_parts(release, cluster, sortable)
+        assert replaced and replaced <= cluster.stored_parts()
+
+        if by_upkeep:
+            cluster.run("down")
+            start_with(cluster, "upkeep-interval-s = 1\nreplaced-grace-s = 0\n")
+        else:
+            for table in sortable:
+                cluster.run("compact", table)
+        wait_until(lambda: not replaced & cluster.stored_parts(), "the old files are gone", 120)
+
+        for table, versions in live_tables(release).items():
+            now = cluster.json("describe", table)
+            left = 0 if table in sortable else before[table]["unsorted_rows"]
+            assert now["unsorted_rows"] == left, table
+            assert_same(cluster.scan(table), release.rows(table), table)
+            # Upkeep also expires versions, once the record is older than their retention.
+            oldest = now["oldest_version"] if by_upkeep else 1
+            retained = [version for version in versions if version["version"] >= oldest]
+            assert_versions(release, cluster, table, retained)
+        assert_lookups(release, cluster)
+        assert cluster.json("fsck")["found"] == []
+
+
+def test_every_export_is_imported_whole_and_can_be_sorted(release, tmp_path):
     exports = release.unpack("exports", tmp_path / "exports")
     answers = {answer["command"]: answer["json"] for answer in release.facts["answers"]}
     with running_cluster(tmp_path / "home", 2) as cluster:
@@ -162,8 +224,17 @@ def test_every_export_is_imported_whole(release, tmp_path):
                 for version in release.facts["tables"][export["table"]]
                 if version["version"] == export["version"]
             ]
+            rows = rows[:0] if export["empty"] else rows
             for key in version["keys"]:
-                found = cluster.scan(name, "--by", key)
-                assert_same(found, rows[:0] if export["empty"] else rows, name)
+                assert_same(cluster.scan(name, "--by", key), rows, name)
+
+            imported = {part["id"] for part in cluster.json("parts", name)}
+            cluster.run("compact", name)
+            cluster.run("vacuum", name)
+            assert cluster.json("describe", name)["unsorted_rows"] == 0
+            assert not imported & cluster.stored_parts()
+            for key in version["keys"]:
+                for which in ([], ["--version", 1]):
+                    assert_same(cluster.scan(name, "--by", key, *which), rows, name)
         notes = answers["meta get types"] | {"table": "default.types", "version": 1}
-        assert known_part(cluster.json("meta", "get", "types"), notes) == notes
+        assert known_part(cluster.json("meta", "get", "types", "--version", 1), notes) == notes
