@@ -38,17 +38,22 @@ def holders_of_secret(cluster):
     return found
 
 
-def publish_customers(cluster, table):
-    rows = "".join(f"{name},{n}\n" for n in range(40) for name in (SECRET, f"c{n}"))
-    layout = ["--shard-by", "name,n", "--replicas", 4]  # So that every node has the customer.
+def publish_customers(cluster, table, compacted=False):
+    pad = "x" * 14_000  # Enough for a part for each bucket, so that every node has the customer.
+    rows = "".join(f"{name},{n},{pad}\n" for n in range(40) for name in (SECRET, f"c{n}"))
     for _ in range(2):
-        cluster.run("publish", table, "-", *layout, stdin=f"name,n\n{rows}".encode())
+        text = f"name,n,pad\n{rows}".encode()
+        cluster.run("publish", table, "-", "--shard-by", "n,name", stdin=text)
+    if compacted:
+        cluster.run("compact", table)
+        cluster.run("vacuum", table)
     cluster.run("delete", table, "--where", f"name = '{SECRET}'")
 
 
-def test_delete_and_vacuum_leave_no_trace_of_a_customer(own_cluster, table):
+@pytest.mark.parametrize("compacted", [False, True])
+def test_delete_and_vacuum_leave_no_trace_of_a_customer(own_cluster, table, compacted):
     cluster = own_cluster
-    publish_customers(cluster, table)
+    publish_customers(cluster, table, compacted)
     assert cluster.json("vacuum", table)["tables"][0]["parts_removed"] == 0
     stored = sum(path.stat().st_size for path in cluster.files())
     [planned] = cluster.json("vacuum", table, "--retain", 0, "--dry-run")["tables"]
