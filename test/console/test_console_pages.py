@@ -34,6 +34,25 @@ def test_shows_the_nodes_and_the_ring(console, team):
     expect(console.main).to_contain_text(f"node2 owns {', '.join(owned)}")
 
 
+def test_shows_zones_if_there_are_any(console, cluster):
+    console.sign_in(cluster, "cluster")
+    expect(console.page.get_by_role("columnheader", name="Zone")).to_have_count(0)
+    status = cluster.json("status")
+    for node, zone in zip(status["nodes"], ["west", "east", "west", None], strict=True):
+        assert node["zone"] is None
+        node["zone"] = zone
+    console.page.route("**/v1/status", lambda route: route.fulfill(json=status))
+    console.button("Refresh").click()
+    console.button("Zone").click()
+    assert [row[:2] for row in console.rows("Nodes")] == [
+        ["node4", "\N{EN DASH}"],
+        ["node2", "east"],
+        ["node1", "west"],
+        ["node3", "west"],
+    ]
+    console.picture("nodes")
+
+
 def test_follows_a_repair_and_stops_asking_once_left(console, cluster):
     """A real repair would be over too soon, so this rewrites the status and moves the clock."""
     status = cluster.json("status") | {"healthy": False}
@@ -96,6 +115,10 @@ def test_names_the_tables_that_nodes_took_down_with_them(console, cluster, team)
         console.picture("outage")
         report = cluster.run("status").stdout.decode()
         assert f"{team.table} unreadable" in report and f"{team.name}.safe" not in report
+        console.go("tables", f"{team.name}.safe", "storage")
+        expect(console.main).to_contain_text("Files that lack a copy on the nodes that are up: 1.")
+        console.go("cluster")
+        expect(outage).to_contain_text("cannot be read")
     finally:
         cluster.run("up")
     console.button("Refresh").click()
@@ -136,10 +159,12 @@ def furnish(cluster, folder):
     ana, ben = add_user(cluster, "--admin", name="ana"), add_user(cluster, name="ben")
     ana.run("project", "create", "sales", "--owner", "ana")
     ana.run("project", "create", "marketing", "--owner", "ben")
-    ana.run("project", "quota", "sales", "2MiB")
+    ana.run("project", "quota", "sales", "4MiB")
     ana.run("project", "add-member", "sales", "ben", "--role", "scientist")
     ana.run("publish", "sales.orders", orders, "--shard-by", "customer,product", "--id", "2024-Q1")
     ana.run("delete", "sales.orders", "--where", "amount < 1 and customer = 0")
+    ana.run("compact", "sales.orders")
+    ana.run("publish", "sales.orders", orders)
     ana.publish("sales.salaries")
     ben.publish("marketing.order_leads")
     ben.publish("sales.orders", status=1)
@@ -166,13 +191,13 @@ def tour(console, user, file):
     yield "search"
     console.go("projects", "sales")
     yield "project"
-    for tab in ("schema", "preview", "history", "shares", "cells"):
+    for tab in ("schema", "preview", "history", "shares", "storage"):
         console.go("tables", "sales.orders", tab)
         yield f"table-{tab}"
     console.page.get_by_role("button", name="node2").click()
-    yield "table-cells-of-a-node"
-    console.go("tables", "sales.salaries", "cells")
-    yield "table-cells-no-key"
+    yield "table-storage-of-a-node"
+    console.go("tables", "sales.salaries", "storage")
+    yield "table-storage-no-key"
     console.go("tables", "sales.orders", "metadata")
     yield "table-metadata"
     console.button("Edit the table's metadata").click()

@@ -1,6 +1,7 @@
 """Uploading, finding and looking at tables."""
 
 import collections
+import itertools
 import re
 
 import pytest
@@ -8,6 +9,16 @@ from playwright.sync_api import expect
 
 from harness import assert_ids, write_rows
 from teams import CSV, User, add_team, fresh
+
+NODES = ["node1", "node2", "node3", "node4"]
+# For each bucket, the height of its bar if that is not faded.
+BAR_HEIGHTS = r"""chart => {
+    const heights = Array(chart.viewBox.baseVal.width).fill(0);
+    for (const path of chart.querySelectorAll("path:not(.faded)"))
+        for (const [, x, height] of path.getAttribute("d").matchAll(/M([\d.]+),1v-([\d.]+)/g))
+            heights[Math.floor(x)] = Number(height);
+    return heights;
+}"""
 
 
 def test_uploads_a_file_and_appends_another(console, team, tmp_path):
@@ -127,75 +138,106 @@ def test_edits_metadata(console, team):
     assert (stored["description"], stored["data"]) == ("Changed meanwhile", None)
 
 
-def cell_name(cell):
-    return f"({','.join(map(str, cell))})"
+def size_text(size):
+    """Unlike Python, JavaScript rounds a half up."""
+    return f"{size} B" if size < 1024 else f"{(10 * size + 512) // 1024 / 10} KiB"
 
 
-def opaque_pixel_at_cursor(heat_map):
-    """The canvas's colour near the edge of the selected cell, clear of its label."""
-    return heat_map.evaluate("""map => {
-        const cursor = map.querySelector(".heat-cursor");
-        const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = cursor;
-        const [x, y] = [offsetLeft + offsetWidth / 8, offsetTop + offsetHeight / 2];
-        const pixel = map.querySelector("canvas").getContext("2d").getImageData(x, y, 1, 1).data;
-        return pixel[3] === 255 ? [...pixel] : null;
-    }""")
+def assert_files_shown(console, user, table, kinds):
+    """`kinds` are the keys and layouts that the page has a column for."""
+    sizes = collections.defaultdict(list)
+    for part in user.json("parts", table):
+        for copy in part["copies"]:
+            sizes[copy["node"], part["key"] or part["layout"]].append(part["bytes"])
+    assert {kind for _, kind in sizes} <= set(kinds)
+
+    def text(files):
+        noun = "file" if len(files) == 1 else "files"
+        return f"{size_text(sum(files))} {len(files)} {noun}" if files else "\N{EN DASH}"
+
+    expected = [[node, *(text(sizes[node, kind]) for kind in kinds), ""] for node in NODES]
+    assert console.rows("Files by node") == expected
+    every = list(itertools.chain(*sizes.values()))
+    summary = console.page.get_by_role("region", name="All copies")
+    expect(summary).to_contain_text(f"Size{size_text(sum(every))}Files{len(every)}")
+    expect(console.main).not_to_contain_text("lack a copy")
+    return summary
 
 
 @pytest.mark.parametrize(
-    ("keys", "buckets", "rows"),
-    [
-        ("a", "32", 300),
-        ("a,b", "4,8", 300),
-        ("a,b,c", "2,4,2", 300),
-        ("a,b,c,d", "16", 30),
-        ("a,b", "4096,16", 30),
-    ],
+    ("keys", "others"), [("a", ["fresh"]), ("a,b", ["guard", "fresh"])], ids=["one", "two"]
 )
-def test_the_heat_map_agrees_with_the_parts(console, team, tmp_path, keys, buckets, rows):
-    source = write_rows(tmp_path / "rows.csv", rows)
-    team.owner.run("publish", team.table, source, "--shard-by", keys, "--buckets", buckets)
-    counts, holders = collections.Counter(), {}
-    for part in team.owner.json("parts", team.table):
-        counts[cell_name(part["cell"])] += part["rows"]
-        holders[cell_name(part["cell"])] = {copy["node"] for copy in part["copies"]}
-
-    console.sign_in(team.owner, "tables", team.table, "cells")
-    listed = {row[0]: (set(row[1].split()), int(row[2])) for row in console.rows("Cells")}
-    assert listed == {cell: (holders[cell], counts[cell]) for cell in counts}
-
-    heat_map = console.page.get_by_role("application")
-    details = console.page.get_by_role("status", name="Selected cell")
-    largest = console.rows("Cells")[0][0]
-    expect(details).to_contain_text(f"Cell {largest}")
-    expect(details).to_contain_text(f"Rows{counts[largest]}Size")
-    expect(heat_map.locator("canvas[width]")).to_be_visible()
-    shade = opaque_pixel_at_cursor(heat_map)
-    assert shade is not None
-    for node in ("node1", "node2", "node3", "node4"):
-        console.page.get_by_role("button", name=node).click()
-        assert {row[0] for row in console.rows("Cells")} == {
-            c for c in counts if node in holders[c]
-        }
-        assert (opaque_pixel_at_cursor(heat_map) == shade) == (node in holders[largest])
-
-    sizes = [key["buckets"] for key in team.owner.json("describe", team.table)["keys"]]
-    for presses, cell in (
-        (("End", "PageDown", "ArrowRight"), [size - 1 for size in sizes]),
-        (("Home", "PageUp", "ArrowRight"), [0] * (len(sizes) - 1) + [1]),
+def test_storage_follows_the_sorting(console, team, tmp_path, keys, others):
+    source = write_rows(tmp_path / "rows.csv", 300)
+    console.sign_in(team.owner, "tables")
+    for command, unsorted in (
+        (("publish", team.table, source, "--shard-by", keys), "300 of 300"),
+        (("compact", team.table), "None"),
+        (("publish", team.table, source), "300 of 600"),
     ):
-        for key in presses:
-            heat_map.press(key)
-        expect(details).to_contain_text(f"Cell {cell_name(cell)}")
+        team.owner.run(*command)
+        console.go("tables", team.table)
+        console.follow("Storage")
+        summary = assert_files_shown(console, team.owner, team.table, keys.split(",") + others)
+        expect(summary).to_contain_text(f"Rows yet to be sorted{unsorted}")
 
 
-def test_a_table_with_no_key_shows_its_parts_by_node(console, team):
+def test_a_table_with_no_key_has_files_and_no_buckets(console, team):
     team.owner.publish(team.table)
-    parts = team.owner.json("parts", team.table)
-    held = collections.Counter(copy["node"] for part in parts for copy in part["copies"])
-    console.sign_in(team.owner, "tables", team.table, "cells")
-    shown = {row[0].strip(): int(row[4]) for row in console.rows("Parts by node")}
-    assert collections.Counter(shown) == held
+    console.sign_in(team.owner, "tables", team.table, "storage")
+    assert_files_shown(console, team.owner, team.table, ["fresh"])
+    expect(console.page.get_by_role("figure")).to_have_count(0)
+    team.owner.run("delete", team.table, "--where", "true")
+    console.page.reload()
+    expect(console.main).to_contain_text("This table has no rows")
+
+
+@pytest.mark.parametrize(("keys", "buckets"), [("a,d", "4,16"), ("a,b,c,d", "4096")])
+def test_the_buckets_agree_with_the_description(console, team, tmp_path, keys, buckets):
+    source = write_rows(tmp_path / "rows.csv", 300)
+    team.owner.run("publish", team.table, source, "--shard-by", keys, "--buckets", buckets)
+    described = team.owner.json("describe", team.table)["keys"]
+    every = [
+        (rows * key["buckets"], [key["column"], str(b), key["owners"][b], str(rows)])
+        for key in described
+        for b, rows in enumerate(key["rows"])
+    ]
+    by_skew = [row for _, row in sorted(every, key=lambda each: -each[0])]
+    console.sign_in(team.owner, "tables", team.table, "storage")
+    assert [row[:4] for row in console.rows("Buckets")] == by_skew[:200]
+    console.picture(buckets)
+
+    for key, figure in zip(described, console.page.get_by_role("figure").all(), strict=True):
+        rows = max(key["rows"])
+        b = key["rows"].index(rows)
+        expect(figure).to_contain_text(
+            f"Largest: bucket {b} on {key['owners'][b]}, {rows} rows, {size_text(key['bytes'][b])},"
+            f" {rows * key['buckets'] / 300:.2f}\N{MULTIPLICATION SIGN} the mean"
+        )
+
+    first = described[0]
+    chart = console.page.get_by_role("img", name="Rows by bucket of a")
+    for node in NODES:
+        console.page.get_by_role("button", name=node).click()
+        owned = [row for row in by_skew if row[2] == node]
+        assert [row[:4] for row in console.rows("Buckets")] == owned[:200]
+        heights = [
+            rows / max(first["rows"]) if owner == node else 0
+            for rows, owner in zip(first["rows"], first["owners"], strict=True)
+        ]
+        assert chart.evaluate(BAR_HEIGHTS) == pytest.approx(heights)
+
+
+def test_pointing_at_a_bar_gives_its_figures(console, team, tmp_path):
+    source = write_rows(tmp_path / "rows.csv", 300)
+    team.owner.run("publish", team.table, source, "--shard-by", "a", "--buckets", "4")
+    [key] = team.owner.json("describe", team.table)["keys"]
+    console.sign_in(team.owner, "tables", team.table, "storage")
+    figure = console.page.get_by_role("figure")
+    width = figure.bounding_box()["width"]
+    for b, (owner, rows) in enumerate(zip(key["owners"], key["rows"], strict=True)):
+        figure.hover(position={"x": (b + 0.5) * width / 4, "y": 20})
+        expect(figure).to_contain_text(re.compile(f"bucket {b} on {owner}, {rows} rows", re.I))
 
 
 def test_users_text_stays_text(console, cluster):
@@ -230,7 +272,7 @@ def test_users_text_stays_text(console, cluster):
     shows(f"{odd}d")
     console.follow("Schema")
     shows(f"{odd}t")
-    console.follow("Cells")
+    console.follow("Storage")
     shows(column)
     console.follow("Shares")
     console.change("Share with a project", {"Project": "default"})

@@ -3,14 +3,10 @@
 export const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
 const whole = new Intl.NumberFormat("en");
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
 const relative = new Intl.RelativeTimeFormat("en");
 
 /** @param {number} number */
 export const count = (number) => whole.format(number);
-
-/** @param {number} number */
-export const shortCount = (number) => compact.format(number);
 
 /** @type {(number: number, noun: string) => string} */
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

@@ -20,8 +20,11 @@ const PALETTE = [
 export const nodeColour = (index) => PALETTE[index] ?? `hsl(${(index * 137.5) % 360} 55% 55%)`;
 
 /** @param {number} index */
-export const swatch = (index) =>
-  h("span", { class: "swatch", style: { background: nodeColour(index) } });
+const swatch = (index) => h("span", { class: "swatch", style: { background: nodeColour(index) } });
+
+/** @type {(node: string, nodes: string[]) => HTMLElement} */
+export const nodeName = (node, nodes) =>
+  h("span", { class: "holder" }, swatch(nodes.indexOf(node)), userText(node));
 
 /**
  * @param {string[]} nodes

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { dataTable } from "./data-table.js";
 import { fill, h } from "./dom.js";
 import { bytes, count, messageOf, percent, plural, roughDuration } from "./format.js";
-import { nodeColour, swatch } from "./node-picker.js";
+import { nodeColour, nodeName } from "./node-picker.js";
 import { RingCard } from "./ring.js";
 import {
   badge,
@@ -160,11 +160,13 @@ function clockCell({ clock_skew_s }) {
 /** @param {Status["nodes"]} nodes */
 function nodeList(nodes) {
   const fullest = Math.max(...nodes.map((node) => node.bytes));
+  const names = nodes.map(({ name }) => name);
   return dataTable("Nodes", nodes, [
-    {
-      title: "Name",
-      cell: (node) =>
-        h("span", { class: "holder strong" }, swatch(nodes.indexOf(node)), userText(node.name)),
+    { title: "Name", cell: ({ name }) => h("span", { class: "strong" }, nodeName(name, names)) },
+    nodes.some(({ zone }) => zone) && {
+      title: "Zone",
+      cell: ({ zone }) => (zone ? userText(zone) : muted("–")),
+      sortBy: ({ zone }) => zone ?? "",
     },
     { title: "State", cell: ({ state }) => badge(STATES[state][0], STATES[state][1]) },
     { title: "URL", kind: "tight", cell: (node) => muted(node.url) },

@@ -5,12 +5,12 @@ import { formDialog } from "./dialogs.js";
 import { bytes, count, duration, parseExactJson, plural, splitName } from "./format.js";
 import { h } from "./dom.js";
 import { shown } from "./names.js";
-import { cellsTab } from "./table-cells.js";
 import { historyTab } from "./table-history.js";
 import { metadataTab } from "./table-metadata.js";
 import { previewTab } from "./table-preview.js";
 import { schemaTab } from "./table-schema.js";
 import { sharesTab } from "./table-shares.js";
+import { storageTab } from "./table-storage.js";
 import {
   button,
   noSuchPage,
@@ -34,7 +34,7 @@ import {
 const TABS = [
   ["Schema", schemaTab],
   ["Preview", previewTab],
-  ["Cells", cellsTab],
+  ["Storage", storageTab],
   ["History", historyTab],
   ["Metadata", metadataTab],
   ["Shares", sharesTab],

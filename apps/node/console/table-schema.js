@@ -37,7 +37,7 @@ export async function schemaTab({ table, metadata }) {
   ]);
   const layout = facts([
     ["Sharded by", table.keys.length ? table.keys.map(describeKey) : "No key"],
-    ["Sorted by", userText(joinList(table.sort_by) || "Nothing")],
+    ["Sorted by", sortOrder(table)],
     ["Old versions are kept for", duration(table.retention_s)],
     ["Compaction", table.auto_compact ? "Automatic" : "On request"],
   ]);
@@ -50,6 +50,12 @@ export async function schemaTab({ table, metadata }) {
       card("Layout", {}, padded(layout)),
     ),
   ];
+}
+
+/** @param {import("./types.js").Table} table */
+function sortOrder({ keys, sort_by }) {
+  if (keys.length === 0) return userText(joinList(sort_by) || "Nothing");
+  return ["Each copy's key", sort_by.length > 0 && [", then ", userText(joinList(sort_by))]];
 }
 
 /** @param {import("./types.js").Key} key */

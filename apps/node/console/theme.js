@@ -6,7 +6,6 @@
   const systemTheme = () => (system.matches ? "dark" : "light");
   const apply = () => {
     document.documentElement.dataset.theme = localStorage.getItem(KEY) ?? systemTheme();
-    dispatchEvent(new Event("themechange"));
   };
 
   addEventListener("toggletheme", () => {

@@ -19,19 +19,22 @@
  *   access: Access}} ListedTable
  * @typedef {ListedTable & {description: string, tags: string[], excerpt: string}} FoundTable
  * @typedef {{name: string, type: string}} Column
- * @typedef {{column: string, buckets: number, encoding: string, pins: number, rows: number[]}} Key
+ * @typedef {{column: string, buckets: number, encoding: string, pins: number, owners: string[],
+ *   rows: number[], bytes: number[]}} Key
  * @typedef {{name: string, version: number, rows: number, bytes: number, parts: number,
  *   replicas: number, columns: Column[], keys: Key[], sort_by: string[], retention_s: number,
- *   auto_compact: boolean, advice: string[], access: Access}} Table
+ *   auto_compact: boolean, advice: string[], access: Access, files: number, stored_bytes: number,
+ *   unsorted_rows: number}} Table
  * @typedef {{version: number, time: string, change: string, name: string, rows: number,
  *   bytes: number, rows_added: number, rows_removed: number, user: ?string, id: ?string}} Version
- * @typedef {{cell: number[], rows: number, bytes: number, parts: number, nodes: string[]}} Cell
+ * @typedef {{layout: "fresh" | "sorted" | "guard", key: ?string, bytes: number,
+ *   copies: {node: string}[]}} Part
  * @typedef {{description: string, tags: string[], data: unknown, schema: unknown}} Metadata
  * @typedef {Metadata & {version: number, columns: (Metadata & {name: string})[]}}
  *   TableMetadata
  *
  * @typedef {{name: string, state: "up" | "down" | "leaving", url: string, weight: number,
- *   bytes: number, clock_skew_s?: number}} ClusterNode
+ *   zone: ?string, bytes: number, clock_skew_s?: number}} ClusterNode
  * @typedef {{healthy: boolean, under_replicated: number, misplaced: number,
  *   unreadable_tables: string[], nodes: ClusterNode[], zookeeper_clock_skew_s?: number,
  *   repair: {bytes_left: number, least_bytes_left: number, bytes_moved: number}}} Status
