@@ -51,6 +51,7 @@ ROWS = pa.table(
 def db(cluster):
     with cluster.connect() as database:
         database.publish("params", ROWS, shard_by=["k", "s"], buckets=4)
+        database.table("params").compact()  # So that there are parts for a filter to skip.
         yield database
 
 

@@ -123,11 +123,11 @@ def test_names_stay_text(db, table, t):
 
 def test_settings_and_compaction(db, table, t):
     t.alter(retention="30d", auto_compact=False)
-    db.publish(table, ROWS)
+    db.publish(table, pa.table({"id": range(100), "day": [3 - i % 4 for i in range(100)]}))
     done = t.compact(sort_by="day")
-    assert (done.parts_removed, done.parts_added) == (4, 2)
-    days = t.scan(by="id", bucket=0).to_arrow()["day"].to_pylist()
-    assert days == sorted(days)
+    assert (done.parts_removed, done.parts_added) == (2, 2)
+    rows = t.scan(by="id", bucket=0).to_arrow()
+    assert rows == rows.sort_by([("id", "ascending"), ("day", "ascending")])
     assert not t.compact().changed and t.compact(all=True).changed
     described = t.describe()
     assert (described["retention_s"], described["auto_compact"]) == (30 * 86400, False)

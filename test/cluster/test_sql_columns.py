@@ -7,6 +7,7 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pytest
 
 import hippos
 
@@ -37,7 +38,8 @@ EVERY_STEP = [
 ]
 
 
-def test_altered_columns(db, table):
+@pytest.mark.parametrize("layout", ["fresh", "sorted"])
+def test_altered_columns(db, table, layout):
     t = db.table(table)
     reference = duckdb.connect()
     reference.execute("create table t (id int, c2 int, c3 int, n int, f float, d decimal(4,2))")
@@ -46,6 +48,8 @@ def test_altered_columns(db, table):
         [(last,)] = reference.sql("select coalesce(max(id), 0) from t").fetchall()
         reference.execute(f"insert into t values {values}")
         db.publish(table, reference.sql(f"from t where id > {last}"), shard_by="id", buckets=2)
+        if layout == "sorted":
+            assert t.compact().changed
 
     def alter(*statements, **changes):
         t.alter(**changes)
