@@ -151,7 +151,7 @@ using MetadataGossiper =
     Actor<LoadHistory, StartHistoryAt, NewestCommit, ShareInventory, Call<wire::StoreMetadata>,
           Call<wire::FetchMetadata>, Call<wire::FetchCheckpoint>, Call<wire::Gossip>,
           Call<wire::FetchRing>, Call<wire::Ping>>;
-using PartitionReader = Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>>;
+using PartitionReader = Actor<ReadBlock, ReadRanges, Call<wire::FetchRange>, Call<wire::LookUp>>;
 using Repairer = Actor<Call<wire::ListCopies>, Call<wire::ConfirmCopies>, Call<wire::OldestHeld>,
                        Call<wire::Sweep>, Call<wire::CheckCopies>>;
 using Registrar = Actor<OpenDirectory, RefreshDirectory, ChangeDirectory,

@@ -2,8 +2,8 @@
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
 #include "runtime/base/semaphore.hpp"
+#include "runtime/engine/read/row_codec.hpp"
 #include "runtime/engine/read/row_scan.hpp"
-#include "runtime/engine/write/row_codec.hpp"
 #include "runtime/input/segregate.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 

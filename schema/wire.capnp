@@ -477,6 +477,25 @@ struct FetchRange {
   struct Reply {}
 }
 
+struct LookUp {
+  # The reply's attachment is the matching rows as one Arrow IPC record batch, if there are any.
+  # It fails with `busy` if there is too much to read or to send.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 2;
+  table @0 :Table.Id;
+  version @1 :UInt64;
+  parts @2 :List(Text);  # As a plan names them.
+  where @3 :Text;
+  columns @4 :List(Int32);
+  struct Reply {
+    partsRead @0 :UInt64;
+    blocksRead @1 :UInt64;
+    bytesRead @2 :UInt64;
+    bytesBetweenNodes @3 :UInt64;
+  }
+}
+
 # To a repairer.
 
 struct ListCopies {

@@ -168,7 +168,7 @@ void add_change_commands(CLI::App& app) {
                  "As `hh history` lists it",
                  [&request](FlagValue value) { request["version"] = value.number(1, INT64_MAX); })
       ->required();
-  auto& compact = add("compact", "Merge a table's small parts, and order their rows");
+  auto& compact = add("compact", "Sort a table's rows by each key now, and merge its small parts");
   add_sort_flag(compact, request);
   compact.add_flag_callback(
       "--all", [&request] { request["all"] = true; },

@@ -28,6 +28,26 @@ StreamPosition StreamPosition::of(const RequestFields& fields, std::size_t parts
 
 std::string StreamPosition::text() const { return fmt::format("{} {} {}", part, passed, sent); }
 
+Json describe_totals(const ReadTotals& totals, const std::string& node) {
+  return {{"parts_read", totals.parts_read},
+          {"blocks_read", totals.blocks_read},
+          {"bytes_read", totals.bytes_read},
+          {"bytes_between_nodes", totals.bytes_between_nodes},
+          {"node", node}};
+}
+
+std::string whole_row_stream(const Schema& columns, const Batch& rows, Json totals) {
+  PieceStream pieces;
+  const auto schema = to_arrow(columns);
+  const auto writer = unwrap(arrow::ipc::MakeStreamWriter(&pieces, schema, ipc_write_options()));
+  if (rows) check(writer->WriteRecordBatch(*rows));
+  totals["rows"] = rows ? rows->num_rows() : 0;
+  check(writer->WriteRecordBatch(*unwrap(arrow::RecordBatch::MakeEmpty(schema)),
+                                 arrow::key_value_metadata({"hh.end"}, {totals.dump()})));
+  check(writer->Close());
+  return std::string(Packet{{}, pieces.take()}.joined_attachment().view());
+}
+
 RowResponse::RowResponse(const Schema& columns, StreamPosition start,
                          std::optional<std::uint64_t> limit, http::Response& response)
     : schema_(to_arrow(columns)),

@@ -4,6 +4,7 @@
 
 #include "apps/node/api/api.hpp"
 #include "apps/node/api/request_fields.hpp"
+#include "runtime/engine/read/row_scan.hpp"
 #include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh {
@@ -19,6 +20,11 @@ struct StreamPosition {
   std::uint64_t passed = 0;  // Rows from the start of that part.
   std::uint64_t sent = 0;    // Rows in all responses, which count against `limit`.
 };
+
+Json describe_totals(const ReadTotals& totals, const std::string& node);
+
+// These rows, which may be null, and the count that ends a stream. There is nothing to resume.
+std::string whole_row_stream(const Schema& columns, const Batch& rows, Json totals);
 
 // A response of rows: an Arrow IPC stream that ends with a count.
 class RowResponse {

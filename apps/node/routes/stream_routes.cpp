@@ -44,14 +44,6 @@ class Rows {
   RowScan scan_;
 };
 
-Json describe_totals(const Exchange& x, const ReadTotals& totals) {
-  return {{"parts_read", totals.parts_read},
-          {"blocks_read", totals.blocks_read},
-          {"bytes_read", totals.bytes_read},
-          {"bytes_between_nodes", totals.bytes_between_nodes},
-          {"node", x.api.node().self.name}};
-}
-
 Grouping parse_grouping(const RequestFields& fields, const Schema& schema) {
   constexpr std::size_t min_memory_bytes = 64 * kib;
   Grouping grouping{fields.columns("group_by", schema).value_or(Schema{})};
@@ -147,7 +139,7 @@ void stream_rows(Exchange& x) {
     stream.fail(current_error());
     throw;
   }
-  stream.end(describe_totals(x, totals));
+  stream.end(describe_totals(totals, x.api.node().self.name));
 }
 
 void stream_groups(Exchange& x) {
@@ -171,7 +163,7 @@ void stream_groups(Exchange& x) {
     stream.fail(current_error());
     throw;
   }
-  stream.end(describe_totals(x, totals));
+  stream.end(describe_totals(totals, x.api.node().self.name));
 }
 
 void stream_ranges(Exchange& x) {
@@ -218,7 +210,7 @@ void stream_ranges(Exchange& x) {
     response.abort();
     throw;
   }
-  response.write(json_line(Json{{"end", describe_totals(x, totals)}}.dump()));
+  response.write(json_line(Json{{"end", describe_totals(totals, x.api.node().self.name)}}.dump()));
   response.finish();
 }
 

@@ -1,10 +1,13 @@
 // What tables are like: their columns, history, parts and cells, and the plan of a read.
+#include <arrow/util/base64.h>
 #include <capnp/schema.h>
 
+#include "apps/node/api/row_response.hpp"
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/change/versions.hpp"
 #include "runtime/engine/coordinator/merge_plan.hpp"
 #include "runtime/engine/read/census.hpp"
+#include "runtime/engine/read/lookup.hpp"
 #include "runtime/engine/read/plan.hpp"
 #include "runtime/model/ring/layout_choice.hpp"
 
@@ -233,7 +236,7 @@ Json plan_table(Exchange& x) {
   }
   Json urls = Json::object();
   for (const Member& member : view.ring->members) urls[member.name] = member.url;
-  return {
+  Json reply{
       {"table", snapshot.commit.name.full()},
       {"table_id", snapshot.commit.table.hex()},
       {"version", raw(snapshot.commit.version)},
@@ -243,6 +246,13 @@ Json plan_table(Exchange& x) {
       {"columns", describe_columns(selection.columns)},
       {"partitions", std::move(partitions)},
       {"urls", std::move(urls)}};
+  if (!fields.flag("with_rows") || request.by) return reply;
+  const std::string where = fields.text("where").value_or("");
+  if (const auto found = x.api.wait(try_lookup(x.api.node(), snapshot, plan, selection, where))) {
+    reply["rows"] = arrow::util::base64_encode(whole_row_stream(
+        selection.columns, found->rows, describe_totals(found->totals, found->node)));
+  }
+  return reply;
 }
 
 }  // namespace

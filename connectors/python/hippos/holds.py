@@ -78,6 +78,9 @@ class Hold:
     def __exit__(self, *_: object) -> None:
         self.release()
 
+    def is_held(self) -> bool:
+        return self._share is not None
+
     def release(self) -> None:
         self._share = None
 

@@ -1,6 +1,7 @@
 """What a read will fetch, and what it cost."""
 
 import threading
+from binascii import a2b_base64
 from dataclasses import dataclass, field
 from operator import itemgetter
 from urllib.parse import quote
@@ -39,6 +40,13 @@ class Plan:
     partitions: list[Partition]
     parts_total: int
     table: str  # As the nodes spell it.
+    by: str | None = None
+    bucket: int | None = None
+    rows: bytes | None = None  # A lookup's, as an Arrow stream, if they came with the plan.
+
+    @property
+    def needs_nodes(self) -> bool:
+        return bool(self.partitions) and self.rows is None
 
     def request(self, parts: list[str]) -> Json:
         """The fields that /v1/scan and /v1/ranges share."""
@@ -99,4 +107,14 @@ def plan_read(nodes: Nodes, full_name: str, request: Json) -> Plan:
         partitions=[Partition(p["parts"], p["urls"]) for p in reply["partitions"]],
         parts_total=reply["parts_total"],
         table=reply["table"],
+        by=request.get("by"),
+        bucket=request.get("bucket"),
+        rows=a2b_base64(reply["rows"]) if "rows" in reply else None,
     )
+
+
+def plan_again(nodes: Nodes, plan: Plan) -> Plan:
+    """The same rows, from the parts that have them now: compactions replace those no read holds."""
+    request = {"where": plan.where, "by": plan.by, "bucket": plan.bucket} | plan.request([])
+    del request["parts"]
+    return plan_read(nodes, plan.table, request)

@@ -91,7 +91,18 @@ def read_partition(
             failover.move_on(error)
 
 
+def _read_looked_up(stream: bytes, stats: ReadStats) -> Batches:
+    for batch, metadata in pa.ipc.open_stream(stream).iter_batches_with_custom_metadata():
+        if batch.num_rows:
+            yield batch
+        else:
+            add_cost(stats, json.loads(metadata[b"hh.end"]))
+
+
 def read_in_order(nodes: Nodes, plan: Plan, stats: ReadStats, limit: int | None = None) -> Batches:
+    if plan.rows is not None:
+        yield from _read_looked_up(plan.rows, stats)
+        return
     for partition in plan.partitions:
         if limit == 0:
             return

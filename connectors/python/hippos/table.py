@@ -51,7 +51,7 @@ class Version:
 class Table:
     """From Database.table(). Each call sees the table as it is then, unless it is at a version.
 
-    A change with `if_version` raises Conflict unless the table is at exactly that version.
+    A change with `if_version` raises Conflict if a user has changed the table since.
     """
 
     def __init__(self, nodes: Nodes, holds: Holds, name: str, at: Json | None = None) -> None:
@@ -141,6 +141,7 @@ class Table:
             "columns": names,
             "by": by,
             "bucket": bucket,
+            "with_rows": limit is None,
         }
         stats = stats or ReadStats()
         tries_left = MAX_PIN_TRIES

@@ -10,7 +10,7 @@ from hippos import reads
 from hippos.forks import OneProcess
 from hippos.holds import Hold, Holds
 from hippos.nodes import Nodes
-from hippos.plan import Plan, ReadStats
+from hippos.plan import Plan, ReadStats, plan_again
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ class Scan:
 
     It keeps its version from vacuum until the first use ends, or it is closed or collected. Each
     later use holds the version again, and fails if it has expired meanwhile. So does each use of a
-    copy in another process.
+    copy in another process. A lookup of a few rows gets them at once, and holds nothing.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Scan:
 
     def _hold(self) -> Hold:
         plan = self._plan
-        return self._holds.take(plan.table_id, plan.version) if plan.partitions else Hold()
+        return self._holds.take(plan.table_id, plan.version) if plan.needs_nodes else Hold()
 
     def __enter__(self) -> Self:
         return self
@@ -82,15 +82,19 @@ class Scan:
     def _batches(self) -> Generator[pa.RecordBatch, None, None]:
         from hippos import scan
 
-        if self._in_order:
-            batches = scan.read_in_order(self._nodes, self._plan, self._stats, self._limit)
-        else:
-            batches = scan.read_concurrently(self._nodes, self._plan, self._stats)
         reads.note(self._reads)
-        with self._until_first_use, self._hold(), closing(batches):
-            for batch in batches:
-                yield reads.mark(batch, self._reads)
-                reads.note(self._reads)  # A publish may have taken over the iterator.
+        with self._until_first_use, self._hold():
+            plan = self._plan
+            if plan.needs_nodes and not self._until_first_use.is_held():
+                plan = plan_again(self._nodes, plan)
+            if self._in_order:
+                batches = scan.read_in_order(self._nodes, plan, self._stats, self._limit)
+            else:
+                batches = scan.read_concurrently(self._nodes, plan, self._stats)
+            with closing(batches):
+                for batch in batches:
+                    yield reads.mark(batch, self._reads)
+                    reads.note(self._reads)  # A publish may have taken over the iterator.
 
     def __arrow_c_schema__(self) -> object:
         reads.note(self._reads)  # DuckDB asks for this on its caller's thread, and rows on others.

@@ -101,6 +101,10 @@ Future<ReadBlock::Reply> PartReader::handle(ReadBlock request) {
   const auto read = [&](const PartIndex& index, PartSource& source) {
     request.cancellation.check();
     reply.pruned = !block_may_match(index, request.block, selection);
+    reply.next_candidate = request.block + 1;
+    while (reply.next_candidate < part.blocks &&
+           !block_may_match(index, reply.next_candidate, selection))
+      ++reply.next_candidate;
     if (reply.pruned) return;
     if (request.memory) request.memory->check_worth_trying();
     BlockRows block = read_block(part, index, request.block, selection, source);

@@ -13,6 +13,7 @@ struct ReadBlock {
   struct Reply {
     BlockRows block;
     bool pruned = false;
+    std::uint32_t next_candidate = 0;  // The blocks between this one and that cannot match.
     std::uint64_t bytes_between_nodes = 0;
   };
   TableVersion table;

@@ -106,7 +106,9 @@ class UnitFinder {
       Unit& unit = by_bucket_[bucket];
       unit.bucket = bucket;
       unit.sets += touched_.insert(bucket).second ? 1 : 0;
-      unit.parts.push_back({slice, rows, share_of(part.bytes, rows, part.rows)});
+      // At least a byte, so that a `partition_bytes` of 1 keeps every bucket apart.
+      unit.parts.push_back(
+          {slice, rows, std::max<std::uint64_t>(share_of(part.bytes, rows, part.rows), 1)});
     }
   }
 

@@ -18,11 +18,15 @@ std::optional<ReadBlock> RowScan::next_request() {
   if (next_part_ == request_.parts.size()) return std::nullopt;
   ReadBlock request{request_.table, request_.parts[next_part_], next_block_, selection_};
   request.may_rebuild = request_.may_rebuild;
-  if (++next_block_ >= request.slice.part->blocks) {
-    ++next_part_;
-    next_block_ = 0;
-  }
+  go_to_block(next_block_ + 1);
   return request;
+}
+
+void RowScan::go_to_block(std::uint32_t block) {
+  next_block_ = block;
+  if (next_block_ < request_.parts[next_part_].part->blocks) return;
+  ++next_part_;
+  next_block_ = 0;
 }
 
 Future<Batch> RowScan::next() {
@@ -32,6 +36,8 @@ Future<Batch> RowScan::next() {
     if (!read) co_return nullptr;
     const ReadBlock::Reply& reply = read->second;
     if (read->first.block == 0) ++parts_begun_;
+    if (next_part_ == part() && reply.next_candidate > next_block_)
+      go_to_block(reply.next_candidate);
     totals_.bytes_between_nodes += reply.bytes_between_nodes;
     if (reply.pruned) continue;
     if (std::exchange(last_part_read_, parts_begun_) != parts_begun_) ++totals_.parts_read;

@@ -11,6 +11,7 @@ namespace hh {
 
 enum class Pace : std::uint8_t {
   ahead,       // While the node has memory to spare, a few reads run ahead to keep the cores busy.
+  on_demand,   // None runs ahead, since most would be of blocks that can be skipped.
   one_by_one,  // For work whose own claim of memory covers one answer.
 };
 
@@ -58,7 +59,7 @@ class ReadAhead {
   }
 
   Asked ask(Request request, Use use) const {
-    if (pace_ == Pace::ahead) request.memory = node_.memory.claim(use);
+    if (pace_ != Pace::one_by_one) request.memory = node_.memory.claim(use);
     request.cancellation = cancellation_;
     return {request, use, reader_.ask(request)};
   }
@@ -98,6 +99,7 @@ class RowScan {
 
  private:
   std::optional<ReadBlock> next_request();
+  void go_to_block(std::uint32_t block);
 
   const ScanRequest request_;
   const std::shared_ptr<const Selection> selection_;

@@ -2,7 +2,7 @@
 
 #include <arrow/record_batch.h>
 
-#include "runtime/engine/write/row_codec.hpp"
+#include "runtime/engine/read/row_codec.hpp"
 
 namespace hh {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/engine/write/row_codec.hpp"
+#include "runtime/engine/read/row_codec.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {

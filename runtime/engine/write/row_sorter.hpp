@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "runtime/engine/write/row_codec.hpp"
+#include "runtime/engine/read/row_codec.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
 
 namespace hh {

@@ -100,13 +100,14 @@ class Loader:
         """Also whether it is a lookup."""
         if where := any_of(source.scans):
             with suppress(Invalid):  # The filter is past one of the cluster's limits.
-                return self._plan_where(source, where.text), where.lookup
-        return self._plan_where(source, None), False
+                return self._plan_where(source, where.text, where.lookup), where.lookup
+        return self._plan_where(source, None, False), False
 
-    def _plan_where(self, source: Source, where: str | None) -> Plan:
+    def _plan_where(self, source: Source, where: str | None, with_rows: bool) -> Plan:
         columns = [column.name for column in source.columns if column in source.wanted]
         held = {"table_id": source.read.table_id, "version": source.read.version}
-        return plan_read(self.nodes, source.read.table, {"where": where, "columns": columns} | held)
+        request = {"where": where, "columns": columns, "with_rows": with_rows}
+        return plan_read(self.nodes, source.read.table, request | held)
 
     def _look_up(self, plan: Plan) -> str | None:
         """Lets the nodes filter. Returns None if they find too much."""

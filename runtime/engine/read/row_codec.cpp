@@ -1,4 +1,4 @@
-#include "runtime/engine/write/row_codec.hpp"
+#include "runtime/engine/read/row_codec.hpp"
 
 #include <arrow/io/memory.h>
 #include <arrow/ipc/dictionary.h>
