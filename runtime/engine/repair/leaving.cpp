@@ -12,6 +12,9 @@ namespace {
 // A dropped table is moved along too, but what cannot be moved of it keeps no node waiting.
 bool parts_are_on_members(const Census& census, const History& history, const Commit& head) {
   const Ring& ring = *census.view.ring;
+  const auto is_on_a_leaver = [&](const Part& part) {
+    return std::ranges::any_of(census.holders(part), [&](NodeId id) { return ring.is_leaving(id); });
+  };
   for (const KeptPart& kept : history.parts_needed_by(head)) {
     const auto holders = census.holders(*kept.part);
     if (head.is_dropped() && holders.empty()) continue;
@@ -19,9 +22,11 @@ bool parts_are_on_members(const Census& census, const History& history, const Co
         holders.size() < ring.members.size()) {
       return false;
     }
-    if (std::ranges::any_of(holders, [&](NodeId id) { return ring.is_leaving(id); })) return false;
+    if (is_on_a_leaver(*kept.part)) return false;
   }
-  return true;
+  // Once the node has gone, no erasure could reach these.
+  return std::ranges::none_of(history.replaced_parts({}),
+                              [&](const ReplacedPart& each) { return is_on_a_leaver(*each.part); });
 }
 
 Future<bool> metadata_is_on_members(const Node& node, const ClusterView& view, const Commit& head,

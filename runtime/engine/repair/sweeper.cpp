@@ -56,9 +56,10 @@ Future<> Sweeper::release_replaced(HistoryRef history, bool cautious) {
   Progress& progress = progress_[known.table];
   const Instant now = node_.env.clock.now();
   progress.replacements_seen.try_emplace(history->last_replacement(), now);
+  const bool is_leaving = node_.membership.last_known().ring->is_leaving(node_.self.id);
   Version due{};
   for (const auto& [version, seen] : progress.replacements_seen) {
-    if (!cautious || now - seen >= grace_) due = version;
+    if (!cautious || is_leaving || now - seen >= grace_) due = version;
   }
   if (due <= progress.released) co_return;
   const Version free_up_to = co_await oldest_held(known.table, due, due, cautious);
