@@ -186,11 +186,14 @@ def test_properties_compact_and_vacuum(spark, cluster, table):
     assert spark.sql(f"call hh.system.compact('{table}', all => true)").head().changed
 
     def vacuum(arguments):
-        return [row.parts_removed for row in spark.sql(f"call hh.system.{arguments}").collect()]
+        [done] = spark.sql(f"call hh.system.vacuum('{table}', {arguments})").collect()
+        return done.parts_removed, done.versions_expired
 
-    assert vacuum(f"vacuum('{table}')") == [0]
-    assert vacuum(f"vacuum('{table}', retain => '0', dry_run => true)") == [3]
-    assert vacuum(f"vacuum('{table}', retain => '0')") == [3]
+    earlier = cluster.json("describe", table)["version"] - 1
+    assert vacuum("retain => '0', dry_run => true") == (3, earlier)
+    # The compacted part also serves the earlier versions, so those that it replaced can go.
+    assert vacuum("dry_run => false") == (3, 0)
+    assert vacuum("retain => '0'") == (0, earlier)
     with pytest.raises(Exception, match="expired"):
         spark.sql(f"select * from {name} version as of {merged.version}")
 

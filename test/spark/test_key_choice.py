@@ -68,3 +68,12 @@ def test_a_join_and_then_a_grouping_by_its_key(check, query):
 def test_a_broadcast_stays_where_it_helps(tables, query):
     plan = tables.check(query)
     assert "BroadcastExchange" in plan and not shuffles(plan)
+
+
+def test_a_small_table_of_one_bucket_does_not_hold_back_a_large_one(twins):
+    rows = "select i as id, i % 50 as k from range({}) t(i)"
+    twins.add("many_buckets", rows.format(200_000), shard_by="k", buckets=16)
+    twins.add("a_single_bucket", rows.format(50), shard_by="k", buckets=1)
+    query = "select k, sum(l.id * r.id) from {many_buckets} l join {a_single_bucket} r using (k)"
+    plan = twins.check(f"{query} group by k", {"spark.sql.leafNodeDefaultParallelism": 16})
+    assert "buckets: 16" in plan and "BroadcastExchange" in plan and not shuffles(plan)
