@@ -166,7 +166,7 @@ def kill(pid, how=signal.SIGKILL):
 
 
 @contextmanager
-def running_cluster(home, nodes=4, settings="", tls=False, flags=()):
+def running_cluster(home, nodes=4, settings="", tls=False):
     """Background compaction makes versions when it likes, so it is off unless `settings` say."""
     cluster = Cluster(home)
     if "upkeep-interval-s" not in settings:
@@ -175,7 +175,7 @@ def running_cluster(home, nodes=4, settings="", tls=False, flags=()):
         (home / f"node{number}").mkdir(parents=True, exist_ok=True)
         (home / f"node{number}/node.toml").write_text(settings)
     try:
-        cluster.run("up", "--nodes", nodes, *["--tls"] * tls, *flags)
+        cluster.run("up", "--nodes", nodes, *["--tls"] * tls)
         yield cluster
     finally:
         cluster.run("down", status=None)

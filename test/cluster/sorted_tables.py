@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from harness import wait_until
 from routes import Routes, as_stream, metrics
 
 REALS = [float("nan"), -0.0, 0.0, float("inf"), float("-inf"), *(n / 4 for n in range(-20, 20))]
@@ -88,6 +89,15 @@ class KeyedTable:
     def has_only_current_files(self):
         listed = {Path(copy["path"]) for part in self.parts() for copy in part["copies"]}
         return self.files() == listed
+
+    def remove_replaced_files(self):
+        """A read that has just ended holds them until its node notices."""
+
+        def vacuum():
+            self.run("vacuum")
+            return self.has_only_current_files()
+
+        wait_until(vacuum, "the replaced files are gone")
 
     def assert_rows(self, expected=None, *flags):
         """Through every key."""

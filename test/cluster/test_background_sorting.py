@@ -6,7 +6,7 @@ from harness import assert_placed, running_cluster, wait_until
 from routes import as_stream, refused
 from sorted_tables import KeyedTable, as_text, make_rows
 
-SETTINGS = "upkeep-interval-s = 1\nreplaced-grace-s = 0\n"
+SETTINGS = "upkeep-interval-s = 1\nreplaced-grace-s = 0\nclient-timeout-s = 600\n"
 
 
 @pytest.fixture(scope="module")

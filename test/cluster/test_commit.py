@@ -80,13 +80,14 @@ def test_rows_beyond_the_write_buffer_are_spilled_not_lost(own_cluster, table, t
     rows = write_rows(tmp_path / "rows.csv", 200_000)
     with node_by_hand(own_cluster, "node2", "--write-buffer", "64KiB") as node:
         wait_until(lambda: own_cluster.nodes()["node2"]["state"] == "up", "node2 is up")
-        own_cluster.run("publish", table, rows, "--shard-by", "a,b", "--chunk-size", 100_000)
+        own_cluster.run("publish", table, rows, "--shard-by", "a,b", "--chunk-size", 1_100_000)
         assert_ids(assert_placed(own_cluster, table), 200_000)
         io = Path(f"/proc/{node.pid}/io").read_text().splitlines()
         written = int(dict(line.split(": ") for line in io)["wchar"])
         parts = own_cluster.json("parts", table)
         assert written > sum(part["bytes"] for part in parts) * 0.75, "nothing was spilled"
-    assert len(parts) == 8
+    # The last chunk may be small enough to become a part of its own, which spans the buckets.
+    assert sorted(part["cell"][0] for part in parts if part["cell"][0] is not None) == [*range(8)]
     assert all(pq.read_metadata(part["copies"][0]["path"]).num_row_groups == 1 for part in parts)
 
 

@@ -48,7 +48,7 @@ def test_every_key_gives_the_same_rows_in_order_from_its_owners(cluster, table, 
     assert as_text(assert_placed(cluster, table)) == as_text(t.rows)
     assert not t.run("compact")["changed"]
 
-    cluster.run("vacuum", table)
+    t.remove_replaced_files()
     described = t.describe()
     sizes = [path.stat().st_size for path in t.files()]
     assert (len(sizes), sum(sizes)) == (described["files"], described["stored_bytes"])
@@ -77,8 +77,7 @@ def test_earlier_versions_are_read_from_the_sorted_files(t):
     t.append(100)
     before = t.api.pinned(t.name)
     t.run("compact")
-    t.cluster.run("vacuum", t.name)
-    assert t.has_only_current_files()
+    t.remove_replaced_files()
     for version, count in enumerate([600, 900, 900, 1000, 1000], 1):
         rows = t.rows.slice(0, count)
         t.assert_rows(rows, "--version", version)

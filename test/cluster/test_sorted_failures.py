@@ -14,6 +14,7 @@ from harness import (
     assert_ids,
     assert_placed,
     flip_bit,
+    is_running,
     running_cluster,
     wait_until,
     write_rows,
@@ -27,8 +28,7 @@ def compacted(cluster, name, keys, *flags):
     t = KeyedTable(cluster, name, keys, *flags)
     t.append(300)
     t.run("compact")
-    cluster.run("vacuum", name)
-    assert t.has_only_current_files()
+    t.remove_replaced_files()
     return t
 
 
@@ -71,8 +71,9 @@ def test_fsck_rebuilds_runs_and_guards_to_the_same_bytes(own_cluster, table, cha
     if "delete" in change:
         t.run("delete", "--where", "rank = 2 or id = 3")
     own_cluster.run("status", "--wait", 60)
+    node = t.parts(layout="guard")[0]["copies"][0]["node"]
     # The earlier version's files are among these.
-    victims = sorted(path for path in t.files() if "node3" in path.parts)
+    victims = sorted(path for path in t.files() if node in path.parts)
     layouts = {part["key"] or part["layout"] for part in t.parts() if path_of(part) in victims}
     assert layouts == {"real", "text", "guard"}
     good = {path: path.read_bytes() for path in victims}
@@ -182,11 +183,22 @@ def test_a_compaction_moves_runs_to_their_owners_after_a_resize(tmp_path):
             cluster.run("status", "--wait", 60)
             t.assert_rows()
             assert t.run("compact")["changed"]
-            cluster.run("vacuum", "t")
+            t.remove_replaced_files()
             cluster.run("status", "--wait", 60)
             t.assert_sorted()
             assert as_text(assert_placed(cluster, "t")) == as_text(t.rows)
             assert {part["copies"][0]["node"][-1] for part in t.parts()} == set(holders)
-            assert t.has_only_current_files()
         with cluster.without("node4"):
             t.assert_rows(t.rows.slice(0, 600), "--version", 1)
+
+
+def test_a_removed_node_keeps_none_of_the_files_that_were_replaced(tmp_path, large_csv):
+    """No vacuum would reach them there."""
+    with running_cluster(tmp_path / "home", nodes=3) as cluster:
+        cluster.run("publish", "t", large_csv, "--shard-by", "a,b")
+        cluster.run("compact", "t")
+        pid = cluster.pid("node2")
+        cluster.run("node", "remove", "node2")
+        wait_until(lambda: not is_running(pid), "node2 has left", 90)
+        assert cluster.files("node2/data/**/*.parquet") == set()
+        assert_ids(cluster.scan("t", "--version", 1), 5000)

@@ -63,9 +63,9 @@ def test_init_keeps_its_ca_and_its_keys_private(secure, foreign):
     assert (foreign / "ca.key").read_bytes() == before["ca.key"]
 
 
-def test_publish_scan_upload_and_repair(secure, rows_csv):
+def test_publish_scan_upload_and_repair(secure, large_csv):
     assert all(url.startswith("https://") for url in secure.api.urls)
-    secure.run("publish", "t", rows_csv, "--shard-by", "a,b")
+    secure.run("publish", "t", large_csv, "--shard-by", "a,b")
     assert secure.sql("select count(id) from t") == [(5000,)]
     with secure.api.reply_to("POST", "/tables/uploaded/upload", CSV, None) as reply:
         assert b'"result"' in reply.read()

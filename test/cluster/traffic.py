@@ -74,11 +74,10 @@ class Traffic:
         wait_until(reached, "publishes and reads succeed", 120)
 
     def finish_compacting(self):
-        """Afterwards no compaction runs or has anything to do, and none has left files behind."""
+        """Afterwards no compaction runs or has anything to do."""
         for key in "ab":
             self.checker.check_read(self.ids_by(key), self.checker.required())
         self.cluster.run("compact", "t")
-        self.cluster.run("vacuum", "t")
         self.cluster.run("status", "--wait", 100)
 
     def ids_by(self, key):
@@ -95,8 +94,14 @@ class Traffic:
             part["id"]: {"wanted": [copy["node"] for copy in part["copies"]], "held": {}}
             for part in self.cluster.json("parts", "t")
         }
+
+        def has_no_leftovers():
+            if compacts:  # A node that was added would keep replaced files for minutes.
+                self.cluster.run("vacuum", "t")
+            return self.cluster.stored_parts() <= set(files)
+
         # A node collects what was never committed within seconds of having proof.
-        wait_until(lambda: self.cluster.stored_parts() <= set(files), "leftovers are gone", 90)
+        wait_until(has_no_leftovers, "leftovers are gone", 90)
         for path in self.cluster.files():
             node = path.relative_to(self.cluster.home).parts[0]
             files[path.stem]["held"][node] = zlib.crc32(path.read_bytes())
@@ -110,10 +115,10 @@ def checked_traffic(cluster, pause_s=0.3, compacts=False):
     """Runs for the length of the block, whose faults must have ended by then.
 
     `compacts` is for nodes with upkeep. They sort a busy table only when it has 1 MiB for each
-    bucket, so the rows are then padded: about 20 batches are enough, and 16 are merged before that.
+    bucket, so the rows are then padded: 40 batches are enough, and they are merged before that.
     """
     traffic = Traffic(cluster, padding=500 if compacts else 0)
-    traffic.publish(0, "--shard-by", "a,b", "--buckets", 2)
+    traffic.publish(0, "--shard-by", "a,b", "--buckets", 4)
     assert traffic.checker.acknowledged
     if compacts:
         cluster.run("compact", "t")  # So that the first fault already meets runs.
