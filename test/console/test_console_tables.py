@@ -205,6 +205,7 @@ def test_the_buckets_agree_with_the_description(console, team, tmp_path, keys, b
     by_skew = [row for _, row in sorted(every, key=lambda each: -each[0])]
     console.sign_in(team.owner, "tables", team.table, "storage")
     assert [row[:4] for row in console.rows("Buckets")] == by_skew[:200]
+    console.page.get_by_role("figure").last.scroll_into_view_if_needed()
     console.picture(buckets)
 
     for key, figure in zip(described, console.page.get_by_role("figure").all(), strict=True):

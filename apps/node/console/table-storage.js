@@ -42,8 +42,8 @@ function missingCopies({ keys, replicas }, parts) {
 /** @param {Table} table */
 function copies({ keys, sort_by, rows, unsorted_rows, files, stored_bytes }) {
   const sorting = [
-    unsorted_rows ? `${count(unsorted_rows)} of ${count(rows)}` : "None",
-    bar(1 - unsorted_rows / rows, "var(--good)"),
+    h("p", {}, unsorted_rows ? `${count(unsorted_rows)} of ${count(rows)}` : "None"),
+    bar(unsorted_rows / rows),
   ];
   return card(
     "All copies",
@@ -100,7 +100,7 @@ function filesByNode({ keys }, parts, nodes) {
   );
   list.classList.add("short", "holdings");
   const about = [
-    keys.length ? "Compaction turns fresh parts into runs, " : "Its parts are simply spread.",
+    keys.length ? "Compaction turns fresh parts into runs, " : "With no key, parts are simply spread.",
     keys.length === 1 && "sorted by the key.",
     keys.length > 1 && "sorted by each key. Guards are the further copies that some rows need.",
   ];
