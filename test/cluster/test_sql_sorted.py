@@ -5,6 +5,8 @@ import pyarrow as pa
 import pytest
 
 import hippos.sql.engine
+from harness import wait_until
+from hippos.nodes import Nodes
 from hippos.plan import plan_read
 
 COUNT = 3000
@@ -85,6 +87,44 @@ def test_earlier_versions_that_were_merged_with_later_rows(db, table, monkeypatc
     for version in (1, 2, 3, 1):
         assert_version(db, table, version, monkeypatch)
     assert_queries(db, table, ROWS)
+
+
+def test_a_scan_is_used_again_once_its_files_are_replaced(own_cluster, db, table):
+    db.publish(table, ROWS[:1000], shard_by=["a", "b"], buckets=4)
+    t = db.table(table)
+    scans = [t.scan(), t.scan("id < 500", ["id"]), t.scan(by="b", bucket=1), t.scan("a = 7")]
+    expected = [scan.to_arrow().sort_by("id") for scan in scans]
+    assert all(rows.num_rows for rows in expected)
+    [fresh] = own_cluster.json("parts", table)
+    db.publish(table, ROWS[1000:])
+    t.compact()
+
+    def is_gone():
+        t.vacuum()
+        return fresh["id"] not in own_cluster.stored_parts()
+
+    wait_until(is_gone, "the fresh part is removed")
+    t.rename(f"{table}_2")
+    db.publish(table, ROWS[2000:])
+    assert [scan.to_arrow().sort_by("id") for scan in scans] == expected
+
+
+@pytest.mark.parametrize("where", ["a = 7", "b = 'item 3'"])
+def test_a_small_lookup_gets_its_rows_with_the_plan(db, table, monkeypatch, where):
+    t = merged(db, table)
+    expected = duckdb.connect().from_arrow(ROWS).filter(where).order("id").to_arrow_table()
+    paths = []
+    request = Nodes.request
+
+    def noted(nodes, url, method, path, *rest, **options):
+        paths.append(path.rpartition("/")[2])
+        return request(nodes, url, method, path, *rest, **options)
+
+    monkeypatch.setattr(Nodes, "request", noted)
+    scan = t.scan(where)
+    assert scan.to_arrow().sort_by("id") == scan.to_arrow().sort_by("id") == expected
+    assert db.sql(f"from {table} where {where} order by id").to_arrow_table() == expected
+    assert paths.count("plan") == 2 and not {"scan", "ranges"} & set(paths)
 
 
 def test_a_node_is_down(own_cluster, db, table, monkeypatch):
