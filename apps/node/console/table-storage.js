@@ -100,7 +100,7 @@ function filesByNode({ keys }, parts, nodes) {
   );
   list.classList.add("short", "holdings");
   const about = [
-    keys.length ? "Compaction turns fresh parts into runs, " : "With no key, parts are simply spread.",
+    keys.length ? "Compaction turns fresh parts into runs, " : "With no key, parts are just spread.",
     keys.length === 1 && "sorted by the key.",
     keys.length > 1 && "sorted by each key. Guards are the further copies that some rows need.",
   ];
