@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness import (
     Cluster,
+    wait_until,
     write_rows,
 )
 from routes import Routes
@@ -39,6 +40,16 @@ def refusal(cluster, *arguments):
     assert (result.stdout, last_event(cluster)) == (b"", before)
     assert "json.exception" not in result.stderr and "internal" not in result.stderr
     return result.stderr
+
+
+def vacuum_until_gone(cluster, table, parts):
+    """A read that has just ended holds replaced parts until its node notices."""
+
+    def are_gone():
+        cluster.run("vacuum", table, status=None)
+        return not parts & cluster.stored_parts()
+
+    wait_until(are_gone, "the replaced parts are gone")
 
 
 def image_of(folder):

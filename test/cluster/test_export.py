@@ -20,6 +20,7 @@ from backups import (
     refusal,
     shape,
     state,
+    vacuum_until_gone,
 )
 from harness import (
     TIMEOUT_S,
@@ -206,8 +207,7 @@ def merge_with_later_rows(backups):
     first = {part["id"] for part in backups.cluster.json("parts", backups.table)}
     backups.publish()
     backups.change("compact")
-    backups.change("vacuum")
-    assert not first & backups.cluster.stored_parts()
+    vacuum_until_gone(backups.cluster, backups.table, first)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_an_earlier_version_s_files_have_no_later_row(source, target, table, tmp
     merge_with_later_rows(backups)
     folder = backups.export("--version", 1)
     assert_ids(pa.concat_tables(map(pq.read_table, parts_of(folder))), 200)
-    query = f"""select max(stats_max::int) from parquet_metadata('{folder}/parts/*')
+    query = f"""select max(stats_max_value::int) from parquet_metadata('{folder}/parts/*')
                 where path_in_schema = 'id'"""
     assert duckdb.connect().sql(query).fetchall() == [(199,)]
     assert sum(part["rows"] for part in image_of(folder)["parts"]) == 200

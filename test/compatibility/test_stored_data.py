@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from modelled_table import write_arrow
 
+from backups import vacuum_until_gone
 from harness import running_cluster, wait_until
 
 
@@ -230,11 +231,10 @@ def test_every_export_is_imported_whole_and_can_be_sorted(release, tmp_path):
 
             imported = {part["id"] for part in cluster.json("parts", name)}
             cluster.run("compact", name)
-            cluster.run("vacuum", name)
             assert cluster.json("describe", name)["unsorted_rows"] == 0
-            assert not imported & cluster.stored_parts()
+            vacuum_until_gone(cluster, name, imported)
             for key in version["keys"]:
                 for which in ([], ["--version", 1]):
                     assert_same(cluster.scan(name, "--by", key, *which), rows, name)
-        notes = answers["meta get types"] | {"table": "default.types", "version": 1}
-        assert known_part(cluster.json("meta", "get", "types", "--version", 1), notes) == notes
+        notes = answers["meta get types"] | {"table": "default.types", "version": 2}
+        assert known_part(cluster.json("meta", "get", "types"), notes) == notes
