@@ -10,7 +10,7 @@
 namespace hh {
 namespace {
 
-// A chunk this small is a whole append, or the end of one. It is written here, as one part.
+// So little may well be a whole append. It is written here, as one part.
 constexpr std::size_t most_uncut_bytes = mib;
 
 class SegregatorState {
@@ -24,11 +24,12 @@ class SegregatorState {
     last_known_rights(node_, call.caller.bearer).require_writer(attempt->user, attempt->project);
     const auto permit = co_await chunks_.acquire();
 
+    const bool uncut =
+        attempt->boxes && bytes_so_far(attempt, call.attachment.size()) <= most_uncut_bytes;
     std::vector<Future<Answer<wire::Rows>>> sent;
     const Packet reply = co_await run_on(node_.env.compute, [&] {
       const Message<schema::ChunkFormat> format(Bytes::copy_of(view_of(call.get().getFormat())));
       const Bytes text = std::exchange(call.attachment, {});
-      const bool uncut = attempt->boxes && text.size() <= most_uncut_bytes;
       const std::array<std::uint16_t, 1> one_writer{};
       const Segregated result =
           uncut ? segregate(format.get(), text, Layout{attempt->layout->schema}, one_writer)
@@ -69,6 +70,11 @@ class SegregatorState {
   }
 
  private:
+  std::size_t bytes_so_far(const AttemptRef& attempt, std::size_t more) {
+    std::erase_if(bytes_, [](const auto& each) { return each.first.expired(); });
+    return bytes_[attempt] += more;
+  }
+
   Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows,
                                   bool uncut) const {
     const auto fill = [&](wire::Rows::Builder out) {
@@ -87,6 +93,7 @@ class SegregatorState {
   const Node& node_;
   PartWriter& writer_;
   PartitionReader& reader_;
+  std::map<std::weak_ptr<const Attempt>, std::size_t, std::owner_less<>> bytes_;
   Semaphore chunks_;  // Bounds the parsed rows that wait for writers.
 };
 

@@ -12,6 +12,7 @@ namespace {
 
 // A table that no user has changed for this many rounds is sorted, however little there is to sort.
 constexpr int quiet_rounds = 12;
+constexpr int pause_for_wasted_time = 4;  // Times as long.
 
 class UpkeepState {
  public:
@@ -34,6 +35,7 @@ class UpkeepState {
   struct Watched {
     Version asked_for{};
     int rounds_since = 0;
+    Instant not_before;
     std::tuple<Version, std::uint64_t, MergeScope>
         found_nothing;  // The second is the ring's epoch.
   };
@@ -81,10 +83,15 @@ class UpkeepState {
     const MergeScope scope =
         watched.rounds_since == quiet_rounds ? MergeScope::settle : MergeScope::overdue;
     const std::tuple state(table.version, node_.membership.last_known().ring->epoch, scope);
-    if (watched.found_nothing == state) co_return;
+    const Instant start = node_.env.clock.now();
+    if (watched.found_nothing == state || start < watched.not_before) co_return;
     const auto compacting = coordinator_.ask(ChangeTable{table.name, Compaction{scope}});
-    const Changed result = co_await compacting;
-    if (!result.changed) watched.found_nothing = state;
+    // One that keeps failing, as on a full disk, must not keep the cluster busy.
+    if (const auto error = co_await failure_of(compacting)) {
+      const Instant now = node_.env.clock.now();
+      watched.not_before = now + pause_for_wasted_time * (now - start);
+    }
+    if (!compacting.take().changed) watched.found_nothing = state;
   }
 
   const Node& node_;

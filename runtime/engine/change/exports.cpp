@@ -1,13 +1,12 @@
 #include "runtime/engine/change/exports.hpp"
 
-#include "runtime/base/stir.hpp"
+#include "runtime/meta/image/image.hpp"
 
 namespace hh {
 namespace {
 
 PartId id_in_image(const Slice& slice) {
-  const PartId id = slice.part->id_in_images();
-  return slice.is_whole() ? id : PartId{id.high, stir(id.low ^ stir(raw(slice.as_of)))};
+  return slice.is_whole() ? slice.part->id_in_images() : id_of_share(*slice.part, slice.as_of);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "runtime/engine/change/rollback.hpp"
 
+#include "runtime/base/text.hpp"
 #include "runtime/engine/change/versions.hpp"
 #include "runtime/engine/coordinator/replacements.hpp"
 
@@ -60,9 +61,9 @@ Future<std::optional<Committed>> roll_back(const Node& node, Transaction& transa
   for (const RowSet& set : wanted.sets) {
     if (!wanted.has_later_rows(set)) continue;
     for (const Part& part : set.parts()) {
-      tasks.push_back(task_for_part(node, then.history->newest(), part, [version](wire::RewriteParts::Builder out) {
-        out.setRowsAsOf(raw(version));
-      }));
+      tasks.push_back(task_for_part(
+          node, then.history->newest(), part,
+          [version](wire::RewriteParts::Builder out) { out.setRowsAsOf(raw(version)); }));
     }
   }
   std::vector<RewriteResult> results =
@@ -84,6 +85,14 @@ Future<std::optional<Committed>> roll_back(const Node& node, Transaction& transa
     return propose_the_rest(table, then, proposal);
   });
   const Manifest& manifest = proposal.manifest;
+  // A hold lives in one node's memory, so a vacuum that could not reach this one may have ignored
+  // it.
+  for (const RowSet& set : sets_added_by(manifest)) {
+    const Part& part = set.files().front();
+    const auto is_kept = [&](const Part& each) { return table.history->is_needed(each.id); };
+    if (part.transaction != transaction.id() && !std::ranges::all_of(set.files(), is_kept))
+      fail(Code::conflict, "table {} was compacted meanwhile", in_quotes(proposal.name.full()));
+  }
   if (!differs && manifest.added.empty() && manifest.segments.empty() && manifest.removed.empty())
     co_return std::nullopt;
   const auto commit = transaction.commit(committer, std::move(proposal));

@@ -79,9 +79,10 @@ Predicate DeleteRows::predicate(const Schema& schema) const {
 }
 
 Future<Changed> TableChanges::apply(TableName name, TableChange change, ChangeContext context) {
-  // These work from a schema that may be altered before they commit.
-  const bool may_redo =
-      std::holds_alternative<DeleteRows>(change) || std::holds_alternative<Compaction>(change);
+  // These work from columns or files that may change before they commit.
+  const bool may_redo = std::holds_alternative<DeleteRows>(change) ||
+                        std::holds_alternative<Compaction>(change) ||
+                        std::holds_alternative<Rollback>(change);
   for (int tries = 1;; ++tries) {
     Commit seen;
     if (std::holds_alternative<Undrop>(change)) {

@@ -63,17 +63,17 @@ void count_removed(const Ring& ring, const History& history, const std::vector<K
   }
 }
 
-// The nodes remove replaced files by themselves, so a vacuum must not take the credit for those.
-Future<std::set<PartId>> replaced_and_gone(const Node& node, const History& history,
-                                           TableId table) {
-  std::set<PartId> gone;
+// Those of the parts that compactions have replaced which are still on some node, or on none.
+Future<std::set<PartId>> replaced_parts(const Node& node, const History& history, TableId table,
+                                        bool still_there) {
+  std::set<PartId> found;
   const std::vector<ReplacedPart> replaced = history.replaced_parts({});
-  if (replaced.empty()) co_return gone;
+  if (replaced.empty()) co_return found;
   const Census census = co_await take_census(node, table);
   for (const ReplacedPart& each : replaced) {
-    if (census.holders(*each.part).empty()) gone.insert(each.part->id);
+    if (census.holders(*each.part).empty() != still_there) found.insert(each.part->id);
   }
-  co_return gone;
+  co_return found;
 }
 
 }  // namespace
@@ -120,7 +120,8 @@ Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
   }
   Version oldest = new_oldest(*history, head, request.retain_s.value_or(head.settings.retention_s),
                               node_.time->now().earliest_ms);
-  const std::set<PartId> gone = co_await replaced_and_gone(node_, *history, head.table);
+  // The nodes remove replaced files by themselves, so this vacuum must not take the credit.
+  std::set<PartId> not_ours = co_await replaced_parts(node_, *history, head.table, false);
   Commit last = head;
   if (!request.dry_run && oldest > head.oldest) {
     last = co_await expire(head, request);
@@ -132,9 +133,15 @@ Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
   VacuumReport report{head.name, head.is_dropped(), oldest, raw(oldest) - raw(head.oldest)};
   const Version bound = last.is_dropped() ? oldest : std::min(oldest, head.version);
   std::vector<KeptPart> freed = freed_parts(*history, head, bound);
-  std::erase_if(freed, [&](const KeptPart& kept) { return gone.contains(kept.part->id); });
+  const auto is_not_ours = [&](const KeptPart& kept) { return not_ours.contains(kept.part->id); };
+  std::erase_if(freed, is_not_ours);
   const bool sweeps = !request.dry_run && (oldest != Version{1} || !freed.empty());
   if (sweeps) report.left = co_await sweep_everywhere(last, history);
+  if (sweeps && report.left.empty()) {
+    // A read of a version that has not expired may still hold them.
+    not_ours = co_await replaced_parts(node_, *history, head.table, true);
+    std::erase_if(freed, is_not_ours);
+  }
   count_removed(*node_.membership.last_known().ring, *history, freed, report);
   if (!sweeps) co_return report;
   if (report.left.empty() && last.change == Change::PURGE && !is_remembered(last)) {

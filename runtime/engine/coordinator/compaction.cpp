@@ -87,9 +87,9 @@ class MergeWork {
         runs_that_stay_.push_back(part);
         continue;
       }
-      tasks.push_back(task_for_part(node_, table_.commit.version, part, [owner](wire::RewriteParts::Builder out) {
-        encode(owner, out.initMoveTo());
-      }));
+      tasks.push_back(task_for_part(
+          node_, table_.commit.version, part,
+          [owner](wire::RewriteParts::Builder out) { encode(owner, out.initMoveTo()); }));
     }
     add_run_tasks(0, tasks);
   }
@@ -159,8 +159,11 @@ Future<std::optional<Committed>> compact(const Node& node, Transaction& transact
   const Commit locked = co_await committer.lock(table.commit.table, transaction.id());
   const TableVersion last = co_await open_current(node, locked);
   Proposal proposal = transaction.propose({});
-  proposal.manifest.replaces_from = earliest_with_these_columns(*plan.table.history, table);
-  if (!propose_replacements(replacements, *last.snapshot, proposal) && plan.all_or_none) {
+  // Nodes differ in what they know of the origins before the oldest version.
+  proposal.manifest.replaces_from = std::max(
+      earliest_with_these_columns(*plan.table.history, table), last.snapshot->commit.oldest);
+  const bool all = propose_replacements(replacements, *last.snapshot, proposal);
+  if (!all && (plan.all_or_none || proposal.manifest.removed.empty())) {
     fail(Code::conflict, "other changes kept rewriting parts of table {}; run this again",
          in_quotes(proposal.name.full()));
   }
@@ -168,7 +171,6 @@ Future<std::optional<Committed>> compact(const Node& node, Transaction& transact
     proposal.settings = last.snapshot->commit.settings;
     proposal.settings->sort_by = plan.order;
   }
-  if (!plan.sets_order && proposal.manifest.removed.empty()) co_return std::nullopt;
   const auto commit = transaction.commit(committer, std::move(proposal));
   co_return co_await commit;
 }

@@ -15,7 +15,7 @@ struct CompactionPlan {
   bool all_or_none = false;  // Otherwise a merge whose inputs have changed meanwhile is left out.
 };
 
-// Nothing if there turns out to be nothing to commit. `plan` must outlive the call.
+// `plan` must outlive the call.
 Future<std::optional<Committed>> compact(const Node& node, Transaction& transaction,
                                          Committer& committer, const CompactionPlan& plan,
                                          Cancellation cancelled);

@@ -35,8 +35,7 @@ Future<> attempt_tasks(OwnAttempt& attempt, const Layout& layout,
 
 RewriteTask task_for_part(const Node& node, Version version, const Part& part,
                           std::function<void(wire::RewriteParts::Builder)> say_what) {
-  const auto send = [&node, &part, version, say_what](const Member& to,
-                                                                             AttemptId attempt) {
+  const auto send = [&node, &part, version, say_what](const Member& to, AttemptId attempt) {
     const auto call = node.peers.call<wire::RewriteParts>(to, [&](auto out) {
       encode(attempt, out.initAttempt());
       out.setVersion(raw(version));
@@ -102,10 +101,14 @@ bool propose_replacements(const std::vector<Replacement>& replacements, const Sn
   std::map<PartId, Origins> present;
   for (const RowSet& set : table.sets) present[set.id()] = set.origins;
   // A row set that has gone and come back has other origins than a compaction has recorded.
-  const bool keeps_origins = proposal.manifest.replaces_from != Version{};
+  const Version from = proposal.manifest.replaces_from;
+  const auto as_far_as_known = [&](Origins origins) {
+    return Origins{std::max(origins.first, from), std::max(origins.last, from)};
+  };
   const auto is_there = [&](const std::pair<PartId, Origins>& set) {
     const auto found = present.find(set.first);
-    return found != present.end() && (!keeps_origins || found->second == set.second);
+    return found != present.end() &&
+           (from == Version{} || as_far_as_known(found->second) == as_far_as_known(set.second));
   };
   bool all = true;
   for (const auto& [before, fresh, segment] : replacements) {

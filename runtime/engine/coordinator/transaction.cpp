@@ -226,8 +226,11 @@ Future<Committed> Transaction::commit(Committer& committer, Proposal proposal) c
     co_await node_.membership.require_upgraded_nodes("a rollback or import of publish ids");
   if (proposal.needs_upgraded_nodes)
     co_await node_.membership.require_upgraded_nodes("this change of a column's type");
-  if (proposal.manifest.format() > 1 && !participants.upgraded)
-    fail(Code::unavailable, "this change must wait until every node has been upgraded");
+  const bool all_said_so =
+      participants.upgraded && proposal.nodes.size() == node_.membership.last_known().live.size();
+  if (proposal.manifest.format() > 1 && !all_said_so)
+    co_await node_.membership.require_upgraded_nodes(
+        "storing sorted copies or parts that span buckets");
   // The pings have renewed the other readings.
   if (node_.time->is_disputed()) co_await read_zookeepers_clock(node_);
   co_return co_await committer.commit(std::move(proposal));

@@ -1,7 +1,10 @@
 #include "runtime/meta/image/image.hpp"
 
+#include <algorithm>
+
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/base/stir.hpp"
 
 namespace hh {
 namespace {
@@ -12,27 +15,56 @@ struct StateChanges {
   std::set<std::string> ids;  // Added or removed.
 };
 
+std::set<PartId> image_ids(const std::vector<RowSet>& sets) {
+  std::set<PartId> ids;
+  for (const RowSet& set : sets) {
+    for (const Part& part : set.parts()) ids.insert(part.id_in_images());
+  }
+  return ids;
+}
+
+// The segment that a delete leaves shares its untouched runs with the one before.
+void note_parts(const History& history, const Manifest& manifest, StateChanges& changes) {
+  std::vector<RowSet> gone;
+  gone.reserve(manifest.removed.size());
+  for (const PartId id : manifest.removed) gone.push_back(history.row_set(id));
+  const std::set<PartId> added = image_ids(sets_added_by(manifest));
+  const std::set<PartId> removed = image_ids(gone);
+  std::ranges::set_difference(added, removed, std::inserter(changes.added, changes.added.end()));
+  std::ranges::set_difference(removed, added,
+                              std::inserter(changes.removed, changes.removed.end()));
+}
+
+// An image of `version` that was made after one of these compactions has shares of its parts.
+void note_shares(const std::vector<RowSet>& compacted, Version version, StateChanges& changes) {
+  for (const RowSet& set : compacted) {
+    if (set.origins.first > version || set.origins.last <= version) continue;
+    for (const Part& part : set.parts()) changes.removed.insert(id_of_share(part, version));
+  }
+}
+
 std::optional<StateChanges> changes_since(const History& history, const Commit& last,
                                           std::uint64_t event) {
   StateChanges changes;
+  std::vector<RowSet> compacted;
   for (Version v = last.version;; v = prior(v)) {
     const Entry entry = history.entry(v);
+    const Manifest& manifest = *entry.manifest;
     // Another primary's events cannot be compared with this one's.
     if (entry.commit.origin.term != last.origin.term ||
         entry.commit.is_replica() != last.is_replica())
       return std::nullopt;
-    if (entry.commit.primarys_event() <= event) return changes;
-    if (v == history.first() || entry.manifest->removes_all) return std::nullopt;
-    for (const RowSet& set : sets_added_by(*entry.manifest)) {
-      for (const Part& part : set.parts()) changes.added.insert(part.id_in_images());
+    if (entry.commit.primarys_event() <= event) {
+      note_shares(compacted, v, changes);
+      return changes;
     }
-    for (const PartId id : entry.manifest->removed) {
-      const RowSet set = history.row_set(id);
-      for (const Part& part : set.parts()) changes.removed.insert(part.id_in_images());
-    }
-    changes.ids.insert(entry.manifest->publish_id);
-    for (const Receipt& receipt : entry.manifest->ids_added) changes.ids.insert(receipt.id);
-    changes.ids.insert(entry.manifest->ids_removed.begin(), entry.manifest->ids_removed.end());
+    if (v == history.first() || manifest.removes_all) return std::nullopt;
+    note_parts(history, manifest, changes);
+    if (manifest.replaces_from != Version{})
+      std::ranges::copy(sets_added_by(manifest), std::back_inserter(compacted));
+    changes.ids.insert(manifest.publish_id);
+    for (const Receipt& receipt : manifest.ids_added) changes.ids.insert(receipt.id);
+    changes.ids.insert(manifest.ids_removed.begin(), manifest.ids_removed.end());
   }
 }
 
@@ -43,6 +75,11 @@ std::string digest_of(const std::set<PartId>& parts) {
 }
 
 }  // namespace
+
+PartId id_of_share(const Part& part, Version version) {
+  const PartId id = part.id_in_images();
+  return {id.high, stir(id.low ^ stir(raw(version)))};
+}
 
 void Image::keep_only_metadata() {
   contents = Contents::metadata;
@@ -75,6 +112,10 @@ Image image_of(const History& history, const Snapshot& version, std::vector<Part
               .layout = *version.layout,
               .settings = commit.settings,
               .annotations = *history.annotations(commit.version)};
+  // A later compaction's files may have columns that were added since, with only NULLs in these
+  // rows.
+  if (version.earlier_files)
+    image.layout.last_column_id = history.layout(history.newest())->last_column_id;
   auto changes =
       since && !version.earlier_files ? changes_since(history, commit, *since) : std::nullopt;
   std::set<PartId> all;
