@@ -66,7 +66,7 @@ TEST_CASE_FIXTURE(WidePart, "a flipped bit anywhere fails verification") {
 }
 
 TEST_CASE_FIXTURE(WidePart, "a newer format is unsupported") {
-  file.bytes[file.part.tail_offset + 8] = 2;
+  file.bytes[file.part.tail_offset + 8] = 3;
   CHECK(failure_of([&] { file.index(); }) == "corrupt");
   file.part.tail_crc = crc32c(file.bytes.substr(file.part.tail_offset));
   CHECK(failure_of([&] { file.index(); }) == "unsupported");

@@ -114,7 +114,7 @@ TEST_CASE("int64 becomes float64 only if the statistics show that nothing is rou
     const ColumnStats stats{ColumnId{1}, nulls, 0, lower, upper};
     const Part empty{.rows = 2, .stats = PartStats(std::vector{ColumnStats{ColumnId{1}, 2}})};
     const Part part{.rows = 2, .stats = PartStats(std::vector{stats})};
-    check_values_fit({{}, layout, {&empty, &part}}, with_column("float64").schema);
+    check_values_fit({{}, layout, {}, {&empty, &part}}, with_column("float64").schema);
   };
   constexpr std::int64_t limit = std::int64_t{1} << 53;
   CHECK_NOTHROW(check_with(0, -limit, limit));

@@ -196,10 +196,15 @@ TEST_CASE("a commit that is overtaken") {
     CHECK(overtake("a", Change::APPEND).repeated);
     CHECK(cluster.rows_seen_by(0) == 110);
   }
-  SUBCASE("is refused if it was for the version before") {
+  SUBCASE("and was for the version before") {
     cluster.amend_next = [](Proposal& proposal) { proposal.terms.if_version = Version{1}; };
-    CHECK_THROWS_WITH(overtake("b", Change::COMPACT),
-                      doctest::Contains("is at version 2, not at version 1"));
+    SUBCASE("bears the nodes' own compaction") {
+      CHECK(overtake("b", Change::COMPACT).commit.version == Version{3});
+    }
+    SUBCASE("is refused after an append") {
+      CHECK_THROWS_WITH(overtake("b", Change::APPEND),
+                        doctest::Contains("is at version 2, not at version 1"));
+    }
   }
   SUBCASE("after its rows were read from the table") {
     cluster.amend_next = [&](Proposal& proposal) {

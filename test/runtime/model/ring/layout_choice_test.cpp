@@ -88,7 +88,7 @@ TEST_CASE("--shard-like takes the other table's buckets and pins") {
   const ShardingTable like(int64, 64, {{77, Bucket{3}}});
   const Layout layout = choose({.shard_by = {"a", "b"}, .shard_like = {{"B", like}}}).layout;
   CHECK(layout.keys[1].sharding == like);
-  CHECK(layout.keys[0].sharding.buckets() == 4);
+  CHECK(layout.keys[0].sharding.buckets() == 8);
 }
 
 TEST_CASE("impossible requests are refused with a remedy") {
@@ -105,7 +105,7 @@ TEST_CASE("impossible requests are refused with a remedy") {
   CHECK_THROWS_WITH(choose({.sharding = ShardingMethod::frequency}), Contains("add --shard-by"));
   CHECK_THROWS_WITH(choose({{"a"}, {6}}), Contains("powers of two"));
   CHECK_THROWS_WITH(choose({{"a"}, {4, 4}}), Contains("one for each"));
-  CHECK_THROWS_WITH(choose({{"a", "b"}, {4096}}), Contains("lower --buckets"));
+  CHECK_THROWS_WITH(choose({{"a", "b"}, {8192}}), Contains("from 1 to 4096"));
   CHECK_THROWS_WITH(choose({{"real"}, {}, {}, {}, {{"real", like}}}),
                     Contains("--types Real=int64"));
   CHECK_THROWS_WITH(choose({{"a"}, {8}, {}, {}, {{"a", like}}}), Contains("leave --buckets out"));
@@ -134,7 +134,7 @@ TEST_CASE("a float key and too few buckets draw warnings") {
         std::vector<std::string>{"sharded by 'a' (8 buckets), 'c' (8 buckets); 2 replicas"});
   CHECK(says(choose({{"real"}}).notes.at(1), "--types Real=int64"));
   CHECK(says(choose({{"a"}, {2}}).notes.at(1), "--buckets 8"));
-  CHECK(says(choose({{"a", "b", "c"}}, 17).notes.at(1), "fewer keys"));
+  CHECK(choose({{"a", "b", "c"}}, 17).notes.size() == 1);
   const Layout layout = choose({{"a"}}).layout;
   CHECK(!reshard_advice(layout, even_ring(8)));
   CHECK(says(reshard_advice(layout, even_ring(9)).value_or(""), "--buckets 32"));

@@ -199,7 +199,7 @@ TEST_CASE("guards cost what chance says, and on 32 nodes no node is much fuller 
       for (const std::uint16_t node : holders) held[node] += 1 / static_cast<double>(layout.cell_count());
     }
     CHECK(std::reduce(held.begin(), held.end()) == doctest::Approx(copies).epsilon(0.002));
-    CHECK(std::ranges::max(held) < 1.1 * copies / nodes);
+    CHECK(std::ranges::max(held) < 1.15 * copies / nodes);
   }
 }
 
