@@ -1,4 +1,4 @@
-"""ClickHouse, as chDB, writing a CSV file's rows as a bucketed copy for each key.
+"""ClickHouse, as chDB, with a table that is sorted by one key and has a projection for each other.
 
 It runs in a process of its own, because chDB takes over signals and keeps threads.
 """
@@ -6,25 +6,29 @@ It runs in a process of its own, because chDB takes over signals and keeps threa
 import importlib
 import multiprocessing
 import os
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import duckdb
+import pyarrow as pa
+
+from bench import tpch
+from bench.results import Samples
 from bench.timing import Contender, expect_equal
 from bench.tpch import quoted
 
-NAME = "ClickHouse, three copies"
-FORM = (
-    "ClickHouse parses once into a Null table, whose materialised views fill three unsorted "
-    "MergeTree tables (LZ4, merges stopped), each partitioned by a key."
-)
+NAME = "ClickHouse, a projection a key"
+FORM = "ClickHouse loads a MergeTree table (LZ4) with two projections, and merges it to one part."
 
-# LowCardinality strings took 45% longer, and writing Parquet from a Memory table longer still.
-_TYPES = {"int64": "Int64", "float64": "Float64", "date": "Date", "string": "String"}
-_SETTINGS = f"max_insert_threads = {len(os.sched_getaffinity(0))}, parallel_view_processing = 1"
+# LowCardinality strings took 45% longer to load.
+_TYPES = {"BIGINT": "Int64", "DOUBLE": "Float64", "DATE": "Date32", "VARCHAR": "String"}
+_SETTINGS = f"max_insert_threads = {len(os.sched_getaffinity(0))}"
 _FINGERPRINT = "SELECT count(), sum(cityHash64(*)) FROM {}"
 
 
@@ -37,35 +41,54 @@ def _query(folder: Path, text: str) -> str:
     return str(_session(folder).query(text, "CSV"))
 
 
-@contextmanager
-def contender(
-    folder: Path, csv: Path, columns: dict[str, str], buckets: dict[str, int]
-) -> Iterator[Contender]:
-    structure = ", ".join(f"{name} {_TYPES[kind]}" for name, kind in columns.items())
-    source = f"file({quoted(csv)}, CSVWithNames, '{structure}')"
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+def _timed_rows(folder: Path, text: str) -> tuple[float, pa.Table]:
+    start = time.perf_counter()
+    rows = pa.ipc.open_stream(_session(folder).query(text, "ArrowStream").bytes()).read_all()
+    return time.perf_counter() - start, rows
 
-        def query(text: str) -> str:
-            return process.submit(_query, folder, text).result()
 
-        query(f"CREATE TABLE input ({structure}) ENGINE = Null")
-        for key, count in buckets.items():
-            query(
-                f"CREATE TABLE by_{key} ({structure}) ENGINE = MergeTree "
-                f"PARTITION BY intHash32({key}) % {count} ORDER BY () "
-                "SETTINGS old_parts_lifetime = 0"
-            )
-            query(f"CREATE MATERIALIZED VIEW to_{key} TO by_{key} AS SELECT * FROM input")
-            query(f"SYSTEM STOP MERGES by_{key}")
-        expected = query(_FINGERPRINT.format(source))
+@dataclass(frozen=True)
+class Table:
+    process: ProcessPoolExecutor
+    folder: Path
+    source: str
 
-        def insert(_: int) -> None:
-            query(f"INSERT INTO input SELECT * FROM {source} SETTINGS {_SETTINGS}")
+    def query(self, text: str) -> str:
+        return self.process.submit(_query, self.folder, text).result()
+
+    def load(self) -> None:
+        self.query(f"INSERT INTO rows SELECT * FROM {self.source} SETTINGS {_SETTINGS}")
+        self.query("OPTIMIZE TABLE rows FINAL")
+
+    def look_up(self, where: str) -> tuple[float, pa.Table]:
+        """Also the seconds, as its own process measures them, without the way here and back."""
+        text = f"SELECT * FROM rows WHERE {where}"
+        return self.process.submit(_timed_rows, self.folder, text).result()
+
+    def loader(self, sizes: Samples) -> Contender:
+        expected = self.query(_FINGERPRINT.format(self.source))
 
         def check(_: None) -> None:
-            for key in buckets:
-                found = query(_FINGERPRINT.format(f"by_{key}"))
-                expect_equal(f"ClickHouse's copy by {key}", found, expected)
-                query(f"TRUNCATE TABLE by_{key} SYNC")
+            expect_equal("ClickHouse's table", self.query(_FINGERPRINT.format("rows")), expected)
+            active = "FROM system.parts WHERE active AND table = 'rows'"
+            sizes[NAME] = [int(self.query(f"SELECT sum(bytes_on_disk) {active}")) / 1e6]
+            self.query("TRUNCATE TABLE rows SYNC")
 
-        yield Contender(NAME, insert, check)
+        return Contender(NAME, lambda _: self.load(), check)
+
+
+@contextmanager
+def open_table(folder: Path, csv: Path) -> Iterator[Table]:
+    """It is empty at first."""
+    columns = duckdb.sql(f"DESCRIBE FROM {quoted(csv)}").fetchall()
+    structure = ", ".join(f"{name} {_TYPES[kind]}" for name, kind, *_ in columns)
+    first, *others = tpch.SHARD_KEYS[csv.stem]
+    projections = "".join(f", PROJECTION by_{key} (SELECT * ORDER BY {key})" for key in others)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        source = f"file({quoted(csv)}, CSVWithNames, '{structure}')"
+        table = Table(process, folder / "clickhouse", source)
+        table.query(
+            f"CREATE TABLE rows ({structure}{projections}) ENGINE = MergeTree "
+            f"ORDER BY {first} SETTINGS old_parts_lifetime = 0"
+        )
+        yield table

@@ -2,20 +2,24 @@
 
 import itertools
 import os
+import random
 import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import hippos
 from bench import tpch
-from bench.results import Result, Samples, at_most, ratio, under
+from bench.reads import lookup_times
+from bench.results import Result, Samples, Target, at_most, ratio, under
 from bench.timing import Contender, expect_equal, in_milliseconds, progress, race
 from bench.workspace import Settings, open_workspace
 
 COMMITS = 1000
 APPENDED_ROWS = 1000
 IDLE_SECONDS = 10
+LOOKUPS = 100
 
 
 def _peak_mib(pid: int) -> float:
@@ -23,41 +27,49 @@ def _peak_mib(pid: int) -> float:
     return int(kib) / 1024
 
 
-def _publish_afresh(csv: Path) -> tuple[float, float, float]:
-    """The seconds, and the peak memory of the largest node and of the client."""
+def _load_afresh(csv: Path, factor: float, figures: dict[str, Samples]) -> None:
+    def note(kind: str, name: str, *values: float) -> None:
+        figures[kind].setdefault(f"{name}, scale {factor:g}", []).extend(values)
+
     with csv.open("rb") as file:  # Into the page cache.
         while file.read(1 << 20):
             pass
     os.sync()
-    with open_workspace() as workspace:
+    with open_workspace() as workspace, hippos.connect() as db:
         # A child of this process would count our own memory in its peak.
         report = workspace.folder / "client-kib"
         start = time.perf_counter()
         workspace.publish("lineitem", csv, wrapper=["time", "--format=%M", "--output", report])
-        seconds = time.perf_counter() - start
-        node = max(map(_peak_mib, workspace.node_pids().values()))
+        published = time.perf_counter()
+        workspace.settle("lineitem")
+        note("s", "publishing", published - start)
+        note("s", "sorting", time.perf_counter() - published)
+        note("MiB", "largest node", max(map(_peak_mib, workspace.node_pids().values())))
+        note("MiB", "client", int(report.read_text()) / 1024)
+        # A part has about 30 rows at any scale.
+        values = random.Random(1).sample(range(1, int(200_000 * factor)), 2 * LOOKUPS)
+        note("ms", "one l_partkey", *lookup_times(db, "l_partkey", values)[LOOKUPS:])
         workspace.check_table("lineitem", csv)
-        return seconds, node, int(report.read_text()) / 1024
 
 
 def scale(settings: Settings) -> Iterator[Result]:
     small, large = settings.scale, 10 * settings.scale
-    times: Samples = {}
-    memory: Samples = {}
-    for factor in [small, large] * (settings.runs or 1) + [small] * 2:
-        progress(f"publishing scale {factor:g}")
-        seconds, node, client = _publish_afresh(tpch.csv_file("lineitem", factor))
-        times.setdefault(f"scale {factor:g}", []).append(seconds)
-        memory.setdefault(f"largest node, scale {factor:g}", []).append(node)
-        memory.setdefault(f"client, scale {factor:g}", []).append(client)
-    first, second = times
-    target = at_most(11, f"publish, time at {second} against {first}", ratio(times, second, first))
-    yield Result("publish lineitem to a new cluster", "s", times, [target], baseline=first)
+    figures: dict[str, Samples] = {"s": {}, "MiB": {}, "ms": {}}
+    for factor in [small, large] * (settings.runs or 1):
+        progress(f"publishing and sorting scale {factor:g}")
+        _load_afresh(tpch.csv_file("lineitem", factor), factor, figures)
+
+    def growth(unit: str, name: str, limit: float) -> Target:
+        times = ratio(figures[unit], f"{name}, scale {large:g}", f"{name}, scale {small:g}")
+        return at_most(limit, f"{name}, time at ten times the rows", times)
+
+    yield Result("lineitem in a new cluster", "s", figures["s"], [growth("s", "publishing", 11)])
+    yield Result("a lookup", "ms", figures["ms"], [growth("ms", "one l_partkey", 1.5)])
     limits = [
-        under(256 if name.startswith("client") else 1024, f"memory, {name}", max(peaks), " MiB")
-        for name, peaks in memory.items()
+        under(256 if name.startswith("client") else 512, f"memory, {name}", max(peaks), " MiB")
+        for name, peaks in figures["MiB"].items()
     ]
-    yield Result("peak resident memory of those publishes", "MiB", memory, limits)
+    yield Result("peak resident memory", "MiB", figures["MiB"], limits)
 
 
 def append(settings: Settings) -> Iterator[Result]:
@@ -93,8 +105,8 @@ def _cpu_seconds(pid: int) -> float:
 
 
 def idle(settings: Settings) -> Iterator[Result]:
-    with open_workspace() as workspace:
-        workspace.publish("lineitem", tpch.csv_file("lineitem", settings.scale))
+    with open_workspace(upkeep=True) as workspace:
+        workspace.settle(workspace.publish("lineitem", tpch.csv_file("lineitem", settings.scale)))
         pids = workspace.node_pids()
         time.sleep(1)
         before = {name: _cpu_seconds(pid) for name, pid in pids.items()}

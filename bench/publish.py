@@ -1,22 +1,21 @@
-"""Publishing lineitem as three synced copies, against peers that write one copy or three."""
+"""Publishing lineitem as three synced copies and sorting them, against peers that write files."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench import clickhouse, tpch
-from bench.results import OURS, Result, Samples, at_least, at_most, ratio
+from bench.results import OURS, Result, Samples, at_most, ratio
 from bench.timing import Contender, expect_equal, race
 from bench.tpch import quoted
 from bench.workspace import Settings, Workspace, open_duckdb, open_workspace
 
 ONE_FILE = "DuckDB, one file"
-THREE_COPIES = "DuckDB, three copies"
+THREE_COPIES = "DuckDB, three sorted copies"
+SETTLED = f"{OURS}, then sorted"
 
 NOTES = [
     "We sync every copy before the commit. The peers sync nothing.",
-    "All make the same number of buckets for each key, and need not keep the rows' order.",
-    "For three copies, DuckDB parses once into memory, then writes partitioned Snappy Parquet.",
+    "For three copies, DuckDB parses once into memory, then writes a sorted Snappy file a key.",
     clickhouse.FORM,
 ]
 
@@ -27,13 +26,22 @@ def publisher(workspace: Workspace, csv: Path, sizes: Samples) -> Contender:
         copies = workspace.copies(name)
         expect_equal("the number of copies", {len(files) for files in copies}, {3})
         sizes[OURS] = [sum(files[0].stat().st_size for files in copies) / 1e6]
-        # Like the peers' files, so that every run finds the page cache in the same state.
-        workspace.hh("drop", name)
-        for files in copies:
-            for file in files:
-                file.unlink(missing_ok=True)
+        workspace.remove(name)
 
     return Contender(OURS, lambda number: workspace.publish(f"lineitem_{number}", csv), check)
+
+
+def _settler(workspace: Workspace, csv: Path, sizes: Samples) -> Contender:
+    def check(name: str) -> None:
+        workspace.check_table(name, csv)
+        table = workspace.hh_json("describe", name)
+        expect_equal("the unsorted rows", table["unsorted_rows"], 0)
+        sizes[SETTLED] = [table["stored_bytes"] / 1e6]
+        workspace.remove(name)
+
+    return Contender(
+        SETTLED, lambda number: workspace.settle(workspace.publish(f"sorted_{number}", csv)), check
+    )
 
 
 def _one_file(parquet: Path, csv: Path, sizes: Samples) -> Contender:
@@ -49,46 +57,43 @@ def _one_file(parquet: Path, csv: Path, sizes: Samples) -> Contender:
     return Contender(ONE_FILE, copy, check)
 
 
-def _three_copies(folder: Path, csv: Path, buckets: dict[str, int]) -> Contender:
+def _three_copies(folder: Path, csv: Path) -> Contender:
+    files = {key: folder / f"{key}.parquet" for key in tpch.SHARD_KEYS[csv.stem]}
+
     def copy(_: int) -> None:
-        with open_duckdb("preserve_insertion_order = false") as peer:
+        with open_duckdb() as peer:
             peer.execute(f"CREATE TABLE parsed AS FROM {quoted(csv)}")
-            for key, count in buckets.items():
+            for key, file in files.items():
                 peer.execute(
-                    f"COPY (SELECT *, hash({key}) % {count} AS bucket FROM parsed) "
-                    f"TO {quoted(folder / key)} "
-                    "(FORMAT parquet, COMPRESSION snappy, PARTITION_BY bucket)"
+                    f"COPY (FROM parsed ORDER BY {key}) TO {quoted(file)} (COMPRESSION snappy)"
                 )
 
     def check(_: None) -> None:
-        for key in buckets:
-            files = f"read_parquet({quoted(folder / key / '*/*')}, hive_partitioning = false)"
-            found = tpch.fingerprint(files)
+        for key, file in files.items():
+            found = tpch.fingerprint(quoted(file))
             expect_equal(f"DuckDB's copy by {key}", found, tpch.csv_fingerprint(csv))
-            shutil.rmtree(folder / key)
+            file.unlink()
 
     return Contender(THREE_COPIES, copy, check)
 
 
 def measure(settings: Settings) -> Iterator[Result]:
     csv = tpch.csv_file("lineitem", settings.scale)
-    sizes: Samples = {OURS: []}
-    with open_workspace() as workspace:
-        folder = workspace.folder
-        table = workspace.hh_json("describe", workspace.publish("layout", csv))
-        columns = {column["name"]: column["type"] for column in table["columns"]}
-        buckets = {key["column"]: key["buckets"] for key in table["keys"]}
-        with clickhouse.contender(folder / "clickhouse", csv, columns, buckets) as in_clickhouse:
-            contenders = [
-                publisher(workspace, csv, sizes),
-                _one_file(folder / "lineitem.parquet", csv, sizes),
-                _three_copies(folder, csv, buckets),
-                in_clickhouse,
-            ]
-            times = race(contenders, settings.runs or 3)
-    targets = [at_most(1.5, f"publish, time against {ONE_FILE}", ratio(times, OURS, ONE_FILE))]
-    for peer in (THREE_COPIES, clickhouse.NAME):
-        targets.append(at_least(1.8, f"publish, speed against {peer}", ratio(times, peer, OURS)))
+    sizes: Samples = {}
+    with open_workspace() as workspace, clickhouse.open_table(workspace.folder, csv) as peer:
+        contenders = [
+            publisher(workspace, csv, sizes),
+            _settler(workspace, csv, sizes),
+            _one_file(workspace.folder / "lineitem.parquet", csv, sizes),
+            _three_copies(workspace.folder, csv),
+            peer.loader(sizes),
+        ]
+        times = race(contenders, settings.runs or 3)
+    targets = [
+        at_most(0.75, f"publish, time against {ONE_FILE}", ratio(times, OURS, ONE_FILE)),
+        at_most(0.6, f"and sort, against {THREE_COPIES}", ratio(times, SETTLED, THREE_COPIES)),
+    ]
     yield Result("publish lineitem", "s", times, targets, NOTES, baseline=OURS)
-    size = at_most(1, "bytes per replica, against DuckDB's file", ratio(sizes, OURS, ONE_FILE))
-    yield Result("bytes per replica", "MB", sizes, [size], baseline=ONE_FILE)
+    size = at_most(3, "all sorted copies, against DuckDB's file", ratio(sizes, SETTLED, ONE_FILE))
+    notes = [f"{OURS} is one fresh replica; sorted, it is every run and guard on all nodes."]
+    yield Result("bytes", "MB", sizes, [size], notes, baseline=ONE_FILE)

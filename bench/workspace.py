@@ -55,12 +55,16 @@ class Workspace:
         self.hh("publish", name, csv, *sharding, *flags, wrapper=wrapper)
         return name
 
+    def settle(self, name: str) -> str:
+        self.hh("compact", name)
+        return name
+
     def publish_exactly(self, csv: Path) -> Any:
-        """Publishes a table under its own name, with decimals, and returns its description."""
+        """Publishes and settles a table under its own name, with decimals, and describes it."""
         with csv.open() as file:
             names = file.readline().strip().split(",")
         types = [f"--types={name}=decimal(15,2)" for name in names if name.endswith(tpch.DECIMALS)]
-        return self.hh_json("describe", self.publish(csv.stem, csv, *types))
+        return self.hh_json("describe", self.settle(self.publish(csv.stem, csv, *types)))
 
     def check_table(self, name: str, csv: Path) -> None:
         with hippos.connect() as db:
@@ -68,9 +72,19 @@ class Workspace:
         expect_equal(f"the table {name}", found, tpch.csv_fingerprint(csv))
 
     def copies(self, name: str) -> list[list[Path]]:
-        """Each part's files."""
-        parts = self.hh_json("parts", name)
+        """The files of each part of one copy, so that every row is in one of them."""
+        keys = self.hh_json("describe", name)["keys"]
+        parts = [
+            part
+            for part in self.hh_json("parts", name)
+            if part["layout"] == "fresh" or part["key"] == keys[0]["column"]
+        ]
         return [[Path(copy["path"]) for copy in part["copies"]] for part in parts]
+
+    def remove(self, name: str) -> None:
+        """Files and all, so that every run finds the page cache in the same state."""
+        self.hh("drop", name)
+        self.hh("vacuum", name, "--retain", "0")
 
     def urls(self) -> list[str]:
         return [node["url"] for node in self.hh_json("status")["nodes"]]
@@ -80,8 +94,11 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(nodes: int = 4) -> Iterator[Workspace]:
-    """The one opened last is the cluster that Python and Spark find by themselves."""
+def open_workspace(nodes: int = 4, upkeep: bool = False) -> Iterator[Workspace]:
+    """The one opened last is the cluster that Python and Spark find by themselves.
+
+    Without `upkeep`, no background compaction takes cores from whatever is timed next.
+    """
     # Not in /tmp, which may be memory: syncing there would cost nothing.
     tpch.CACHE.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bench-", dir=tpch.CACHE) as folder:
@@ -89,6 +106,9 @@ def open_workspace(nodes: int = 4) -> Iterator[Workspace]:
             os.environ.pop(name, None)
         workspace = Workspace(Path(folder))
         os.environ["HH_HOME"] = str(workspace.home)
+        for number in () if upkeep else range(1, nodes + 1):
+            (workspace.home / f"node{number}").mkdir(parents=True)
+            (workspace.home / f"node{number}/node.toml").write_text("upkeep-interval-s = 0\n")
         try:
             workspace.hh("up", "--nodes", str(nodes))
             yield workspace

@@ -1,0 +1,73 @@
+"""Where sorted copies go: how evenly they fill a large cluster, and what losing a node costs."""
+
+import itertools
+import random
+import shutil
+import statistics
+import time
+from collections.abc import Iterator
+
+import hippos
+from bench import tpch
+from bench.reads import lookup_times
+from bench.results import Result, Samples, at_most
+from bench.timing import expect_equal, progress
+from bench.workspace import Settings, open_workspace
+
+MANY_NODES = 32
+LOOKUPS = 40
+LOST = "node2"
+
+
+def many_nodes(settings: Settings) -> Iterator[Result]:
+    csv = tpch.csv_file("lineitem", settings.scale)
+    with open_workspace(nodes=MANY_NODES) as workspace:
+        workspace.settle(workspace.publish("lineitem", csv))
+        workspace.hh("vacuum", "lineitem", "--retain", "0")
+        workspace.check_table("lineitem", csv)
+        held = [node["bytes"] / 1e6 for node in workspace.hh_json("status")["nodes"]]
+        table = workspace.hh_json("describe", "lineitem")
+        few = workspace.folder / csv.name
+        with csv.open() as whole:
+            few.write_text("".join(itertools.islice(whole, 1001)))
+        workspace.publish("lineitem", few)
+        appended = workspace.hh_json("describe", "lineitem")["files"] - table["files"]
+    targets = [
+        at_most(1.3, "the fullest node, against the mean", max(held) / statistics.mean(held)),
+        at_most(table["replicas"], "files of a 1,000-row append", appended, ""),
+    ]
+    copies = table["stored_bytes"] / table["bytes"]
+    notes = [f"{table['files']:,} files hold {copies:.2f} times the bytes of one copy."]
+    yield Result(f"lineitem on {MANY_NODES} nodes", "MB", {"a node": held}, targets, notes)
+
+
+def node_down(settings: Settings) -> Iterator[Result]:
+    csv = tpch.csv_file("lineitem", settings.scale)
+    values = random.Random(1).sample(range(1, int(200_000 * settings.scale)), LOOKUPS)
+    lookups: Samples = {}
+    seconds: Samples = {}
+    with open_workspace() as workspace, hippos.connect() as db:
+        workspace.settle(workspace.publish("lineitem", csv))
+        workspace.hh("vacuum", "lineitem", "--retain", "0")
+        rows = db.table("lineitem").describe()["rows"]
+
+        def measure(state: str) -> None:
+            progress(state)
+            lookups[state] = lookup_times(db, "l_partkey", values)
+            start = time.perf_counter()
+            found = db.table("lineitem").scan().read_all().num_rows
+            seconds[f"a full scan, {state}"] = [time.perf_counter() - start]
+            expect_equal("the rows of a full scan", found, rows)
+
+        measure("all up")
+        workspace.hh("node", "stop", LOST)
+        measure("one down, at first")
+        measure("one down, later")
+        shutil.rmtree(workspace.home / LOST / "data")
+        start = time.perf_counter()
+        workspace.hh("up")
+        workspace.hh("status", "--wait", "3600")
+        seconds["filling that node's emptied disk"] = [time.perf_counter() - start]
+        workspace.check_table("lineitem", csv)
+    yield Result("all rows of one l_partkey", "ms", lookups, baseline="all up")
+    yield Result("with a node down", "s", seconds, baseline="a full scan, all up")
