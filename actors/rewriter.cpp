@@ -45,7 +45,8 @@ class RewriterState {
     const auto in = call.get();
     const Turn turn = co_await take_turn(in.isMerge());
     Rewriting work = co_await prepare(in.getAttempt(), in.getVersion());
-    if (in.isRowsAsOf()) work.table.snapshot = work.table.history->outline(Version{in.getRowsAsOf()});
+    if (in.isRowsAsOf())
+      work.table.snapshot = work.table.history->outline(Version{in.getRowsAsOf()});
     const Rewritten result = co_await rewrite(work, in);
     co_return call.reply([&](wire::RewriteParts::Reply::Builder out) {
       out.setUntouched(in.isDeleteWhere() && result.deleted_rows == 0);

@@ -10,7 +10,7 @@ from shell_commands import commands_in
 PROGRAMS = {
     *("hh", "scripts/hh", "python", "python3", "scripts/python", "build/examples/driver_example"),
     *("cd", "echo", "export", "for", "printf", "unset"),
-    *("cat", "curl", "cut", "grep", "gzip", "head", "jq", "ls", "mkdir", "openssl"),
+    *("base64", "cat", "curl", "cut", "grep", "gzip", "head", "jq", "ls", "mkdir", "openssl"),
     *("sed", "sha256sum", "sort", "tail", "wc"),
 }
 # A local cluster's ports are random, so no address that is written out can be its own.

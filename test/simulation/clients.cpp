@@ -136,10 +136,11 @@ Future<std::vector<std::int64_t>> Clients::read_part(Commit commit, std::string 
 Future<std::vector<std::int64_t>> Clients::read_version(const Node& node, TableVersion version) {
   const Snapshot& snapshot = *version.snapshot;
   PlanRequest request;
-  if (world_.one_in(2))
+  if (!snapshot.layout->keys.empty() && world_.one_in(2))
     request.by = snapshot.layout->schema.column(world_.pick(snapshot.layout->keys).column).name;
   std::vector<Future<std::vector<std::int64_t>>> reads;
-  for (const Partition& partition : plan_read(snapshot, node.membership.last_known(), request).partitions) {
+  for (const Partition& partition :
+       plan_read(snapshot, node.membership.last_known(), request).partitions) {
     for (const PlannedSlice& each : partition.parts)
       reads.push_back(read_part(snapshot.commit, each.slice.name()));
   }
@@ -155,13 +156,15 @@ Future<> Clients::read_again(const Node& node, TableVersion current) {
   const Commit& head = current.snapshot->commit;
   if (seen_.empty()) co_return;
   const auto [commit, rows] = world_.pick(seen_);
-  if (commit.version < std::max(head.oldest, current.history->first()) || commit.version > head.version ||
+  if (commit.version < std::max(head.oldest, current.history->first()) ||
+      commit.version > head.version ||
       current.history->commit(commit.version).transaction != commit.transaction) {
     co_return;
   }
   const TableVersion earlier = as_of(node, current, commit.version);
   const std::vector<std::int64_t> ids = co_await read_version(node, earlier);
-  if (ids != rows) fail(Code::internal, "version {} has other rows than it had", raw(commit.version));
+  if (ids != rows)
+    fail(Code::internal, "version {} has other rows than it had", raw(commit.version));
   if (earlier.snapshot->earlier_files) ++world_.counts["reads of merged versions"];
 }
 

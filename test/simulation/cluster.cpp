@@ -17,7 +17,9 @@ NodeRun::NodeRun(World& world, Network& network, Ensemble& ensemble, const std::
 Cluster::Cluster(World& world) : world(world), network(world), ensemble(world) {
   settings_.write_buffer = world.one_in(3) ? 1 : mib;  // With 1, rows spill.
   settings_.client_timeout_s = 5;
-  settings_.repair = {.grace_s = world.one_in(2) ? 1U : 600U, .replaced_grace_s = world.one_in(2) ? 0U : 3U, .scrub_interval_s = 10};
+  settings_.repair = {.grace_s = world.one_in(2) ? 1U : 600U,
+                      .replaced_grace_s = world.one_in(2) ? 0U : 3U,
+                      .scrub_interval_s = 10};
   settings_.upkeep_interval_s = settles_tables ? 1 : 0;
   start_stopped();
 }
@@ -64,8 +66,7 @@ Future<> Cluster::join(Machine& machine, NodeRun& run) {
                       [this, &machine, &run](const Error& reason) { exit(machine, run, reason); }};
   Member self{identity.node, machine.name, 1, machine.name};
   if (zones_ > 0) self.zone = std::to_string(machine.name.back() % zones_);
-  NodeCore& core = run.core.emplace(host, self,
-                                    data_folder, settings_);
+  NodeCore& core = run.core.emplace(host, self, data_folder, settings_);
   if (!founded_) co_await found_cluster(env, run.zookeeper);
   founded_ = true;
   if (!identity.cluster) core.take_place_of_namesake(co_await run.zookeeper.get("/ring"));

@@ -13,7 +13,9 @@ namespace {
 class PeekedFile final : public PartSource {
  public:
   explicit PeekedFile(std::string_view bytes) : bytes_(bytes) {}
-  Bytes read(ByteRange range) override { return Bytes::copy_of(bytes_.substr(range.offset, range.size)); }
+  Bytes read(ByteRange range) override {
+    return Bytes::copy_of(bytes_.substr(range.offset, range.size));
+  }
 
  private:
   std::string_view bytes_;
@@ -31,7 +33,8 @@ class CopyCounter {
       for (const Part& part : set.files()) add_holders(table, part, holders);
     }
     const std::size_t wanted = table.layout->replicas - (cluster_.has_decayed ? 1 : 0);
-    const auto safe = std::ranges::count_if(holders, [&](auto& row) { return row.second.size() >= wanted; });
+    const auto safe =
+        std::ranges::count_if(holders, [&](auto& row) { return row.second.size() >= wanted; });
     if (std::cmp_not_equal(safe, table.commit.rows)) {
       fail(Code::internal, "only {} of the {} rows of version {} are on {} machines", safe,
            table.commit.rows, raw(table.commit.version), wanted);
@@ -91,7 +94,8 @@ Future<> keep_counting_copies(Cluster& cluster, TableName table, Instant until) 
     std::vector<Machine*> machines = cluster.serving();
     if (machines.empty()) continue;
     const auto opening = open_table(world.pick(machines)->run->core->node(), table, WhichVersion());
-    if (const auto error = co_await failure_of(opening); !error) counter.check(*opening.take().snapshot);
+    if (const auto error = co_await failure_of(opening); !error)
+      counter.check(*opening.take().snapshot);
   }
 }
 

@@ -7,9 +7,9 @@
 #include <spdlog/spdlog.h>
 
 #include "test/simulation/administrator.hpp"
+#include "test/simulation/copies.hpp"
 #include "test/simulation/faults.hpp"
 #include "test/simulation/settling.hpp"
-#include "test/simulation/copies.hpp"
 
 namespace hh::sim {
 namespace {
@@ -24,8 +24,8 @@ const std::map<std::string_view, Bug> bugs{
     {"no-lease-check", Bug::no_lease_check},
     {"no-zookeeper-sync", Bug::no_zookeeper_sync},
     {"no-confirmation-before-drop", Bug::no_confirmation_before_drop},
-{"no-guard", Bug::no_guard},
-{"input-gathered-twice", Bug::input_gathered_twice}};
+    {"no-guard", Bug::no_guard},
+    {"input-gathered-twice", Bug::input_gathered_twice}};
 
 class VirtualTime final : public spdlog::custom_flag_formatter {
  public:
@@ -50,7 +50,8 @@ Future<> scenario(Cluster& cluster, Clients& clients, Administrator& administrat
   co_await world.sleep(world.up_to(1s));
   const Instant until = world.now() + time_of_faults;
   std::vector<Future<>> work{inject_faults(cluster, clients, until), clients.keep_publishing(until),
-                             clients.keep_publishing(until), clients.keep_reading(until), keep_counting_copies(cluster, clients.table, until)};
+                             clients.keep_publishing(until), clients.keep_reading(until),
+                             keep_counting_copies(cluster, clients.table, until)};
   if (world.one_in(2)) work.push_back(clients.keep_rewriting(until));
   if (world.one_in(2)) work.push_back(administrator.keep_changing(until));
   co_await all_of(work);

@@ -32,7 +32,8 @@ Future<Packet> without_guards(Future<Packet> call) {
   const Message<wire::WriteRuns::Reply> reply(packet.body);
   std::vector<Part> parts = decode_all(reply.get().getParts());
   std::erase_if(parts, [](const Part& part) { return part.kind == PartKind::guard; });
-  co_return Call<wire::WriteRuns>::reply([&](auto out) { encode_all(parts, out.initParts(parts.size())); });
+  co_return Call<wire::WriteRuns>::reply(
+      [&](auto out) { encode_all(parts, out.initParts(parts.size())); });
 }
 
 }  // namespace

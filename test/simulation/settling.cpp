@@ -76,8 +76,8 @@ Future<bool> survey(Cluster& cluster, const TableName& table, Files& files) {
       if (files.contains(path) || !may_linger(path)) files[path].held[machine->name] = checksum;
     }
   }
-  co_return is_healthy(census, faults) && sorted &&
-      std::ranges::all_of(cluster.machines, [](const Machine& machine) {
+  co_return is_healthy(census, faults) &&
+      sorted&& std::ranges::all_of(cluster.machines, [](const Machine& machine) {
         return machine.serving() || machine.removed();
       });
 }

@@ -36,7 +36,8 @@ Slice Slice::named(std::string_view name, const TableVersion& table) {
   fail(Code::not_found, "version {} has no part {}", raw(version), in_quotes(name));
 }
 
-Future<TableVersion> knowing_parts(const Node& node, TableVersion table, std::vector<std::string> names) {
+Future<TableVersion> knowing_parts(const Node& node, TableVersion table,
+                                   std::vector<std::string> names) {
   const auto is_known = [&](const std::string& name) {
     return table.history->find(PartId::parse(name.substr(0, name.find('.')))).has_value();
   };

@@ -27,7 +27,8 @@ struct Slice {
 
 // A plan can name parts from a later compaction than this node has heard of. If one of `names` is
 // unknown, this gives the same version with the latest history.
-Future<TableVersion> knowing_parts(const Node& node, TableVersion table, std::vector<std::string> names);
+Future<TableVersion> knowing_parts(const Node& node, TableVersion table,
+                                   std::vector<std::string> names);
 
 std::vector<Slice> slices_of(const Snapshot& table);  // They have each of its rows once.
 std::vector<Slice> whole_parts(std::span<const Part> parts);

@@ -13,7 +13,8 @@ namespace {
 bool parts_are_on_members(const Census& census, const History& history, const Commit& head) {
   const Ring& ring = *census.view.ring;
   const auto is_on_a_leaver = [&](const Part& part) {
-    return std::ranges::any_of(census.holders(part), [&](NodeId id) { return ring.is_leaving(id); });
+    return std::ranges::any_of(census.holders(part),
+                               [&](NodeId id) { return ring.is_leaving(id); });
   };
   for (const KeptPart& kept : history.parts_needed_by(head)) {
     const auto holders = census.holders(*kept.part);

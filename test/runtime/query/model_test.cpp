@@ -374,7 +374,7 @@ TEST_CASE("buckets and cells never exclude a matching row, and often exclude oth
     for (const Row& row : rows) {
       const Part part{.box = {{bucket_of(layout.keys[0].sharding, row[columns[0]].value),
                                bucket_of(layout.keys[1].sharding, row[columns[1]].value)}},
-.rows = 1};
+                      .rows = 1};
       const bool listed = !buckets || std::ranges::binary_search(*buckets, part.box.cell[0]);
       const bool may = predicate.may_match(layout, part);
       REQUIRE((listed >= may && may >= (filter.judge(row) == yes)));

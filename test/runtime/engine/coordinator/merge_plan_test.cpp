@@ -27,8 +27,8 @@ class PlannedTable {
 
   void add_segment(std::uint64_t rows) {
     const Part run{.rows = rows, .bytes = 10 * rows, .kind = PartKind::sorted};
-    table.sets.push_back(
-        {nullptr, std::make_shared<Segment>(Segment{.id = {++commits_, 0}, .seats = seats, .parts = {run}})});
+    table.sets.push_back({nullptr, std::make_shared<Segment>(Segment{
+                                       .id = {++commits_, 0}, .seats = seats, .parts = {run}})});
   }
 
   std::vector<Merge> plan(MergeScope scope, const std::vector<ColumnId>& order = {}) const {
@@ -100,7 +100,8 @@ TEST_CASE("a segment is moved when the ring has changed, and sorted again for an
   CHECK(planned.plan(MergeScope::overdue, {ColumnId{1}}).at(0).kind == Merge::Kind::sort);
 }
 
-TEST_CASE("with no key, full parts are left alone unless they are out of order, or all are asked for") {
+TEST_CASE(
+    "with no key, full parts are left alone unless they are out of order, or all are asked for") {
   PlannedTable planned;
   const PartId unordered = planned.add(10'000'000).id;
   planned.add(10'000'000).sorted_by = {ColumnId{1}};

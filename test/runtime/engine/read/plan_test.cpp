@@ -71,16 +71,18 @@ TEST_CASE("a filter chooses the key that it narrows most") {
 
 TEST_CASE("a part that spans buckets is cut into slices only for a reader who asks for a key") {
   Grid grid;
-  const Part& small = grid.parts.emplace_back(Part{.id = {99, 1},
-                                                   .box = Box::of_all(*grid.snapshot.layout),
-                                                   .rows = 5,
-                                                   .bytes = 50,
-                                                   .bucket_rows = {{5, 0, 0, 0, 0, 0, 0, 0}, {0, 1, 0, 4, 0, 0, 0, 0}}});
+  const Part& small = grid.parts.emplace_back(
+      Part{.id = {99, 1},
+           .box = Box::of_all(*grid.snapshot.layout),
+           .rows = 5,
+           .bytes = 50,
+           .bucket_rows = {{5, 0, 0, 0, 0, 0, 0, 0}, {0, 1, 0, 4, 0, 0, 0, 0}}});
   grid.snapshot.sets = {{&small}};
   const auto names_and_rows = [](const Plan& plan) {
     std::map<std::string, std::uint64_t> found;
     for (const Partition& partition : plan.partitions) {
-      for (const PlannedSlice& each : partition.parts) found[each.slice.name().substr(32)] += each.rows;
+      for (const PlannedSlice& each : partition.parts)
+        found[each.slice.name().substr(32)] += each.rows;
     }
     return found;
   };

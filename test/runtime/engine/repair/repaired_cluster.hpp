@@ -129,8 +129,9 @@ class RepairedCluster final : public SmallCluster {
     }
     if (const auto call = as<wire::OldestHeld>(method, packet)) {
       const Version bound{call->get().getExpired()};
-      const Version oldest = call->get().getReplacedAt() == 0 ? self.holds->give_up_before(table, bound)
-                                                              : self.holds->oldest_before(table, bound);
+      const Version oldest = call->get().getReplacedAt() == 0
+                                 ? self.holds->give_up_before(table, bound)
+                                 : self.holds->oldest_before(table, bound);
       co_return call->reply([&](auto out) { out.setVersion(raw(oldest)); });
     }
     const auto call = as<wire::ConfirmCopies>(method, packet).value();

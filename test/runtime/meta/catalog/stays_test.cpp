@@ -80,7 +80,8 @@ class StaysModel {
     std::erase_if(inputs, [&](const RowSet&) { return random_() % 3 == 0; });
     if (inputs.empty()) return;
     // Sometimes as if a column had been dropped at that version.
-    Manifest manifest{.replaces_from = Version{random_() % 4 == 0 ? 1 + random_() % raw(newest()) : 1}};
+    Manifest manifest{.replaces_from =
+                          Version{random_() % 4 == 0 ? 1 + random_() % raw(newest()) : 1}};
     manifest.replaces_from = floor_ = std::max(floor_, manifest.replaces_from);
     File merged;
     for (const RowSet& input : inputs) {

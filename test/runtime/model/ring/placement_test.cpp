@@ -156,7 +156,8 @@ TEST_CASE("every row of a segment has its copies on distinct nodes, in distinct 
     const std::size_t zones = 1 + random() % std::min<std::size_t>(nodes, 5);
     INFO(nodes, " nodes, ", zones, " zones, ", keys, " keys, ", replicas, " replicas");
     const Ring ring = zoned_ring(nodes, zones);
-    const Layout layout = layout_with(std::vector<std::uint32_t>(keys, 1U << random() % 7), replicas);
+    const Layout layout =
+        layout_with(std::vector<std::uint32_t>(keys, 1U << random() % 7), replicas);
     const Seats seats = seats_in(ring, layout);
     const auto check_spread = [&](const Nodes& holders) {
       std::set<std::string> found;
@@ -196,7 +197,8 @@ TEST_CASE("guards cost what chance says, and on 32 nodes no node is much fuller 
       std::vector<std::uint16_t> holders;
       rules[raw(cell[0])].guards_of(cell, holders);
       for (std::size_t k = 0; k < 3; ++k) holders.push_back(seats.owners[k][raw(cell[k])]);
-      for (const std::uint16_t node : holders) held[node] += 1 / static_cast<double>(layout.cell_count());
+      for (const std::uint16_t node : holders)
+        held[node] += 1 / static_cast<double>(layout.cell_count());
     }
     CHECK(std::reduce(held.begin(), held.end()) == doctest::Approx(copies).epsilon(0.002));
     CHECK(std::ranges::max(held) < 1.15 * copies / nodes);
