@@ -102,7 +102,8 @@ def test_a_dropped_table_keeps_no_node_from_leaving(loaded, rows_csv):
 
 def test_moves_are_throttled_and_show_progress(tmp_path, large_csv):
     with running_cluster(tmp_path / "home", nodes=3, settings='repair-rate = "1KiB"\n') as cluster:
-        cluster.run("publish", "t", large_csv, "--shard-by", "a,b", "--buckets", 64)
+        for _ in range(5):  # A node pauses only after the first four parts that it fetches.
+            cluster.run("publish", "t", large_csv, "--shard-by", "a,b", "--buckets", 64)
         plan = cluster.json("node", "remove", "node3")["repair"]
         wait_until(lambda: cluster.json("status")["repair"]["bytes_moved"] > 0, "parts move")
         assert cluster.json("status")["repair"]["bytes_moved"] < plan["bytes_left"] / 2

@@ -51,9 +51,8 @@ Future<std::optional<LookedUp>> try_lookup(const Node& node, const Snapshot& tab
       nullptr,
       {in.getPartsRead(), in.getBlocksRead(), in.getBytesRead(), in.getBytesBetweenNodes()},
       owner->name};
-  if (answer.attachment.size() > 0)
+  if (!answer.attachment.empty())
     found.rows = decode_rows(to_arrow(selection.columns), answer.attachment);
-  if (owner->id != node.self.id) found.totals.bytes_between_nodes += answer.attachment.size();
   co_return found;
 }
 

@@ -71,6 +71,7 @@ class UnitFinder {
       }
     }
     std::vector<Unit> units;
+    units.reserve(by_bucket_.size() + loose_.size());
     for (auto& [bucket, unit] : by_bucket_) units.push_back(std::move(unit));
     std::ranges::move(loose_, std::back_inserter(units));
     return units;

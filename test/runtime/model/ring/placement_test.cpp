@@ -191,6 +191,7 @@ TEST_CASE("guards cost what chance says, and on 32 nodes no node is much fuller 
     const Seats seats = seats_in(even_ring(nodes), layout);
     std::vector<double> held(nodes);
     std::vector<GuardRule> rules;
+    rules.reserve(2 * nodes);
     for (std::uint16_t b = 0; b < 2 * nodes; ++b) rules.emplace_back(seats, 3, Bucket{b});
     for (CellIndex index = 0; index < layout.cell_count(); ++index) {
       const Cell cell = layout.cell_at(index);
