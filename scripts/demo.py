@@ -96,8 +96,10 @@ def tour(generated: bool) -> None:
     say("1. Start ZooKeeper and four nodes, each a process of its own.")
     show("up")
 
-    say("2. Publish two copies: one sharded by aircraft, the other by destination.")
+    say("2. Publish two copies: one sharded and sorted by aircraft, the other by destination.")
     show("publish", "flights", str(flights), "--shard-by", "tailnum,dest", "--null", "NA")
+    print("The nodes would sort them in the background, but we need not wait.")
+    show("compact", "flights")
     show("describe", "flights")
 
     say("3. All rows of one value of either key are on one node, so a lookup asks only that node.")
