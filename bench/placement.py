@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import hippos
 from bench import tpch
-from bench.reads import lookup_times
+from bench.reads import lookup_times, scan_seconds
 from bench.results import Result, Samples, at_most
-from bench.timing import expect_equal, progress
+from bench.timing import progress
 from bench.workspace import Settings, open_workspace
 
 MANY_NODES = 32
@@ -54,10 +54,7 @@ def node_down(settings: Settings) -> Iterator[Result]:
         def measure(state: str) -> None:
             progress(state)
             lookups[state] = lookup_times(db, "l_partkey", values)
-            start = time.perf_counter()
-            found = db.table("lineitem").scan().read_all().num_rows
-            seconds[f"a full scan, {state}"] = [time.perf_counter() - start]
-            expect_equal("the rows of a full scan", found, rows)
+            seconds[f"a full scan, {state}"] = [scan_seconds(db.table("lineitem"), rows)]
 
         measure("all up")
         workspace.hh("node", "stop", LOST)

@@ -41,6 +41,14 @@ def lookup_times(db: hippos.Database, key: str, values: Iterable[int]) -> list[f
     return times
 
 
+def scan_seconds(table: hippos.Table, rows: int) -> float:
+    start = time.perf_counter()
+    found = table.scan().read_all().num_rows
+    seconds = time.perf_counter() - start
+    expect_equal("the rows of a full scan", found, rows)
+    return seconds
+
+
 def _look_up(
     db: hippos.Database, other: clickhouse.Table, plain: Path, key: str, runs: int
 ) -> Result:

@@ -2,14 +2,14 @@
 
 import itertools
 import statistics
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import hippos
 from bench import tpch
+from bench.reads import scan_seconds
 from bench.results import Result, at_most
-from bench.timing import expect_equal, progress
+from bench.timing import progress
 from bench.workspace import Settings, open_workspace
 
 APPENDS = 1000
@@ -28,21 +28,13 @@ def _pieces(csv: Path, folder: Path) -> list[Path]:
     return pieces
 
 
-def _scan_seconds(table: hippos.Table, rows: int) -> float:
-    start = time.perf_counter()
-    found = table.scan().read_all().num_rows
-    seconds = time.perf_counter() - start
-    expect_equal("the rows of a full scan", found, rows)
-    return seconds
-
-
 def compaction(settings: Settings) -> Iterator[Result]:
     csv = tpch.csv_file("lineitem", settings.scale)
     with open_workspace(upkeep=True) as workspace, hippos.connect() as db:
         pieces = _pieces(csv, workspace.folder)
         table = db.table(workspace.settle(workspace.publish("lineitem", csv)))
         rows = table.describe()["rows"]
-        _scan_seconds(table, rows)
+        scan_seconds(table, rows)
         progress(f"appending {APPENDS:,} times")
         meanwhile = []
         most_files = 0
@@ -50,10 +42,10 @@ def compaction(settings: Settings) -> Iterator[Result]:
             workspace.publish("lineitem", piece)
             rows += ROWS_AN_APPEND
             if number % APPENDS_BETWEEN_SCANS == 0:
-                meanwhile.append(_scan_seconds(table, rows))
+                meanwhile.append(scan_seconds(table, rows))
                 most_files = max(most_files, table.describe()["files"])
         table.compact()
-        settled = [_scan_seconds(table, rows) for _ in range(settings.runs or 7)]
+        settled = [scan_seconds(table, rows) for _ in range(settings.runs or 7)]
         files = table.describe()["files"]
     slowest = max(meanwhile) / statistics.median(settled)
     target = at_most(2, f"the slowest scan during {APPENDS:,} appends, against settled", slowest)
