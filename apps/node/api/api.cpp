@@ -15,6 +15,8 @@
 namespace hh {
 namespace {
 
+constexpr std::size_t most_names_kept = 10'000;
+
 std::size_t most_body_bytes(const http::Request& request) {
   const std::size_t limit = http::ServerLimits{}.body_bytes;
   if (!request.header("transfer-encoding").empty()) return limit;
@@ -94,7 +96,15 @@ void Api::check_open() const {
 }
 
 TableVersion Api::table_version(TableName name, WhichVersion which) const {
-  return wait(open_table(node(), std::move(name), which));
+  const std::string key = fold_case(name.full());
+  std::unique_lock lock(names_mutex_);
+  const TableId likely = last_named_.contains(key) ? last_named_.at(key) : TableId{};
+  lock.unlock();
+  TableVersion table = wait(open_table(node(), std::move(name), which, likely));
+  lock.lock();
+  if (last_named_.size() == most_names_kept) last_named_.clear();
+  last_named_[key] = table.snapshot->commit.table;
+  return table;
 }
 
 void Api::renew_directory(bool may_be_old) const {

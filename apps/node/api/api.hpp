@@ -80,6 +80,8 @@ class Api {
 
   const NodeCore& core_;
   const NodeSettings settings_;
+  mutable std::mutex names_mutex_;
+  mutable std::map<std::string, TableId> last_named_;  // Only a guess at what a name stands for.
   RequestMetrics requests_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;

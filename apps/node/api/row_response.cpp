@@ -6,6 +6,7 @@
 
 #include <sstream>
 
+#include "apps/node/api/exchange.hpp"
 #include "runtime/model/types/arrow_ipc.hpp"
 
 namespace hh {
@@ -13,6 +14,7 @@ namespace {
 
 // Rows of a lookup come a few to a block, and are sent together.
 constexpr std::int64_t send_bytes = 64 * kib;
+constexpr std::string_view stream_type = "application/vnd.apache.arrow.stream";
 
 }  // namespace
 
@@ -36,16 +38,18 @@ Json describe_totals(const ReadTotals& totals, const std::string& node) {
           {"node", node}};
 }
 
-std::string whole_row_stream(const Schema& columns, const Batch& rows, Json totals) {
-  PieceStream pieces;
+void send_lookup(http::Response& response, const Schema& columns, const LookedUp& found,
+                 const Json& plan) {
   const auto schema = to_arrow(columns);
+  const Batch rows = found.rows ? found.rows : unwrap(arrow::RecordBatch::MakeEmpty(schema));
+  Json totals = describe_totals(found.totals, found.node);
+  totals["rows"] = rows->num_rows();
+  PieceStream pieces;
   const auto writer = unwrap(arrow::ipc::MakeStreamWriter(&pieces, schema, ipc_write_options()));
-  if (rows) check(writer->WriteRecordBatch(*rows));
-  totals["rows"] = rows ? rows->num_rows() : 0;
-  check(writer->WriteRecordBatch(*unwrap(arrow::RecordBatch::MakeEmpty(schema)),
-                                 arrow::key_value_metadata({"hh.end"}, {totals.dump()})));
+  check(writer->WriteRecordBatch(
+      *rows, arrow::key_value_metadata({"hh.plan", "hh.end"}, {as_text(plan), totals.dump()})));
   check(writer->Close());
-  return std::string(Packet{{}, pieces.take()}.joined_attachment().view());
+  response.send(200, stream_type, Packet{{}, pieces.take()}.joined_attachment().view());
 }
 
 RowResponse::RowResponse(const Schema& columns, StreamPosition start,
@@ -57,7 +61,7 @@ RowResponse::RowResponse(const Schema& columns, StreamPosition start,
       response_(response) {
   const auto options = ipc_write_options();
   writer_ = unwrap(arrow::ipc::MakeStreamWriter(&pieces_, schema_, options));
-  response_.start_stream("application/vnd.apache.arrow.stream");
+  response_.start_stream(stream_type);
 }
 
 void RowResponse::write(const arrow::RecordBatch& rows, std::optional<std::size_t> part) {

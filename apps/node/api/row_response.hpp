@@ -4,6 +4,7 @@
 
 #include "apps/node/api/api.hpp"
 #include "apps/node/api/request_fields.hpp"
+#include "runtime/engine/read/lookup.hpp"
 #include "runtime/engine/read/row_scan.hpp"
 #include "runtime/model/types/arrow_ipc.hpp"
 
@@ -23,8 +24,9 @@ struct StreamPosition {
 
 Json describe_totals(const ReadTotals& totals, const std::string& node);
 
-// These rows, which may be null, and the count that ends a stream. There is nothing to resume.
-std::string whole_row_stream(const Schema& columns, const Batch& rows, Json totals);
+// A stream of one batch, whose metadata has the plan and the totals. There is nothing to resume.
+void send_lookup(http::Response& response, const Schema& columns, const LookedUp& found,
+                 const Json& plan);
 
 // A response of rows: an Arrow IPC stream that ends with a count.
 class RowResponse {

@@ -1,5 +1,4 @@
 // What tables are like: their columns, history, parts and cells, and the plan of a read.
-#include <arrow/util/base64.h>
 #include <capnp/schema.h>
 
 #include "apps/node/api/row_response.hpp"
@@ -219,40 +218,48 @@ Json list_cells(Exchange& x) {
   return cells;
 }
 
-Json plan_table(Exchange& x) {
-  const RequestFields& fields = x.fields();
-  const ClusterView view = x.api.view();
+Json describe_plan(const Exchange& x, const Plan& plan, const Schema& columns,
+                   const ClusterView& view) {
   const Snapshot& snapshot = *x.table.snapshot;
   const Layout& layout = *snapshot.layout;
-
-  const Selection selection = fields.selection(layout.schema);
-  PlanRequest request{selection.where, fields.text("by"), fields.count("bucket")};
-  request.partition_bytes = fields.count("partition_bytes").value_or(request.partition_bytes);
-  const Plan plan = plan_read(snapshot, view, request);
-
   Json partitions = Json::array();
   for (const Partition& partition : plan.partitions) {
     partitions.push_back(describe_partition(partition, view));
   }
   Json urls = Json::object();
   for (const Member& member : view.ring->members) urls[member.name] = member.url;
-  Json reply{
+  return {
       {"table", snapshot.commit.name.full()},
       {"table_id", snapshot.commit.table.hex()},
       {"version", raw(snapshot.commit.version)},
       {"by", plan.key ? Json(layout.schema.column(layout.keys[*plan.key].column).name) : Json()},
       {"acting_project", x.grant.project},
       {"parts_total", snapshot.parts.size()},
-      {"columns", describe_columns(selection.columns)},
+      {"columns", describe_columns(columns)},
       {"partitions", std::move(partitions)},
       {"urls", std::move(urls)}};
-  if (!fields.flag("with_rows") || request.by) return reply;
-  const std::string where = fields.text("where").value_or("");
-  if (const auto found = x.api.wait(try_lookup(x.api.node(), snapshot, plan, selection, where))) {
-    reply["rows"] = arrow::util::base64_encode(whole_row_stream(
-        selection.columns, found->rows, describe_totals(found->totals, found->node)));
+}
+
+void plan_table(Exchange& x) {
+  const RequestFields& fields = x.fields();
+  const Snapshot& snapshot = *x.table.snapshot;
+  const Selection selection = fields.selection(snapshot.layout->schema);
+  PlanRequest request{selection.where, fields.text("by"), fields.count("bucket")};
+  request.partition_bytes = fields.count("partition_bytes").value_or(request.partition_bytes);
+
+  if (fields.flag("with_rows") && !request.by) {
+    // If the owner has gone since this view, the lookup only fails, and the plan below is read.
+    const ClusterView view = x.api.node().membership.last_known();
+    const Plan plan = plan_read(snapshot, view, request);
+    const std::string where = fields.text("where").value_or("");
+    if (const auto found = x.api.wait(try_lookup(x.api.node(), snapshot, plan, selection, where))) {
+      return send_lookup(x.response, selection.columns, *found,
+                         describe_plan(x, plan, selection.columns, view));
+    }
   }
-  return reply;
+  const ClusterView view = x.api.view();
+  const Plan plan = plan_read(snapshot, view, request);
+  x.response.send(200, http::json_type, as_text(describe_plan(x, plan, selection.columns, view)));
 }
 
 }  // namespace
@@ -303,7 +310,7 @@ Handlers table_handlers() {
   return {
       {"listTables", as_json<list_tables>},    {"describeTable", as_json<describe_table>},
       {"listVersions", as_json<list_history>}, {"listParts", as_json<list_parts>},
-      {"listCells", as_json<list_cells>},      {"planRead", as_json<plan_table>},
+      {"listCells", as_json<list_cells>},      {"planRead", plan_table},
   };
 }
 

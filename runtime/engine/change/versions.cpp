@@ -98,9 +98,12 @@ TableVersion as_of(const Node& node, const TableVersion& table, Version version)
   return {table.history, table.history->readable(version), std::move(hold)};
 }
 
-Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which) {
-  const TableHead found = co_await node.catalog.require(name);
-  TableVersion table = co_await open_current(node, found.current());
+Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which,
+                                TableId likely) {
+  std::optional<TableHead> found;
+  if (likely) found = co_await node.catalog.head(likely);
+  if (!found || !found->current().is_live_as(name)) found = co_await node.catalog.require(name);
+  TableVersion table = co_await open_current(node, found->current());
   const Commit head = table.snapshot->commit;
   if (which.as_of_ms) {
     which.number = version_at(*table.history, head, *which.as_of_ms);

@@ -21,6 +21,8 @@ void check_shown(const TableVersion& table, const Grant& grant);  // Throws `for
 // An earlier version, from the files that serve it now.
 TableVersion as_of(const Node& node, const TableVersion& table, Version version);
 
-Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which);
+// `likely` is the table that last had the name. If it still has, that saves a request to ZooKeeper.
+Future<TableVersion> open_table(const Node& node, TableName name, WhichVersion which,
+                                TableId likely = {});
 
 }  // namespace hh

@@ -155,7 +155,7 @@ Future<Rewritten> merge_fresh_parts(const Rewriting& work, const std::vector<Row
   std::vector<int> keys;
   keys.reserve(order.size());
   for (const ColumnId id : order) keys.push_back(static_cast<int>(layout.schema.index_of(id)));
-  RowSorter sorter(keys, Rewriting::sort_memory_bytes,
+  RowSorter sorter(keys, least_sort_bytes,
                    [&] { return unnamed_file(work.node.env, work.node.folder); });
   std::uint64_t rows_in_all = 0;
   const Rewriting::Take take = [&](const Batch& rows) {

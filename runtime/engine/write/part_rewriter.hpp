@@ -13,7 +13,6 @@ namespace hh {
 struct Rewriting {
   // The sorter's rows, and the copies of a block as it is read, encoded and sent.
   static constexpr std::size_t memory_bytes = 8 * CellRows::block_bytes;
-  static constexpr std::size_t sort_memory_bytes = 32 * mib;
 
   using Take = std::function<Future<>(Batch)>;
 

@@ -8,7 +8,9 @@
 
 namespace hh {
 
-// Orders any number of rows in bounded memory: ascending, with NaN after numbers and NULL last.
+constexpr std::size_t least_sort_bytes = 32 * mib;  // Every rewrite's claim of memory covers it.
+
+// Orders any number of rows in bounded memory, as sorted_order() does, so ties keep their order.
 // Rows beyond the budget go to a file as sorted runs, which are then merged: in several passes if
 // memory cannot hold a piece of each. All calls block; one at a time.
 class RowSorter {
@@ -27,20 +29,24 @@ class RowSorter {
   Batch next();  // After the last add(). Null at the end.
 
  private:
-  // Sorted rows on disk, in small pieces. While it is being merged, its next piece is in `head`.
+  // Sorted rows on disk, in small pieces. While it is being merged, the rest is used too.
   struct Run {
     std::deque<SpilledRows> pieces;
     std::size_t largest_piece = 0;
-    Batch head;
+    std::vector<Batch> taken;  // Its rows that are being merged now.
+    Batch head;                // The piece that follows those.
   };
 
-  Batch keys_of(const Batch& rows) const;
-  Batch take_sorted();
-  void append(Run& run, const Batch& sorted);
-  void begin_merge();
+  bool is_full(std::size_t bytes, std::size_t rows) const;
+  std::vector<Batch> sorted(std::vector<Batch> batches) const;
+  void spill_held();
+  void append(Run& run, const Batch& rows);
+  std::size_t runs_that_fit() const;
+  void begin_merge(std::size_t runs);
+  void merge_into_fewer_runs();
   void advance(Run& run) const;
-  Run& earliest_run();
-  Batch merge_some();
+  Run* earliest_run();
+  std::vector<Batch> merge_some();
 
   const std::vector<int> key_columns_;
   const std::size_t memory_bytes_;
@@ -49,9 +55,11 @@ class RowSorter {
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Batch> held_;
   std::size_t held_bytes_ = 0;
+  std::size_t held_rows_ = 0;
   SpillFile spill_;
-  std::deque<Run> waiting_;
+  std::deque<Run> waiting_;  // Like `merging_`, in the order in which their rows came.
   std::vector<Run> merging_;
+  std::deque<Batch> ready_;
 };
 
 }  // namespace hh

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "runtime/base/text.hpp"
-#include "runtime/engine/write/part_rewriter.hpp"
+#include "runtime/engine/read/row_scan.hpp"
 #include "runtime/engine/write/run_sorter.hpp"
 #include "runtime/model/types/rows_digest.hpp"
 
@@ -27,7 +27,7 @@ class Gather {
       : segment_(segment),
         first_(lost.front()),
         bucket_(first_.box.cell[first_.key]),
-        sorter_(node, segment, first_.key, Rewriting::sort_memory_bytes) {
+        sorter_(node, segment, first_.key, lost.front().bytes * lost.size()) {
     if (first_.kind == PartKind::guard)
       rule_.emplace(segment.seats, segment.layout->replicas, bucket_);
     for (const Part& part : lost) lacking_ += part.rows;

@@ -7,14 +7,13 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
 namespace {
 
-// The bucket and the number of arrival follow the stored columns.
+// The bucket follows the stored columns.
 std::vector<int> run_order(const Segment& segment, std::size_t key) {
   const Layout& layout = *segment.layout;
   const auto stored = static_cast<int>(segment.stored_schema().columns.size());
@@ -26,37 +25,35 @@ std::vector<int> run_order(const Segment& segment, std::size_t key) {
   then_by(layout.keys[key].column);
   std::ranges::for_each(segment.sort_by, then_by);
   std::ranges::for_each(layout.keys, then_by, &Key::column);
-  order.push_back(stored + 1);
   return order;
 }
 
-template <class Number>
-Batch with_column(const Batch& rows, const std::shared_ptr<arrow::DataType>& type,
-                  std::vector<Number> values) {
-  const auto data = arrow::ArrayData::Make(
-      type, rows->num_rows(), {nullptr, arrow::Buffer::FromVector(std::move(values))}, 0);
-  return unwrap(rows->AddColumn(rows->num_columns(), "", arrow::MakeArray(data)));
+// Rows that fit in memory are sorted in about half the time of those that go to disk and back.
+std::size_t claim_sort_memory(const Node& node, MemoryClaim& claim, std::uint64_t stored_bytes) {
+  constexpr std::uint64_t likely_compression = 8;
+  std::size_t bytes = std::min(likely_compression * stored_bytes, node.memory.limit() / 8);
+  while (bytes > least_sort_bytes && !claim.try_resize(bytes - least_sort_bytes)) bytes /= 2;
+  return std::max(bytes, least_sort_bytes);
 }
 
 }  // namespace
 
 RunSorter::RunSorter(const Node& node, const Segment& segment, std::size_t key,
-                     std::size_t memory_bytes)
-    : sorter_(run_order(segment, key), memory_bytes,
+                     std::uint64_t stored_bytes)
+    : more_memory_(node.memory.claim(MemoryBudget::Use::read_ahead)),
+      sorter_(run_order(segment, key), claim_sort_memory(node, *more_memory_, stored_bytes),
               [&node] { return unnamed_file(node.env, node.folder); }) {}
 
 void RunSorter::add(const Batch& rows, const std::vector<Bucket>& buckets,
                     const std::vector<std::uint32_t>& positions) {
   if (positions.empty()) return;
-  std::vector<std::int32_t> theirs;
-  theirs.reserve(positions.size());
-  for (const std::uint32_t row : positions) theirs.push_back(raw(buckets[row]));
-  std::vector<std::int64_t> arrivals(positions.size());
-  std::iota(arrivals.begin(), arrivals.end(), arrived_);
-  arrived_ += std::ssize(positions);
+  std::vector<std::int32_t> theirs(positions.size());
+  std::ranges::transform(positions, theirs.begin(), [&](auto row) { return raw(buckets[row]); });
   const Batch taken = std::ssize(positions) == rows->num_rows() ? rows : take_rows(rows, positions);
-  sorter_.add(with_column(with_column(taken, arrow::int32(), std::move(theirs)), arrow::int64(),
-                          std::move(arrivals)));
+  const auto column =
+      arrow::ArrayData::Make(arrow::int32(), taken->num_rows(),
+                             {nullptr, arrow::Buffer::FromVector(std::move(theirs))}, 0);
+  sorter_.add(unwrap(taken->AddColumn(taken->num_columns(), "", arrow::MakeArray(column))));
 }
 
 std::optional<RunSorter::Piece> RunSorter::next() {
@@ -64,15 +61,14 @@ std::optional<RunSorter::Piece> RunSorter::next() {
     rest_ = sorter_.next();
     if (!rest_) return std::nullopt;
   }
-  const int stored = rest_->num_columns() - 2;
+  const int stored = rest_->num_columns() - 1;
   const auto* buckets = rest_->column_data()[stored]->GetValues<std::int32_t>(1);
   const std::int32_t bucket = buckets[0];
   const std::int64_t count =
       std::upper_bound(buckets, buckets + rest_->num_rows(), bucket) - buckets;
   const Batch rows = rest_->Slice(0, count);
   rest_ = rest_->Slice(count);
-  return Piece{static_cast<Bucket>(bucket),
-               unwrap(unwrap(rows->RemoveColumn(stored + 1))->RemoveColumn(stored))};
+  return Piece{static_cast<Bucket>(bucket), unwrap(rows->RemoveColumn(stored))};
 }
 
 std::vector<Bucket> cells_of(const Layout& layout, const arrow::RecordBatch& rows) {

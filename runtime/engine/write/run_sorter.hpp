@@ -16,7 +16,9 @@ class RunSorter {
     Batch rows;
   };
 
-  RunSorter(const Node& node, const Segment& segment, std::size_t key, std::size_t memory_bytes);
+  // The caller's claim covers least_sort_bytes. For rows whose files take `stored_bytes`, it claims
+  // more by itself, if the node has that to spare.
+  RunSorter(const Node& node, const Segment& segment, std::size_t key, std::uint64_t stored_bytes);
 
   // Adds the rows at these positions. `buckets` has all rows' buckets of the key.
   void add(const Batch& rows, const std::vector<Bucket>& buckets,
@@ -24,8 +26,8 @@ class RunSorter {
   std::optional<Piece> next();  // After the last add().
 
  private:
+  const ClaimRef more_memory_;
   RowSorter sorter_;
-  std::int64_t arrived_ = 0;
   Batch rest_;
 };
 

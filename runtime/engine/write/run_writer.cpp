@@ -112,7 +112,9 @@ Future<> sort_inputs(const Rewriting& work, const RunOrder& order, RunSorter& so
 }  // namespace
 
 Future<std::vector<Part>> write_runs(const Rewriting& work, const RunOrder& order) {
-  RunSorter sorter(work.node, *order.segment, order.key, Rewriting::sort_memory_bytes);
+  const std::uint32_t buckets = order.segment->layout->keys[order.key].sharding.buckets();
+  RunSorter sorter(work.node, *order.segment, order.key,
+                   total_bytes(order.inputs) / buckets * order.buckets.size());
   co_await sort_inputs(work, order, sorter);
   std::vector<Part> written;
   std::optional<BucketWriter> writer;

@@ -80,8 +80,10 @@ Future<std::optional<TableHead>> Catalog::read_head(TableId table) const {
 }
 
 Future<std::optional<TableHead>> Catalog::head(TableId table) const {
-  co_await zookeeper_.sync();
-  co_return co_await read_head(table);
+  const auto synced = zookeeper_.sync();
+  const auto found = read_head(table);
+  co_await synced;
+  co_return co_await found;
 }
 
 Future<Commit> Catalog::current(TableId table) const {

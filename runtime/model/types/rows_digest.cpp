@@ -5,6 +5,7 @@
 #include <arrow/array/array_nested.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
+#define XXH_INLINE_ALL  // A call into the library costs more than hashing a short string.
 #include <xxhash.h>
 
 #include <bit>

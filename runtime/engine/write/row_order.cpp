@@ -1,0 +1,166 @@
+// It sorts by each column in turn, from the last to the first, and each sort is stable.
+// Neighbouring columns of integers are packed into one word, as far as their ranges fit, and sorted
+// at once.
+#include "runtime/engine/write/row_order.hpp"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <optional>
+#include <ranges>
+
+#include "runtime/model/types/take_rows.hpp"
+
+namespace hh {
+namespace {
+
+constexpr int word_bits = 64;
+
+struct Entry {
+  std::uint64_t word;
+  std::uint32_t row;
+};
+
+void insertion_sort(std::span<Entry> entries) {
+  for (std::size_t i = 1; i < entries.size(); ++i) {
+    const Entry entry = entries[i];
+    std::size_t to = i;
+    for (; to > 0 && entries[to - 1].word > entry.word; --to) entries[to] = entries[to - 1];
+    entries[to] = entry;
+  }
+}
+
+// By the highest bits that differ, and then within each group, which soon fits in the cache.
+void radix_sort(std::span<Entry> entries, Entry* scratch) {
+  constexpr std::size_t few = 24;
+  constexpr int most_digit_bits = 11;
+  if (entries.size() <= few) return insertion_sort(entries);
+  if (std::ranges::is_sorted(entries, {}, &Entry::word)) return;
+
+  std::uint64_t differing = 0;
+  for (const Entry& entry : entries) differing |= entry.word ^ entries.front().word;
+  const auto width = static_cast<int>(std::bit_width(differing));
+  const int bits =
+      std::min({width, most_digit_bits, static_cast<int>(std::bit_width(entries.size()))});
+  const auto digit_of = [shift = width - bits, mask = (1U << bits) - 1](const Entry& entry) {
+    return entry.word >> shift & mask;
+  };
+  std::array<std::uint32_t, 1U << most_digit_bits> room;
+  const std::span next = std::span(room).first(1U << bits);
+  std::ranges::fill(next, 0);
+  for (const Entry& entry : entries) ++next[digit_of(entry)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+  for (const Entry& entry : entries) scratch[next[digit_of(entry)]++] = entry;
+  std::copy_n(scratch, entries.size(), entries.begin());
+  for (std::uint32_t begin = 0; const std::uint32_t end : next) {
+    if (end - begin > 1) radix_sort(entries.subspan(begin, end - begin), scratch);
+    begin = end;
+  }
+}
+
+class Ordering {
+ public:
+  explicit Ordering(const std::vector<Batch>& batches) : batches_(batches) {
+    std::size_t rows = 0;
+    for (const Batch& each : batches) rows += each->num_rows();
+    order_ = every_row(rows);
+  }
+
+  void sort_by(int column) {
+    using enum arrow::Type::type;
+    const arrow::Type::type type = batches_.front()->column_data()[column]->type->id();
+    if ((type == INT32 || type == DATE32) && try_packing<std::int32_t>(column)) return;
+    if ((type == INT64 || type == TIMESTAMP || type == TIME64) && try_packing<std::int64_t>(column))
+      return;
+    sort_by_words();
+    sort_by_library(column);
+  }
+
+  std::vector<std::uint32_t> finish() && {
+    sort_by_words();
+    return std::move(order_);
+  }
+
+ private:
+  // Calls `use` with each row's value, or with nothing for a NULL.
+  template <class Number, class Use>
+  void for_each_value(int column, Use use) const {
+    for (const Batch& rows : batches_) {
+      const arrow::ArrayData& data = *rows->column_data()[column];
+      const auto* values = data.GetValues<Number>(1);
+      const bool has_nulls = data.GetNullCount() > 0;
+      for (std::int64_t i = 0; i < data.length; ++i)
+        use(has_nulls && data.IsNull(i) ? std::nullopt : std::optional<std::int64_t>(values[i]));
+    }
+  }
+
+  // False if a word has no value left to stand for NULL.
+  template <class Number>
+  bool try_packing(int column) {
+    std::int64_t least = INT64_MAX;
+    std::int64_t most = INT64_MIN;
+    bool has_nulls = false;
+    for_each_value<Number>(column, [&](std::optional<std::int64_t> value) {
+      least = std::min(least, value.value_or(least));
+      most = std::max(most, value.value_or(most));
+      has_nulls |= !value;
+    });
+    const auto code_of = [least](std::int64_t value) {
+      return static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(least);
+    };
+    if (least > most || (least == most && !has_nulls)) return true;
+    if (has_nulls && code_of(most) == UINT64_MAX) return false;
+    const std::uint64_t last_code = code_of(most) + (has_nulls ? 1 : 0);
+    const auto bits = static_cast<int>(std::bit_width(last_code));
+    if (used_bits_ + bits > word_bits) sort_by_words();
+    words_.resize(order_.size());
+    for_each_value<Number>(column, [&, word = words_.data(),
+                                    shift = used_bits_](std::optional<std::int64_t> value) mutable {
+      *word++ |= (value ? code_of(*value) : last_code) << shift;
+    });
+    used_bits_ += bits;
+    return true;
+  }
+
+  void sort_by_words() {
+    if (std::exchange(used_bits_, 0) == 0) return;
+    const std::size_t rows = order_.size();
+    const auto entries = std::make_unique_for_overwrite<Entry[]>(rows);
+    for (std::size_t i = 0; i < rows; ++i) entries[i] = {words_[order_[i]], order_[i]};
+    words_ = std::vector<std::uint64_t>();
+    radix_sort({entries.get(), rows}, std::make_unique_for_overwrite<Entry[]>(rows).get());
+    for (std::size_t i = 0; i < rows; ++i) order_[i] = entries[i].row;
+  }
+
+  void sort_by_library(int column) {
+    std::vector<Batch> alone;
+    alone.reserve(batches_.size());
+    for (const Batch& rows : batches_) alone.push_back(unwrap(rows->SelectColumns({column})));
+    const Batch values = take_rows(std::move(alone), order_, order_.size()).front();
+    const auto sorted = unwrap(arrow::compute::SortIndices(*values->column(0)));
+    const std::uint64_t* from = static_cast<const arrow::UInt64Array&>(*sorted).raw_values();
+    const std::vector<std::uint32_t> before = order_;
+    for (std::size_t i = 0; i < order_.size(); ++i) order_[i] = before[from[i]];
+  }
+
+  const std::vector<Batch>& batches_;
+  std::vector<std::uint32_t> order_;
+  std::vector<std::uint64_t> words_;  // Each row's, of the columns that wait to be sorted by.
+  int used_bits_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::uint32_t> sorted_order(const std::vector<Batch>& batches,
+                                        std::span<const int> columns) {
+  Ordering ordering(batches);
+  for (const int column : columns | std::views::reverse) ordering.sort_by(column);
+  return std::move(ordering).finish();
+}
+
+}  // namespace hh
