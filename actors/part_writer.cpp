@@ -52,7 +52,10 @@ class PartWriterState {
     if (attempts_.size() >= max_attempts) {
       fail(Code::busy, "{} is already writing {} attempts", node_.self.name, max_attempts);
     }
-    const auto attempt = std::make_shared<Attempt>(call.get(), node_.self.id);
+    const auto ring = node_.membership.last_known().ring;
+    if (!call.get().hasRing() && call.get().getRingRevision() != ring->revision)
+      co_return call.reply([](auto out) { out.setNeedsRing(true); });
+    const auto attempt = std::make_shared<Attempt>(call.get(), node_.self.id, *ring);
     const Open open{attempt, std::make_shared<AttemptWriter>(node_, attempt, budget_),
                     std::make_shared<CopyStore>(node_, attempt)};
     unsettled_[attempt->transaction] = attempt->table;  // Even a failure may leave a folder.

@@ -49,7 +49,7 @@ class RewriterState {
       work.table.snapshot = work.table.history->outline(Version{in.getRowsAsOf()});
     const Rewritten result = co_await rewrite(work, in);
     co_return call.reply([&](wire::RewriteParts::Reply::Builder out) {
-      out.setUntouched(in.isDeleteWhere() && result.deleted_rows == 0);
+      out.setUntouched((in.isDeleteWhere() || in.isWithoutSources()) && result.deleted_rows == 0);
       encode_all(result.parts, out.initParts(result.parts.size()));
       out.setDeletedRows(result.deleted_rows);
     });
@@ -96,12 +96,18 @@ class RewriterState {
       const std::vector<ColumnId> order = decode(in.getMerge().getSortBy());
       co_return co_await merge_fresh_parts(work, inputs, order);
     }
-    if (!in.isDeleteWhere() && !in.isRowsAsOf() && !in.isMoveTo()) refuse_unknown_request();
+    if (!in.isDeleteWhere() && !in.isRowsAsOf() && !in.isMoveTo() && !in.isWithoutSources())
+      refuse_unknown_request();
     if (in.getParts().size() != 1) fail(Code::invalid, "this rewrite takes one part");
     const Part& part = history.part(decode_id<PartId>(in.getParts()[0]));
     if (in.isRowsAsOf()) co_return co_await keep_rows_as_of(work, part, Version(in.getRowsAsOf()));
     if (in.isMoveTo())
       co_return co_await copy_run_part(work, reader_, part, decode_id<NodeId>(in.getMoveTo()));
+    if (in.isWithoutSources()) {
+      std::vector<PartId> sources;
+      for (const auto id : in.getWithoutSources()) sources.push_back(decode_id<PartId>(id));
+      co_return co_await remove_sources(work, part, sources);
+    }
     const Predicate where =
         Predicate::parse(text_of(in.getDeleteWhere()), work.attempt->layout->schema);
     co_return co_await remove_matches(work, part, where);

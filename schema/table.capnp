@@ -103,7 +103,9 @@ struct Part {
   blocks @5 :UInt32;
   tailOffset @6 :UInt64;  # The tail holds the checksums of all bytes before it, and the footer.
   tailCrc @7 :UInt32;     # CRC32C from `tailOffset` to the end of the file.
-  stats @8 :Data;         # A PartStats message, which stays encoded until a filter needs it.
+  stats @8 :Data;
+  # A PartStats message, which stays encoded until a filter needs it. In a segment only the first
+  # key's runs list every column, and the other files only the key that they are sorted by.
   compacted @9 :Bool;
   sortedBy @10 :List(Int32);  # The columns that order its rows: ascending, with NULL last.
   original @11 :Id;  # If it was imported: the id that it has in images.
@@ -142,6 +144,9 @@ struct Segment {
   parts @4 :List(Part);    # Each key's runs, bucket by bucket, and then the guards.
   origins @5 :Origins;
   hasOrigins @6 :Bool;     # Its files have them, even if they no longer count.
+  sources @7 :List(Id);
+  # In a replica or an import: the parts that it was sorted from, by their ids in images.
+  marksSources @8 :Bool;   # Its files have one more column, which says which of those a row is from.
 }
 
 struct Seats {

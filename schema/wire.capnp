@@ -205,6 +205,7 @@ struct RewriteParts {
     }
     rowsAsOf @7 :UInt64;        # Makes fresh parts of the rows of one part that this version had.
     moveTo @8 :Table.Id;        # Copies one run's bytes for another holder.
+    withoutSources @9 :List(Table.Id);  # Leaves their rows out of one part of a segment.
   }
   struct Reply {
     untouched @0 :Bool;  # No row matched, so nothing was written.
@@ -248,8 +249,13 @@ struct OpenAttempt {
   project @8 :Text;
   digestRows @9 :Bool;
   boxes @10 :Bool;  # Parts may span buckets. Not while a node of 0.1.0 takes part.
+  ringRevision @11 :UInt64;
+  absent @12 :List(Table.Id);
+  # These two stand for `ring` and `live`, which would make a commit's traffic grow with the square
+  # of the nodes. Those go only to a node that has another ring, or is of 0.1.0.
   struct Reply {
     diskInTrouble @0 :Bool;  # It is nearly full, or has just refused a write.
+    needsRing @1 :Bool;      # Nothing was opened.
   }
 }
 

@@ -11,7 +11,6 @@ from harness import (
 )
 from routes import Routes
 
-NO_UPKEEP = "upkeep-interval-s = 0\n"  # Compaction would count as a change.
 TWO_KEYS = ["--shard-by", "a,b", "--buckets", 2]
 
 

@@ -2,8 +2,10 @@
 
 import collections
 import glob
+import itertools
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -11,7 +13,7 @@ import subprocess
 import sys
 import time
 import tomllib
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -27,6 +29,8 @@ HH = BUILD / "apps/hh/hh"
 NODE = BUILD / "apps/node/hh-actor-node"
 TIMEOUT_S = 120
 NO_UPKEEP = "upkeep-interval-s = 0\n"
+# Below those that `hh up` and the kernel choose from, which could take one before it is used.
+PORTS = itertools.cycle(random.sample(range(2000, 10_000), 8000))
 
 
 def wait_until(condition, what, timeout_s=30):
@@ -181,12 +185,14 @@ def running_cluster(home, nodes=4, settings="", tls=False):
         cluster.run("down", status=None)
 
 
+def is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
 def free_ports(count):
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
+    return list(itertools.islice(filter(is_free, PORTS), count))
 
 
 def succeeds(*command):

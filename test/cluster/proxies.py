@@ -116,6 +116,9 @@ class Links(ExitStack):
         def on_connect(client, server):
             with self.lock:
                 self.ends += [(caller, called, client), (called, caller, server)]
+                # Or ZooKeeper would wait minutes for a greeting, and take no other call meanwhile.
+                if self.isolated in (caller, called):
+                    hang_up(server if self.isolated == caller else client)
             in_background(self.carry, client, server, (caller, called), self.ports[called, caller])
             in_background(self.carry, server, client, (caller, called), {})
 

@@ -144,6 +144,21 @@ def assert_equal(source, destination):
     assert destination.contents() == source.contents()
 
 
+def assert_equal_when_sorted(source, destination):
+    """The replicas then have files of their own, and each key's owners have all the rows."""
+    for table in destination.names():
+        destination.run("compact", table)
+    expected, found = source.contents(), destination.contents()
+    for contents in (*expected.values(), *found.values()):
+        del contents["parts"], contents["bytes"]
+    assert found == expected
+    for table, contents in expected.items():
+        for key in contents["keys"]:
+            rows, stats = destination.scan_with_stats(table, "--by", key["column"])
+            assert sorted(rows.to_pylist(), key=repr) == contents["values"]
+            assert stats["bytes_between_nodes"] == 0
+
+
 @contextmanager
 def unchanged(site):
     """Nothing is committed on that cluster during the block."""

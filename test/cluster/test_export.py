@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from backups import (
-    NO_UPKEEP,
     TWO_KEYS,
     Backups,
     image_of,
@@ -37,13 +36,13 @@ from teams import User, add_team
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    with running_cluster(tmp_path_factory.mktemp("source"), 4, NO_UPKEEP) as running:
+    with running_cluster(tmp_path_factory.mktemp("source"), 4) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
-    with running_cluster(tmp_path_factory.mktemp("target"), 3, NO_UPKEEP) as running:
+    with running_cluster(tmp_path_factory.mktemp("target"), 3) as running:
         yield running
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from backups import (
-    NO_UPKEEP,
     TWO_KEYS,
     Backups,
     parts_of,
@@ -23,7 +22,7 @@ from harness import (
 
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
-    with running_cluster(tmp_path_factory.mktemp("target"), 3, NO_UPKEEP) as running:
+    with running_cluster(tmp_path_factory.mktemp("target"), 3) as running:
         yield running
 
 

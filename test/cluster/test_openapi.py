@@ -170,7 +170,7 @@ def test_replies_about_every_layout_fit(world):
     assert {part["layout"] for part in parts} == {"fresh", "sorted", "guard"}
 
     route = "POST /v1/tables/{table}/plan"
-    for fields in ({"by": "salary"}, {"version": 1}, {"where": "id = 1", "with_rows": True}):
+    for fields in ({"by": "salary"}, {"version": 1}, {"where": "id > 1", "with_rows": True}):
         check(fields, OPERATIONS[route]["requestBody"]["content"]["application/json"])
         check(api.post(f"{path}/plan", **fields), reply_of(route)["application/json"])
         pinned = api.pinned(table, **fields)

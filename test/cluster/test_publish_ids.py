@@ -7,7 +7,7 @@ import shutil
 import pyarrow as pa
 import pytest
 
-from backups import NO_UPKEEP, image_of, refusal
+from backups import image_of, refusal
 from edited_exports import edited_image, write_sums
 from harness import running_cluster
 from loads import Loads, day_csv
@@ -18,7 +18,7 @@ MADE_UP = "hippos-" + "0123456789abcdef" * 2
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with running_cluster(tmp_path_factory.mktemp("ids"), 2, NO_UPKEEP) as running:
+    with running_cluster(tmp_path_factory.mktemp("ids"), 2) as running:
         yield running
 
 

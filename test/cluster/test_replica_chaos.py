@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import kill
-from replicas import Follower, assert_equal, assert_local, new_sites, two_clusters
+from replicas import Follower, assert_equal_when_sorted, new_sites, two_clusters
 
 FIRST, COUNT = map(int, os.environ.get("HH_REPLICA_SEEDS", "1:1").split(":"))
 ROUNDS, MOST_ROUNDS = 3, 10
@@ -192,7 +192,8 @@ def kill_again_and_again(follower, chance, stop):
 
 def run_round(changes, follower, seed):
     sites, stop = [follower.source, follower.destination], threading.Event()
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(3) as pool:
+        sorts = pool.submit(sort_again_and_again, follower.destination, stop)
         nodes = pool.submit(kill_a_node_of_each, sites, random.Random(f"{seed}/nodes"))
         kills = pool.submit(kill_again_and_again, follower, random.Random(f"{seed}/kills"), stop)
         try:
@@ -200,16 +201,23 @@ def run_round(changes, follower, seed):
         finally:
             stop.set()
         nodes.result()
+        sorts.result()
         return kills.result()
 
 
+def sort_again_and_again(site, stop):
+    """Replication may drop or rename any table meanwhile, and nodes die."""
+    while not stop.wait(0.3):
+        for table in json.loads(site.run("ls", "--json", status=None).stdout or "[]"):
+            site.run("compact", table["name"], status=None)
+
+
 def assert_replicated(source, destination, nodes):
-    assert_equal(source, destination)
     destination.cluster.run("status", "--wait", 60)
     for table, role in destination.roles().items():
         assert role == "replica"
         assert destination.get(table)["replicas"] == min(source.get(table)["replicas"], nodes)
-        assert_local(destination, table)
+    assert_equal_when_sorted(source, destination)
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
@@ -231,5 +239,5 @@ def test_the_destination_ends_equal_to_the_source(tmp_path, seed):
         print(f"{number} rounds, {kills} replicators killed: {dict(changes.done)}")
         assert set(changes.done) == set(KINDS)
         assert kills and destination.names()
-        assert_equal(source, destination)
+        assert_equal_when_sorted(source, destination)
         assert destination.cluster.json("fsck")["healthy"]

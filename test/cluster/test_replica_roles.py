@@ -97,31 +97,6 @@ def test_a_replica_that_was_undropped_on_both_sides_goes_on(sites):
     assert_equal(a, b)
 
 
-@pytest.fixture
-def with_upkeep(tmp_path):
-    with running_cluster(tmp_path / "home", 2, "upkeep-interval-s = 1\n") as running:
-        yield running
-
-
-def test_a_replica_is_not_compacted_until_it_is_promoted(clusters, with_upkeep):
-    a, b = new_sites([clusters[0], with_upkeep])
-
-    def fragment(site, table):
-        columns = [{"name": "id", "type": "int64"}]
-        for n in range(20):
-            fields = {"columns": columns, "shard_by": ["id"], "buckets": [1]}
-            site.api.write(f"{site.project}.{table}", pa.table({"id": [n]}), **fields)
-
-    fragment(a, "t")
-    replicate(a, b)
-    for table in ("own", "another"):  # By the second, upkeep has been past the replica.
-        fragment(b, table)
-        wait_until(lambda table=table: "compact" in b.changes(table), f"{table} is compacted")
-    assert (b.changes("t"), b.get("t")["parts"]) == (["create"], 20)
-    b.run("promote", "t")
-    wait_until(lambda: "compact" in b.changes("t"), "the new primary is compacted")
-
-
 def test_tables_that_flow_both_ways_come_to_rest(sites):
     a, b = sites
     b.add("back", [0])

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from backups import NO_UPKEEP
 from harness import running_cluster, write_rows
 from routes import RefusedError, bearer, get, refused
 from sharees import everything_about, ids_by_each_route, ranges, readable_versions
@@ -20,7 +19,7 @@ STAFF = b"id,name,hushed_pay\n1,ann,aaa-hushed-1\n2,bob,zzz-hushed-2\n3,zed-hush
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """With two replicas, one of its nodes lacks each part."""
-    with running_cluster(tmp_path_factory.mktemp("shares") / "home", 3, NO_UPKEEP) as running:
+    with running_cluster(tmp_path_factory.mktemp("shares") / "home", 3) as running:
         yield running
 
 

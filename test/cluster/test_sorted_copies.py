@@ -1,7 +1,5 @@
 """What `hh compact` makes of a table with keys, and how such a table takes changes."""
 
-import base64
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -78,11 +76,10 @@ def test_the_plan_of_a_lookup_can_bring_its_rows(t):
     t.append(100)
     path = f"/tables/{t.name}/plan"
     for key, value in [("n", 7), ("text", "item 5")]:
-        plan = t.api.post(path, where=f"{key} = {value!r}", with_rows=True)
-        rows = pa.ipc.open_stream(base64.b64decode(plan["rows"])).read_all()
+        rows = t.api.post(path, where=f"{key} = {value!r}", with_rows=True)
         assert as_text(rows) == as_text(t.rows.filter(pc.field(key) == value))
-    assert "rows" not in t.api.post(path, where="n = 7")
-    assert "rows" not in t.api.post(path, where="rank = 1", with_rows=True)
+    assert "partitions" in t.api.post(path, where="n = 7")
+    assert "partitions" in t.api.post(path, where="rank = 1", with_rows=True)
 
 
 def test_earlier_versions_are_read_from_the_sorted_files(t):

@@ -76,7 +76,7 @@ def test_a_frozen_reader_loses_its_hold_and_a_live_one_keeps_it(strict, table, r
 def test_an_interrupted_export_starts_again(strict, table, rows_csv, tmp_path):
     strict.run("publish", table, rows_csv, "--shard-by", "a", "--replicas", 1)
     folder = tmp_path / "out"
-    with strict.without("node2"):
+    with strict.without(strict.json("parts", table)[0]["copies"][0]["node"]):
         strict.run("export", table, folder, status=1)
     assert (folder / "parts").is_dir()
     for stranger in (folder / "notes.txt", folder / "parts/mine.parquet"):

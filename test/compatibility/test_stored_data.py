@@ -185,7 +185,7 @@ def test_sorting_keeps_the_rows_of_every_version(release, tmp_path, by_upkeep):
         sortable = [
             table
             for table, was in before.items()
-            if was["keys"] and was["role"] == "primary" and (was["auto_compact"] or not by_upkeep)
+            if was["keys"] and (was["auto_compact"] or not by_upkeep)
         ]
         assert all(before[table]["unsorted_rows"] == before[table]["rows"] for table in sortable)
         replaced = replaceable_parts(release, cluster, sortable)

@@ -106,14 +106,6 @@ Json describe_table(Exchange& x) {
                                   oldest_shown(*table.history, x.grant));
   Json advice = Json::array();
   if (const auto reshard = reshard_advice(*snapshot.layout, *view.ring)) advice.push_back(*reshard);
-  const std::uint64_t unsorted = unsorted_rows(snapshot);
-  if (unsorted > 0 && snapshot.commit.is_untouched_copy() &&
-      snapshot.commit.origin.role == TableRole::PRIMARY) {
-    advice.push_back(
-        "it stays as it was imported, so that later exports can be imported into it; any change, "
-        "or "
-        "`hh compact`, ends that and has it sorted");
-  }
   std::uint64_t files = 0;
   std::uint64_t stored_bytes = 0;
   for (const Part* part : files_of(snapshot)) {
@@ -129,7 +121,7 @@ Json describe_table(Exchange& x) {
           {"parts", snapshot.parts.size()},
           {"files", files},
           {"stored_bytes", stored_bytes},
-          {"unsorted_rows", unsorted},
+          {"unsorted_rows", unsorted_rows(snapshot)},
           {"replicas", snapshot.layout->replicas},
           {"columns", describe_columns(snapshot.layout->schema)},
           {"keys", keys},

@@ -1,5 +1,7 @@
 """The store's column types in Arrow."""
 
+from functools import lru_cache
+
 import pyarrow as pa
 
 from hippos.column_types import ColumnType, field_name, parse_type
@@ -52,4 +54,9 @@ def type_name(kind: pa.DataType) -> str:
 
 
 def arrow_schema(columns: list[Column]) -> pa.Schema:
+    return _schema_of(tuple(columns))
+
+
+@lru_cache(maxsize=64)  # Building one takes a tenth of a lookup's time.
+def _schema_of(columns: tuple[Column, ...]) -> pa.Schema:
     return pa.schema([(column.name, arrow_type(column.type)) for column in columns])

@@ -22,6 +22,7 @@ from hippos.tls import client_context, handshake_fault
 
 Json = dict[str, Any]
 Body = Json | memoryview | None  # A memoryview is an Arrow IPC stream.
+Decode = Callable[[HTTPResponse], Any]
 
 SUSPICION_S = 10.0  # A node that could not be reached is tried last for this long.
 MAX_IDLE_CONNECTIONS = 8  # For each node.
@@ -102,13 +103,19 @@ class Nodes:
         return self._first_answer(method, path, body)[1]
 
     def call_on_table(
-        self, method: str, path: str, body: Json | None, acts_in: Callable[[Json], str]
+        self,
+        method: str,
+        path: str,
+        body: Json | None,
+        acts_in: Callable[[Json], str],
+        decode: Decode = json.load,
     ) -> Json:
         """As call, and settles the acting project on the one that `acts_in` finds in the reply."""
         was_open = self.acting.project is None
-        reply: Json = self.call(method, path, body)
+        reply: Json = self._first_answer(method, path, body, decode)[1]
         if was_open and not self.acting.settle(acts_in(reply)):
-            return self.call_on_table(method, path, body, acts_in)  # Another thread chose first.
+            # Another thread chose first.
+            return self.call_on_table(method, path, body, acts_in, decode)
         return reply
 
     def cluster_id(self) -> str:
@@ -120,12 +127,14 @@ class Nodes:
         """The URL of a node that has just answered, for a request that cannot be repeated."""
         return self._first_answer("GET", "/v1/cluster", None)[0]
 
-    def _first_answer(self, method: str, path: str, body: Json | None) -> tuple[str, Any]:
+    def _first_answer(
+        self, method: str, path: str, body: Json | None, decode: Decode = json.load
+    ) -> tuple[str, Any]:
         failover = Failover(self.in_order())
         while True:
             try:
                 with self.request(failover.url, method, path, body) as reply:
-                    return failover.url, json.load(reply)
+                    return failover.url, decode(reply)
             except errors.Error as error:
                 failover.move_on(error)
 

@@ -1,21 +1,25 @@
 """What a read will fetch, and what it cost."""
 
+import json
 import threading
-from binascii import a2b_base64
 from dataclasses import dataclass, field
+from http.client import HTTPResponse
 from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from hippos import errors
 from hippos.forks import PerProcess
 from hippos.nodes import Json, Nodes, given
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 MAX_CONCURRENT_PARTITIONS = 8
 OLD_NODE = "a node is older than this client; upgrade the nodes first"
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     id: int
     name: str
     type: str
@@ -31,6 +35,11 @@ class Partition:
     urls: list[str]  # Best first.
 
 
+class LookedUp(NamedTuple):
+    rows: "pa.RecordBatch"
+    cost: Json
+
+
 @dataclass(frozen=True)
 class Plan:
     table_id: str
@@ -42,11 +51,11 @@ class Plan:
     table: str  # As the nodes spell it.
     by: str | None = None
     bucket: int | None = None
-    rows: bytes | None = None  # A lookup's, as an Arrow stream, if they came with the plan.
+    looked_up: LookedUp | None = None  # If the rows came with the plan.
 
     @property
     def needs_nodes(self) -> bool:
-        return bool(self.partitions) and self.rows is None
+        return bool(self.partitions) and self.looked_up is None
 
     def request(self, parts: list[str]) -> Json:
         """The fields that /v1/scan and /v1/ranges share."""
@@ -93,9 +102,20 @@ def describe_table(nodes: Nodes, full_name: str, query: str = "") -> Json:
     return nodes.call_on_table("GET", table_path(full_name) + query, None, _acting_project)
 
 
+def _decode_plan(reply: HTTPResponse) -> Any:
+    if reply.getheader("Content-Type") != "application/vnd.apache.arrow.stream":
+        return json.load(reply)
+    import pyarrow as pa
+
+    rows, metadata = pa.ipc.open_stream(reply.read()).read_next_batch_with_custom_metadata()
+    found = LookedUp(rows, json.loads(metadata[b"hh.end"]))
+    return json.loads(metadata[b"hh.plan"]) | {"looked_up": found}
+
+
 def plan_read(nodes: Nodes, full_name: str, request: Json) -> Plan:
     request = given(**request)
-    reply = nodes.call_on_table("POST", f"{table_path(full_name)}/plan", request, _acting_project)
+    path = f"{table_path(full_name)}/plan"
+    reply = nodes.call_on_table("POST", path, request, _acting_project, _decode_plan)
     if not all("urls" in each for each in reply["partitions"]):
         raise errors.Error(OLD_NODE)
     nodes.members[:] = filter(None, reply["urls"].values())
@@ -109,7 +129,7 @@ def plan_read(nodes: Nodes, full_name: str, request: Json) -> Plan:
         table=reply["table"],
         by=request.get("by"),
         bucket=request.get("bucket"),
-        rows=a2b_base64(reply["rows"]) if "rows" in reply else None,
+        looked_up=reply.get("looked_up"),
     )
 
 

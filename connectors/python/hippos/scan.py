@@ -91,17 +91,11 @@ def read_partition(
             failover.move_on(error)
 
 
-def _read_looked_up(stream: bytes, stats: ReadStats) -> Batches:
-    for batch, metadata in pa.ipc.open_stream(stream).iter_batches_with_custom_metadata():
-        if batch.num_rows:
-            yield batch
-        else:
-            add_cost(stats, json.loads(metadata[b"hh.end"]))
-
-
 def read_in_order(nodes: Nodes, plan: Plan, stats: ReadStats, limit: int | None = None) -> Batches:
-    if plan.rows is not None:
-        yield from _read_looked_up(plan.rows, stats)
+    if found := plan.looked_up:
+        if found.rows.num_rows:
+            yield found.rows
+        add_cost(stats, found.cost)
         return
     for partition in plan.partitions:
         if limit == 0:

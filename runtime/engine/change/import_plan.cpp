@@ -1,6 +1,7 @@
 #include "runtime/engine/change/import_plan.hpp"
 
 #include "runtime/base/text.hpp"
+#include "runtime/engine/coordinator/alteration.hpp"
 
 namespace hh {
 namespace {
@@ -62,6 +63,15 @@ Layout layout_here(const Image& image, const Layout* before, std::size_t members
   return layout;
 }
 
+// A rollback at the source can bring back a column that was dropped or widened before the sorting.
+bool has_values_for(const Segment& segment, const Layout& layout) {
+  const Layout& stored = *segment.layout;
+  return std::ranges::all_of(layout.schema.columns, [&](const Column& column) {
+    if (!stored.schema.has(column.id)) return column.id > stored.last_column_id;
+    return can_widen(stored.schema.column(column.id).type, column.type);
+  });
+}
+
 }  // namespace
 
 bool takes_image(const Commit& table, const ImportRequest& request) {
@@ -84,8 +94,7 @@ bool takes_image(const Commit& table, const ImportRequest& request) {
   }
   if (origin.event == 0) {
     fail(Code::conflict,
-         "table {} has changed since its import, if only by compaction; give all the export's "
-         "folders with --overwrite",
+         "table {} has changed since its import; give all the export's folders with --overwrite",
          name);
   }
   return is_later(image, table);
@@ -104,8 +113,10 @@ ImportPlan::ImportPlan(const ImportRequest& request, const TableVersion* table, 
 
 void ImportPlan::find_parts(const Image& image) {
   std::set<PartId> present;
-  if (table_ != nullptr && table_->snapshot->layout->keys == layout->keys) {
-    for (const Part* part : table_->snapshot->parts) present.insert(part->id_in_images());
+  const bool same_keys = table_ != nullptr && table_->snapshot->layout->keys == layout->keys;
+  if (same_keys) {
+    for (const RowSet& set : table_->snapshot->sets)
+      std::ranges::copy(set.ids_in_source(), std::inserter(present, present.end()));
   }
   const auto wanted = parts_after(image, present);
   if (!wanted && image.contents != Image::Contents::changes) {
@@ -121,16 +132,9 @@ void ImportPlan::find_parts(const Image& image) {
   }
   missing = *wanted;
   if (table_ == nullptr) return;
-  // A segment stays or goes as a whole.
   for (const RowSet& set : table_->snapshot->sets) {
-    const auto is_wanted = [&](const Part& part) {
-      return present.contains(part.id_in_images()) && missing.contains(part.id_in_images());
-    };
-    if (!std::ranges::all_of(set.parts(), is_wanted)) {
-      removed_.push_back(set.id());
-      continue;
-    }
-    for (const Part& part : set.parts()) missing.erase(part.id_in_images());
+    if (same_keys) keep_what_is_wanted(set);
+    if (!same_keys) removed_.push_back(set.id());
   }
   for (const auto& [part, version] : table_->history->parts_needed_by(table_->snapshot->commit)) {
     if (part->kind != PartKind::fresh || !missing.contains(part->id_in_images())) continue;
@@ -139,6 +143,22 @@ void ImportPlan::find_parts(const Image& image) {
     missing.erase(part->id_in_images());
     restored_.push_back(*part);
   }
+}
+
+void ImportPlan::keep_what_is_wanted(const RowSet& set) {
+  const std::vector<PartId> ids = set.ids_in_source();
+  std::set<PartId> unwanted;
+  for (const PartId id : ids) {
+    if (!missing.contains(id)) unwanted.insert(id);
+  }
+  const bool has_sources = set.segment && !set.segment->sources.empty();
+  const bool is_of_use = has_sources
+                             ? unwanted.size() < ids.size() && has_values_for(*set.segment, *layout)
+                             : unwanted.empty();
+  if (!is_of_use || !unwanted.empty()) removed_.push_back(set.id());
+  if (!is_of_use) return;
+  for (const PartId id : ids) missing.erase(id);
+  if (!unwanted.empty()) thinned.emplace_back(set.segment, std::move(unwanted));
 }
 
 void ImportPlan::fill_in_ids(Manifest& manifest) const {

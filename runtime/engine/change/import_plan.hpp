@@ -18,9 +18,13 @@ struct ImportPlan {
 
   std::shared_ptr<const Layout> layout;
   std::set<PartId> missing;  // By their ids in images.
+  // Segments that go, but some of whose sources stay, each with those that do not. Whoever commits
+  // must add what is left of them.
+  std::vector<std::pair<SegmentRef, std::set<PartId>>> thinned;
 
  private:
   void find_parts(const Image& image);
+  void keep_what_is_wanted(const RowSet& set);
   void fill_in_ids(Manifest& manifest) const;
 
   const ImportRequest& request_;

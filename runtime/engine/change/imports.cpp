@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/engine/change/import_plan.hpp"
+#include "runtime/engine/coordinator/deletion.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/meta/catalog/sources.hpp"
 
@@ -163,6 +164,12 @@ Future<Proposal> Imports::complete(ImportRequest request, Transaction& transacti
     fail(Code::conflict, "the table's number of replicas has changed meanwhile");
   }
   plan.fill_in(proposal);
+  for (const auto& [segment, gone] : plan.thinned) {
+    const auto rest =
+        without_sources(node_, transaction, table->snapshot->commit.version, segment, gone);
+    proposal.manifest.segments.push_back(co_await rest);
+    proposal.moved_rows += proposal.manifest.segments.back()->rows();
+  }
   co_return proposal;
 }
 

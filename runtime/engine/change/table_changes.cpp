@@ -57,6 +57,8 @@ MaybeCommitted delete_rows(const Node& node, Transaction& transaction, Committer
 
 // Undropping is, or a replica that replication has dropped by mistake would be lost.
 bool is_for_any_role(const TableChange& change) {
+  if (const auto* compaction = std::get_if<Compaction>(&change))
+    return !compaction->sort_by && compaction->scope != MergeScope::all;
   return std::holds_alternative<Promote>(change) || std::holds_alternative<Demote>(change) ||
          std::holds_alternative<Undrop>(change);
 }
@@ -174,9 +176,15 @@ Future<Changed> TableChanges::run(const Commit& seen, const Compaction& request,
   if (request.sort_by) plan.order = sort_order(table.layout->schema, *request.sort_by);
   plan.sets_order = plan.order != table.commit.settings.sort_by;
   plan.all_or_none = is_asked_for;
+  // Without keys there is no sorted copy to make, so whoever asks wants an import's parts merged.
+  const bool merges_parts = is_asked_for && table.layout->keys.empty();
+  const bool is_change = plan.sets_order || request.scope == MergeScope::all ||
+                         (merges_parts && table.commit.origin.role == TableRole::PRIMARY);
+  plan.as_copy = table.commit.is_untouched_copy() && !is_change;
   plan.seats = seats_in(*view.ring, *table.layout);
-  plan.merges = co_await run_on(
-      node_.env.compute, [&] { return plan_merges(table, plan.order, plan.seats, request.scope); });
+  plan.merges = co_await run_on(node_.env.compute, [&] {
+    return plan_merges(table, plan.order, plan.seats, request.scope, plan.as_copy);
+  });
   if (plan.merges.empty() && !plan.sets_order) co_return Changed{table.commit, false};
   co_await node_.membership.require_upgraded_nodes("compaction");
   const auto done = run_alone(target_for(table, Change::COMPACT), context.terms,

@@ -39,7 +39,7 @@ bool only_adds_fields(const Type& from, const Type& to) {
 
 // Every value stays, and so do its place in the order, its statistics and its bucket.
 void widen(Column& column, const Type& type, bool is_key) {
-  if (!widens_number(column.type, type) && !only_adds_fields(column.type, type)) {
+  if (!can_widen(column.type, type)) {
     fail(Code::invalid,
          "column {} cannot go from {} to {}; widening takes an integer to int64, float64 or a "
          "decimal with room for all its digits, float32 to float64, a decimal to more digits at "
@@ -101,6 +101,10 @@ void apply_change(const ColumnChange& change, Layout& layout) {
 }
 
 }  // namespace
+
+bool can_widen(const Type& from, const Type& to) {
+  return widens_number(from, to) || only_adds_fields(from, to);
+}
 
 Layout altered(Layout layout, const std::vector<ColumnChange>& changes) {
   if (changes.size() > 2 * max_columns) {

@@ -26,6 +26,8 @@ struct Alteration {
   std::optional<bool> auto_compact;
 };
 
+bool can_widen(const Type& from, const Type& to);
+
 // These throw `invalid` with the reason.
 Layout altered(Layout layout, const std::vector<ColumnChange>& changes);
 TableSettings altered(TableSettings settings, const Alteration& alteration, const Schema& after);

@@ -42,7 +42,9 @@ class MergeWork {
       tasks.push_back(task_for_merge(node_, table_, merge_.inputs,
                                      has_keys ? std::vector<ColumnId>{} : plan_.order));
     } else if (merge_.kind == Merge::Kind::sort) {
-      begin_segment({.layout = table_.layout,
+      begin_segment({.layout = plan_.as_copy
+                                   ? std::make_shared<Layout>(with_source_column(*table_.layout))
+                                   : table_.layout,
                      .sort_by = plan_.order,
                      .has_origins = origins_of(merge_.inputs).differ()});
       for (std::size_t key = 0; key < table_.layout->keys.size(); ++key) add_run_tasks(key, tasks);
@@ -62,8 +64,12 @@ class MergeWork {
       return replacement;
     }
     auto segment = std::make_shared<Segment>(*blank_);
-    segment->parts = std::move(parts);
-    segment->order_parts();
+    segment->set_parts(std::move(parts));
+    for (const RowSet& input : merge_.inputs) {
+      const bool has_marks = merge_.kind == Merge::Kind::sort || !input.segment->sources.empty();
+      if (plan_.as_copy && has_marks)
+        std::ranges::copy(input.ids_in_source(), std::back_inserter(segment->sources));
+    }
     segment->check_complete(total_rows(merge_.inputs));
     replacement.segment = std::move(segment);
     return replacement;
@@ -167,6 +173,7 @@ Future<std::optional<Committed>> compact(const Node& node, Transaction& transact
     fail(Code::conflict, "other changes kept rewriting parts of table {}; run this again",
          in_quotes(proposal.name.full()));
   }
+  if (plan.as_copy) proposal.origin = last.snapshot->commit.origin;
   if (plan.sets_order) {
     proposal.settings = last.snapshot->commit.settings;
     proposal.settings->sort_by = plan.order;

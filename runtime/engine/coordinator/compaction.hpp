@@ -12,6 +12,7 @@ struct CompactionPlan {
   Seats seats;
   std::vector<Merge> merges;
   bool sets_order = false;
+  bool as_copy = false;      // A replica or an untouched import stays one.
   bool all_or_none = false;  // Otherwise a merge whose inputs have changed meanwhile is left out.
 };
 

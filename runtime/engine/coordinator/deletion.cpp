@@ -9,6 +9,37 @@ namespace {
 
 constexpr int most_rounds_before_holding = 3;
 
+using Touched = std::map<PartId, std::vector<Part>>;  // What is left of each part that lost rows.
+
+Future<Touched> touched_by(Transaction& transaction, const std::vector<RewriteTask>& tasks,
+                           Cancellation cancelled) {
+  std::vector<RewriteResult> results =
+      co_await run_tasks(transaction, *transaction.target().layout, tasks, cancelled);
+  Touched touched;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (results[i].deleted_rows > 0) touched[tasks[i].near.id] = std::move(results[i].parts);
+  }
+  co_return touched;
+}
+
+// It shares the files that lost no row. Null if no row is left.
+std::shared_ptr<Segment> successor(const Node& node, const Segment& before,
+                                   const Touched& touched) {
+  std::vector<Part> files;
+  for (const Part& part : before.parts) {
+    const auto found = touched.find(part.id);
+    if (found == touched.end()) files.push_back(part);
+    if (found != touched.end()) std::ranges::copy(found->second, std::back_inserter(files));
+  }
+  if (files.empty()) return nullptr;
+  auto segment = std::make_shared<Segment>(before);
+  segment->id = node.env.random.id<PartId>();
+  segment->sources.clear();
+  segment->set_parts(std::move(files));
+  segment->check_complete(segment->rows());
+  return segment;
+}
+
 class Deletion {
  public:
   Deletion(const Node& node, Transaction& transaction, Cancellation cancelled)
@@ -43,12 +74,7 @@ class Deletion {
         }
       }
     }
-    std::vector<RewriteResult> results =
-        co_await run_tasks(transaction_, *target_.layout, tasks, cancelled_);
-    std::map<PartId, RewriteResult> touched;
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-      if (results[i].deleted_rows > 0) touched[tasks[i].near.id] = std::move(results[i]);
-    }
+    const Touched touched = co_await touched_by(transaction_, tasks, cancelled_);
     for (const RowSet& set : suspects) replace(set, touched);
     co_return !suspects.empty();
   }
@@ -67,25 +93,15 @@ class Deletion {
     return true;
   }
 
-  // A segment's successor shares the files that had no match.
-  void replace(const RowSet& set, const std::map<PartId, RewriteResult>& touched) {
+  void replace(const RowSet& set, const Touched& touched) {
     const auto is_touched = [&](const Part& part) { return touched.contains(part.id); };
     if (std::ranges::none_of(set.files(), is_touched)) return;
-    std::vector<Part> files;
-    for (const Part& part : set.files()) {
-      if (!is_touched(part)) files.push_back(part);
-      if (is_touched(part)) std::ranges::copy(touched.at(part.id).parts, std::back_inserter(files));
-    }
     Replacement& replacement = replacements_.emplace_back(std::vector{set});
-    if (!set.segment || files.empty()) {
-      replacement.fresh = std::move(files);
-      return;
+    if (set.segment) {
+      replacement.segment = successor(node_, *set.segment, touched);
+    } else {
+      replacement.fresh = touched.at(set.id());
     }
-    auto segment = std::make_shared<Segment>(*set.segment);
-    segment->id = node_.env.random.id<PartId>();
-    segment->parts = std::move(files);
-    segment->check_complete(segment->rows());
-    replacement.segment = std::move(segment);
   }
 
   const Node& node_;
@@ -113,6 +129,23 @@ Future<Proposal> with_deletion(const Node& node, Transaction& transaction, Commi
   cancelled.check();
   deletion.add_to(proposal);
   co_return proposal;
+}
+
+Future<SegmentRef> without_sources(const Node& node, Transaction& transaction, Version version,
+                                   SegmentRef segment, std::set<PartId> gone) {
+  const auto say_which = [&gone](wire::RewriteParts::Builder out) {
+    encode_all(gone, out.initWithoutSources(gone.size()));
+  };
+  std::vector<RewriteTask> tasks;
+  tasks.reserve(segment->parts.size());
+  for (const Part& part : segment->parts)
+    tasks.push_back(task_for_part(node, version, part, say_which));
+  const Touched touched = co_await touched_by(transaction, tasks, Cancellation());
+  const auto rest = successor(node, *segment, touched);
+  if (!rest) fail(Code::internal, "segment {} lacks rows of its sources", segment->id.hex());
+  std::ranges::remove_copy_if(segment->sources, std::back_inserter(rest->sources),
+                              [&](PartId id) { return gone.contains(id); });
+  co_return rest;
 }
 
 }  // namespace hh

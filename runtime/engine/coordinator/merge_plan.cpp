@@ -106,18 +106,24 @@ std::set<PartId> segments_to_sort(Sets segments, std::uint64_t rows, std::uint64
 }
 
 std::vector<Merge> merges_by_keys(const Snapshot& table, const std::vector<ColumnId>& order,
-                                  const Seats& seats, MergeScope scope) {
+                                  const Seats& seats, MergeScope scope, bool as_copy) {
   std::uint64_t buckets = 1;
   for (const Key& key : table.layout->keys)
     buckets = std::max<std::uint64_t>(buckets, key.sharding.buckets());
   Sets fresh;
   Sets segments;
-  for (const RowSet& set : table.sets) (set.segment ? segments : fresh).push_back(set);
+  for (const RowSet& set : table.sets) {
+    // A segment from before the table became a copy is known to its source by its own runs.
+    if (as_copy && set.segment && set.segment->sources.empty()) continue;
+    (set.segment ? segments : fresh).push_back(set);
+  }
 
   std::vector<Merge> merges;
   // Sorting so little would make many tiny files. It is kept in a few, and sorted later.
-  if (scope == MergeScope::overdue && total_bytes(fresh) < buckets * run_bytes_worth_sorting)
-    merges = merges_of_fresh(std::exchange(fresh, {}), {}, scope);
+  if (scope == MergeScope::overdue && total_bytes(fresh) < buckets * run_bytes_worth_sorting) {
+    if (!as_copy) merges = merges_of_fresh(fresh, {}, scope);
+    fresh.clear();
+  }
   const std::set<PartId> chosen =
       segments_to_sort(segments, total_rows(fresh), buckets, order, scope);
   Sets sorted;
@@ -136,10 +142,11 @@ std::vector<Merge> merges_by_keys(const Snapshot& table, const std::vector<Colum
 }  // namespace
 
 std::vector<Merge> plan_merges(const Snapshot& table, const std::vector<ColumnId>& order,
-                               const Seats& seats, MergeScope scope) {
+                               const Seats& seats, MergeScope scope, bool as_copy) {
+  if (as_copy && table.layout->keys.empty()) return {};
   std::vector<Merge> merges = table.layout->keys.empty()
                                   ? merges_of_fresh(table.sets, order, scope)
-                                  : merges_by_keys(table, order, seats, scope);
+                                  : merges_by_keys(table, order, seats, scope, as_copy);
   if (scope > MergeScope::settle) return merges;
   std::size_t count = 0;
   for (std::uint64_t bytes = 0; count < merges.size() && bytes < most_overdue_bytes; ++count)

@@ -26,9 +26,10 @@ struct Merge {
   std::vector<RowSet> inputs;  // In the order of their commits.
 };
 
-// `seats` are those that a new segment would get.
+// `seats` are those that a new segment would get. `as_copy`, it makes only segments, since only
+// those can say which parts of the source they have. The source merges its fresh parts itself.
 std::vector<Merge> plan_merges(const Snapshot& table, const std::vector<ColumnId>& order,
-                               const Seats& seats, MergeScope scope);
+                               const Seats& seats, MergeScope scope, bool as_copy = false);
 
 // Those that a settled table would not have.
 std::uint64_t unsorted_rows(const Snapshot& table);

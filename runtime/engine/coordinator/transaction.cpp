@@ -50,6 +50,15 @@ Future<Participants> find_participants(const Node& node, std::uint32_t replicas)
   co_return found;
 }
 
+Future<Answer<wire::OpenAttempt>> again_if_ring_is_needed(Peers& peers, Member node,
+                                                          Future<Answer<wire::OpenAttempt>> open,
+                                                          Message<wire::OpenAttempt> with_ring) {
+  auto answer = co_await open;
+  if (!answer.get().getNeedsRing()) co_return answer;
+  const auto again = peers.call_each(std::vector{node}, with_ring).front();
+  co_return co_await again;
+}
+
 // The nodes to try an attempt with next, if those that have opened it will not do. Others stand in
 // for one whose disk is in trouble, as long as there are enough. Throws if there are too few.
 std::optional<std::vector<Member>> better_nodes(
@@ -125,21 +134,38 @@ Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint3
 
 std::vector<Future<Answer<wire::OpenAttempt>>> Transaction::open_on(
     const Participants& participants, AttemptId attempt) {
-  for (const Member& member : participants.nodes) involved_[member.id] = member;
-  return node_.peers.call_each<wire::OpenAttempt>(participants.nodes, [&](auto out) {
-    encode(target_.table, out.initTable());
-    encode(id_, out.initTransaction());
-    encode(attempt, out.initAttempt());
-    encode(*target_.layout, out.initLayout());
-    encode(*participants.ring, out.initRing());
-    out.setReplaceWhere({target_.replace_where.c_str(), target_.replace_where.size()});
-    out.setUser(target_.user);
-    out.setProject(target_.name.project);
-    out.setDigestRows(target_.digests_rows);
-    out.setBoxes(participants.upgraded);
-    auto live = out.initLive(participants.nodes.size());
-    for (unsigned i = 0; i < live.size(); ++i) encode(participants.nodes[i].id, live[i]);
-  });
+  std::vector<NodeId> live;
+  for (const Member& member : participants.nodes) {
+    involved_[member.id] = member;
+    live.push_back(member.id);
+  }
+  std::vector<NodeId> absent;
+  for (const Member& member : participants.ring->members) {
+    if (std::ranges::count(live, member.id) == 0) absent.push_back(member.id);
+  }
+  const auto request = [&](bool with_ring) {
+    return Message<wire::OpenAttempt>::build([&](wire::OpenAttempt::Builder out) {
+      encode(target_.table, out.initTable());
+      encode(id_, out.initTransaction());
+      encode(attempt, out.initAttempt());
+      encode(*target_.layout, out.initLayout());
+      out.setReplaceWhere({target_.replace_where.c_str(), target_.replace_where.size()});
+      out.setUser(target_.user);
+      out.setProject(target_.name.project);
+      out.setDigestRows(target_.digests_rows);
+      out.setBoxes(participants.upgraded);
+      out.setRingRevision(participants.ring->revision);
+      encode_all(absent, out.initAbsent(absent.size()));
+      if (!with_ring) return;
+      encode(*participants.ring, out.initRing());
+      encode_all(live, out.initLive(live.size()));
+    });
+  };
+  auto opens = node_.peers.call_each(participants.nodes, request(!participants.upgraded));
+  const auto with_ring = request(true);
+  for (std::size_t i = 0; i < opens.size(); ++i)
+    opens[i] = again_if_ring_is_needed(node_.peers, participants.nodes[i], opens[i], with_ring);
+  return opens;
 }
 
 void Transaction::add_stored_part(AttemptId attempt, Part part) {

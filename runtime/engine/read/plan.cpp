@@ -62,10 +62,15 @@ class UnitFinder {
   }
 
   std::vector<Unit> find() && {
+    const auto may_match = [&](const Part& part) {
+      return request_.where.may_match(layout_, part);
+    };
     for (const RowSet& set : table_.sets) {
       touched_.clear();
+      // Of a segment, only the first key's runs have every column's statistics.
+      if (std::ranges::none_of(set.parts(), may_match)) continue;
       for (const Part& part : set.parts(key_.value_or(0))) {
-        if (!request_.where.may_match(layout_, part)) continue;
+        if (!may_match(part)) continue;
         add({.part = &part,
              .as_of = table_.has_later_rows(set) ? table_.commit.version : Version{}});
       }

@@ -13,7 +13,7 @@ constexpr std::uint64_t most_cells_of_first_release = 65536;
 
 }  // namespace
 
-Attempt::Attempt(wire::OpenAttempt::Reader in, NodeId self)
+Attempt::Attempt(wire::OpenAttempt::Reader in, NodeId self, const Ring& known)
     : table(decode_id<TableId>(in.getTable())),
       transaction(decode_id<TransactionId>(in.getTransaction())),
       id(decode_id<AttemptId>(in.getAttempt())),
@@ -24,7 +24,11 @@ Attempt::Attempt(wire::OpenAttempt::Reader in, NodeId self)
       boxes(in.getBoxes()),
       arrow_schema(to_arrow(layout->schema)),
       replaces(Predicate::parse(text_of(in.getReplaceWhere()), layout->schema)),
-      ring(decode(in.getRing())) {
+      ring(in.hasRing() ? decode(in.getRing()) : known) {
+  if (!in.hasRing()) {
+    for (const Member& member : ring.members) live.insert(member.id);
+  }
+  for (const auto node : in.getAbsent()) live.erase(decode_id<NodeId>(node));
   for (const auto node : in.getLive()) live.insert(decode_id<NodeId>(node));
   grid = boxes ? coarsened(*layout, publishing_grid(*layout, ring.members.size())) : *layout;
   if (grid.cell_count() > most_cells_of_first_release)

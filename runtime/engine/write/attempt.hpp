@@ -14,7 +14,7 @@ namespace hh {
 
 // One try at writing a slice of the input, as every node that takes part sees it. Immutable.
 struct Attempt {
-  Attempt(wire::OpenAttempt::Reader in, NodeId self);
+  Attempt(wire::OpenAttempt::Reader in, NodeId self, const Ring& known);  // If `in` has no ring.
 
   std::vector<Member> holders(const Part& part) const;
   Box box_at(CellIndex cell) const;  // In `grid`. The one after the last has all rows.

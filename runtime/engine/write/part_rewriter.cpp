@@ -6,6 +6,8 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include <unordered_set>
+
 #include "runtime/engine/write/row_sorter.hpp"
 #include "runtime/model/types/take_rows.hpp"
 #include "runtime/query/row_filter.hpp"
@@ -70,6 +72,32 @@ PartStream stream_like(const Rewriting& work, const Part& part, const SegmentRef
   return {work.node, work.attempt, blank, segment->layout, {Codec::zstd, segment->has_origins}};
 }
 
+using RowsToKeep = std::function<std::vector<std::uint32_t>(const Batch& tested)>;
+
+Future<Rewritten> remove_rows(const Rewriting& work, const Part& part, std::uint64_t count,
+                              Schema tested, RowsToKeep rows_to_keep) {
+  Rewritten result{.deleted_rows = count};
+  if (count == 0 || count == part.rows) co_return result;
+  const std::vector<Slice> whole{{&part}};
+  ReadTotals totals;
+  RowScan tested_blocks(work.node, work.reader,
+                        {work.table, whole, {tested, {}, tested}, Pace::one_by_one}, totals);
+  const std::vector<SegmentRef> segments = work.table.history->segments_with(part.id);
+  const SegmentRef segment = segments.empty() ? nullptr : segments.front();
+  PartStream out = stream_like(work, part, segment);
+  const Rewriting::Take keep_others = [&](Batch rows) -> Future<> {
+    const Batch values = co_await tested_blocks.next();
+    co_await run_on(work.node.env.compute, [&] { rows = take_rows(rows, rows_to_keep(values)); });
+    co_await out.write(rows);
+  };
+  const auto kept = work.for_each_block(
+      whole, segment ? segment->stored_schema() : work.attempt->layout->schema, keep_others);
+  co_await kept;
+  co_await out.end_part();
+  result.parts = out.written();
+  co_return result;
+}
+
 }  // namespace
 
 Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Take take) const {
@@ -84,50 +112,56 @@ Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Tak
   }
 }
 
-Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> parts,
-                                      bool with_its_origins, Take take) const {
-  const Schema& schema = attempt->layout->schema;
-  if (!with_its_origins) return for_each_block(std::move(parts), schema, std::move(take));
-  if (set.origins.differ())
-    return for_each_block(std::move(parts), with_origins(schema), std::move(take));
-  const auto field = to_arrow(Schema{{origin_column()}})->field(0);
-  const auto origin = static_cast<std::int64_t>(raw(set.origins.first));
-  return for_each_block(std::move(parts), schema, [field, origin, take](const Batch& rows) {
-    const auto origins = arrow::MakeArrayFromScalar(arrow::Int64Scalar(origin), rows->num_rows());
-    return take(unwrap(rows->AddColumn(rows->num_columns(), field, unwrap(origins))));
-  });
+Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns,
+                                      Take take) const {
+  // Files do not have what is the same for all their rows.
+  const auto fill_in = [&](ColumnId id, std::int64_t value) {
+    if (!columns.has(id)) return;
+    const auto place = static_cast<int>(columns.index_of(id));
+    take = [take, place, value, field = to_arrow(columns)->field(place)](const Batch& rows) {
+      const auto values = arrow::MakeArrayFromScalar(arrow::Int64Scalar(value), rows->num_rows());
+      return take(unwrap(rows->AddColumn(place, field, unwrap(values))));
+    };
+    columns.columns.erase(columns.columns.begin() + place);
+  };
+  if (!set.origins.differ()) fill_in(origin_id, static_cast<std::int64_t>(raw(set.origins.first)));
+  if (set.fresh != nullptr) fill_in(source_id, source_mark(set.fresh->id_in_images()));
+  return for_each_block(std::move(parts), std::move(columns), std::move(take));
 }
 
 Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where) {
+  // The filter wants today's types, which a segment's files may not have.
   const Schema& schema = work.attempt->layout->schema;
-  const std::vector<Slice> whole{{&part}};
-  const auto counted = count_matches(work.node, work.reader,
-                                     {work.table, whole, {{}, where, schema}, Pace::one_by_one});
-  Rewritten result;
-  result.deleted_rows = co_await counted;
-  if (result.deleted_rows == 0 || result.deleted_rows == part.rows) co_return result;
-
-  // The filter wants today's types, which a segment's files may not have. So it reads for itself.
   Schema tested;
   for (const ColumnId id : where.columns()) tested.columns.push_back(schema.column(id));
-  ReadTotals totals;
-  RowScan tested_blocks(work.node, work.reader,
-                        {work.table, whole, {tested, {}, schema}, Pace::one_by_one}, totals);
-  const std::vector<SegmentRef> segments = work.table.history->segments_with(part.id);
-  const SegmentRef segment = segments.empty() ? nullptr : segments.front();
-  PartStream out = stream_like(work, part, segment);
-  const Rewriting::Take keep_others = [&](Batch rows) -> Future<> {
-    const Batch values = co_await tested_blocks.next();
-    co_await run_on(work.node.env.compute,
-                    [&] { rows = take_rows(rows, rows_not_matching(where, tested, values)); });
-    co_await out.write(rows);
+  const auto counted = count_matches(
+      work.node, work.reader, {work.table, {{&part}}, {{}, where, schema}, Pace::one_by_one});
+  const std::uint64_t matches = co_await counted;
+  const auto removed = remove_rows(work, part, matches, tested, [&](const Batch& values) {
+    return rows_not_matching(where, tested, values);
+  });
+  co_return co_await removed;
+}
+
+Future<Rewritten> remove_sources(const Rewriting& work, const Part& part,
+                                 const std::vector<PartId>& sources) {
+  std::unordered_set<std::int64_t> gone;
+  for (const PartId id : sources) gone.insert(source_mark(id));
+  const RowsToKeep others = [&gone](const Batch& values) {
+    const auto* marks = values->column_data()[0]->GetValues<std::int64_t>(1);
+    std::vector<std::uint32_t> rows = every_row(values->num_rows());
+    std::erase_if(rows, [&](std::uint32_t row) { return gone.contains(marks[row]); });
+    return rows;
   };
-  const auto kept =
-      work.for_each_block(whole, segment ? segment->stored_schema() : schema, keep_others);
-  co_await kept;
-  co_await out.end_part();
-  result.parts = out.written();
-  co_return result;
+  const Schema tested = with_source_column({}).schema;
+  std::uint64_t matches = 0;
+  const auto counted = work.for_each_block({{&part}}, tested, [&](const Batch& values) {
+    return run_on(work.node.env.compute,
+                  [&, values] { matches += values->num_rows() - others(values).size(); });
+  });
+  co_await counted;
+  const auto removed = remove_rows(work, part, matches, tested, others);
+  co_return co_await removed;
 }
 
 Future<Rewritten> keep_rows_as_of(const Rewriting& work, const Part& part, Version version) {
@@ -164,7 +198,9 @@ Future<Rewritten> merge_fresh_parts(const Rewriting& work, const std::vector<Row
     return run_on(work.node.env.compute, [&sorter, rows] { sorter.add(rows); });
   };
   for (const RowSet& input : inputs) {
-    const auto read = work.for_each_block_of(input, whole_parts(input.parts()), has_origins, take);
+    const auto read =
+        work.for_each_block_of(input, whole_parts(input.parts()),
+                               has_origins ? with_origins(layout.schema) : layout.schema, take);
     co_await read;
   }
   if (!keys.empty()) co_await write_in_order(work.node, sorter, rows_in_all, keys.front(), out);
@@ -178,6 +214,7 @@ Future<Rewritten> copy_run_part(const Rewriting& work, Inbox<ReadRanges>& reader
   const Bytes bytes = co_await reading;
   Part moved = part;
   moved.holder = holder;
+  moved.original = part.id_in_images();  // So that replicas need not be sent it again.
   const auto stored = store_file(work.node, work.attempt, moved, [bytes](ByteRange range) {
     return bytes.slice(range.offset, range.size);
   });

@@ -17,8 +17,8 @@ struct Rewriting {
   using Take = std::function<Future<>(Batch)>;
 
   Future<> for_each_block(std::vector<Slice> parts, Schema columns, Take take) const;
-  // The rows of some of a row set's parts, in the table's schema, and with their origins if asked.
-  Future<> for_each_block_of(const RowSet& set, std::vector<Slice> parts, bool with_its_origins,
+  // The rows of some of a row set's parts. `columns` may have their origins and their sources.
+  Future<> for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns,
                              Take take) const;
 
   const Node& node;
@@ -34,8 +34,10 @@ struct Rewritten {
 
 // The arguments must outlive these calls.
 
-// It writes nothing if no row matches.
+// The first two write nothing if no row matches.
 Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where);
+Future<Rewritten> remove_sources(const Rewriting& work, const Part& part,
+                                 const std::vector<PartId>& sources);
 Future<Rewritten> keep_rows_as_of(const Rewriting& work, const Part& part, Version version);
 Future<Rewritten> merge_fresh_parts(const Rewriting& work, const std::vector<RowSet>& inputs,
                                     const std::vector<ColumnId>& order);

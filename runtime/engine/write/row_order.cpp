@@ -141,7 +141,7 @@ class Ordering {
     std::vector<Batch> alone;
     alone.reserve(batches_.size());
     for (const Batch& rows : batches_) alone.push_back(unwrap(rows->SelectColumns({column})));
-    const Batch values = take_rows(std::move(alone), order_, order_.size()).front();
+    const Batch values = NumberedRows(alone).take(order_);
     const auto sorted = unwrap(arrow::compute::SortIndices(*values->column(0)));
     const std::uint64_t* from = static_cast<const arrow::UInt64Array&>(*sorted).raw_values();
     const std::vector<std::uint32_t> before = order_;

@@ -33,26 +33,44 @@ bool RowSorter::is_full(std::size_t bytes, std::size_t rows) const {
   return std::max(bytes, rows * least_row_bytes) >= memory_bytes_;
 }
 
+RowSorter::Sorted::Sorted(const std::vector<Batch>& batches, std::vector<std::uint32_t> order)
+    : rows(batches), order(std::move(order)) {
+  std::size_t bytes = 0;
+  for (const Batch& each : batches) bytes += size_of(each);
+  const std::size_t row_bytes = 1 + bytes / std::max<std::size_t>(this->order.size(), 1);
+  rows_at_once =
+      std::clamp<std::size_t>(CellRows::block_bytes / row_bytes, 1, CellRows::block_rows);
+}
+
+Batch RowSorter::Sorted::next() {
+  const std::size_t count = std::min(rows_at_once, order.size() - handed_out);
+  if (count == 0) return nullptr;
+  return rows.take(std::span(order).subspan(std::exchange(handed_out, handed_out + count), count));
+}
+
 void RowSorter::add(Batch rows) {
   if (rows->num_rows() == 0) return;
   schema_ = rows->schema();
+  // A batch fits in the processor's cache. Once each is in order, all the rows are copied from a
+  // few places that only move forward, which is several times faster than from anywhere.
+  if (const auto order = sorted_order({rows}, key_columns_); !std::ranges::is_sorted(order))
+    rows = take_rows(rows, order);
   // The constant is for the objects of a small batch.
   held_bytes_ += static_cast<std::size_t>(arrow::util::TotalBufferSize(*rows)) +
                  static_cast<std::size_t>(rows->num_columns()) * 512;
   held_rows_ += rows->num_rows();
   held_.push_back(std::move(rows));
-  if (is_full(held_bytes_, held_rows_)) spill_held();
+  if (is_full(held_bytes_, held_rows_)) append(waiting_.emplace_back(), sort_held());
 }
 
-std::vector<Batch> RowSorter::sorted(std::vector<Batch> batches) const {
-  const std::vector<std::uint32_t> order = sorted_order(batches, key_columns_);
-  return take_rows(std::move(batches), order, CellRows::block_rows);
-}
-
-void RowSorter::spill_held() {
+RowSorter::Sorted RowSorter::sort_held() {
   held_bytes_ = held_rows_ = 0;
-  Run& run = waiting_.emplace_back();
-  for (Batch& rows : sorted(std::exchange(held_, {}))) append(run, std::exchange(rows, {}));
+  const std::vector<Batch> batches = std::exchange(held_, {});
+  return {batches, sorted_order(batches, key_columns_)};
+}
+
+void RowSorter::append(Run& run, Sorted sorted) {
+  while (const Batch rows = sorted.next()) append(run, rows);
 }
 
 // It cuts by halving, since rows may differ in size by any factor.
@@ -92,9 +110,7 @@ void RowSorter::merge_into_fewer_runs() {
   while (!waiting_.empty()) {
     begin_merge(runs_that_fit());
     Run& run = merged.emplace_back();
-    for (auto some = merge_some(); !some.empty(); some = merge_some()) {
-      for (Batch& rows : some) append(run, std::exchange(rows, {}));
-    }
+    while (auto some = merge_some()) append(run, std::move(*some));
   }
   waiting_ = std::move(merged);
 }
@@ -119,8 +135,8 @@ RowSorter::Run* RowSorter::earliest_run() {
 }
 
 // Pieces are taken in the order of their first rows, so whatever sorts before the next one's is
-// final. Empty when the runs are used up.
-std::vector<Batch> RowSorter::merge_some() {
+// final. Nothing when the runs are used up.
+std::optional<RowSorter::Sorted> RowSorter::merge_some() {
   Run* next = earliest_run();
   for (std::size_t bytes = 0, rows = 0; next != nullptr && !is_full(4 * bytes, 4 * rows);
        next = earliest_run()) {
@@ -139,7 +155,7 @@ std::vector<Batch> RowSorter::merge_some() {
     batches.push_back(run.head->Slice(0, 1));
     limit = rows++;
   }
-  if (batches.empty()) return {};
+  if (batches.empty()) return std::nullopt;
   std::vector<std::uint32_t> order = sorted_order(batches, key_columns_);
   order.erase(std::ranges::find(order, limit), order.end());
 
@@ -156,23 +172,21 @@ std::vector<Batch> RowSorter::merge_some() {
     }
     if (&run == next) ++first;
   }
-  return take_rows(std::move(batches), order, CellRows::block_rows);
+  return Sorted(batches, std::move(order));
 }
 
 Batch RowSorter::next() {
   if (!waiting_.empty()) {
-    if (!held_.empty()) spill_held();
+    if (!held_.empty()) append(waiting_.emplace_back(), sort_held());
     while (runs_that_fit() < waiting_.size()) merge_into_fewer_runs();
     begin_merge(waiting_.size());
   }
-  if (ready_.empty()) {
-    std::ranges::move(held_.empty() ? merge_some() : sorted(std::exchange(held_, {})),
-                      std::back_inserter(ready_));
+  while (true) {
+    if (Batch rows = ready_ ? ready_->next() : nullptr) return rows;
+    ready_.reset();
+    ready_ = held_.empty() ? merge_some() : sort_held();
+    if (!ready_) return nullptr;
   }
-  if (ready_.empty()) return nullptr;
-  Batch rows = std::move(ready_.front());
-  ready_.pop_front();
-  return rows;
 }
 
 }  // namespace hh

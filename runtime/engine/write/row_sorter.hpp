@@ -5,6 +5,7 @@
 
 #include "runtime/engine/read/row_codec.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
 
@@ -37,16 +38,27 @@ class RowSorter {
     Batch head;                // The piece that follows those.
   };
 
+  // Rows in memory whose order is known. They are copied into it only as they are handed out.
+  struct Sorted {
+    NumberedRows rows;
+    std::vector<std::uint32_t> order;
+    std::size_t rows_at_once = 0;
+    std::size_t handed_out = 0;
+
+    Sorted(const std::vector<Batch>& batches, std::vector<std::uint32_t> order);
+    Batch next();  // Null at the end.
+  };
+
   bool is_full(std::size_t bytes, std::size_t rows) const;
-  std::vector<Batch> sorted(std::vector<Batch> batches) const;
-  void spill_held();
+  Sorted sort_held();
+  void append(Run& run, Sorted sorted);
   void append(Run& run, const Batch& rows);
   std::size_t runs_that_fit() const;
   void begin_merge(std::size_t runs);
   void merge_into_fewer_runs();
   void advance(Run& run) const;
   Run* earliest_run();
-  std::vector<Batch> merge_some();
+  std::optional<Sorted> merge_some();
 
   const std::vector<int> key_columns_;
   const std::size_t memory_bytes_;
@@ -59,7 +71,7 @@ class RowSorter {
   SpillFile spill_;
   std::deque<Run> waiting_;  // Like `merging_`, in the order in which their rows came.
   std::vector<Run> merging_;
-  std::deque<Batch> ready_;
+  std::optional<Sorted> ready_;
 };
 
 }  // namespace hh

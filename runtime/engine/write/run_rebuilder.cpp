@@ -8,6 +8,7 @@
 #include "runtime/engine/read/row_scan.hpp"
 #include "runtime/engine/write/run_sorter.hpp"
 #include "runtime/model/types/rows_digest.hpp"
+#include "runtime/parquet/part_encoder.hpp"
 
 namespace hh {
 namespace {

@@ -104,7 +104,7 @@ Future<> sort_inputs(const Rewriting& work, const RunOrder& order, RunSorter& so
   };
   for (const RowSet& input : order.inputs) {
     const auto read = work.for_each_block_of(input, parts_with_rows(input, order),
-                                             order.segment->has_origins, take);
+                                             order.segment->stored_schema(), take);
     co_await read;
   }
 }

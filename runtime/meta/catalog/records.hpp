@@ -108,9 +108,7 @@ struct Commit {
   }
   // A copy of another table takes that one's changes part by part, for as long as it is untouched.
   bool is_untouched_copy() const { return origin.role != TableRole::PRIMARY || origin.event != 0; }
-  bool is_compacted_in_background() const {
-    return settings.auto_compact && !is_dropped() && !is_untouched_copy();
-  }
+  bool is_compacted_in_background() const { return settings.auto_compact && !is_dropped(); }
   Version last_asked_for() const { return Version{raw(version) - upkeep_versions}; }
   void check_writable() const;  // Throws `forbidden` unless it is a primary.
   bool is_dropped() const { return change == Change::DROP || change == Change::PURGE; }

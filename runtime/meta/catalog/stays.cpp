@@ -13,6 +13,13 @@ std::span<const Part> RowSet::parts(std::size_t key) const {
   return segment ? segment->parts_of(key) : std::span(fresh, 1);
 }
 
+std::vector<PartId> RowSet::ids_in_source() const {
+  if (segment && !segment->sources.empty()) return segment->sources;
+  std::vector<PartId> ids;
+  for (const Part& part : parts()) ids.push_back(part.id_in_images());
+  return ids;
+}
+
 void RowSet::add_to(Manifest& manifest) const {
   segment ? manifest.segments.push_back(segment) : manifest.added.push_back(*fresh);
 }

@@ -27,6 +27,9 @@ struct RowSet {
   std::span<const Part> files() const;
   std::span<const Part> parts(std::size_t key = 0) const;  // They have each row once.
 
+  // What it is to the table that this one is a copy of.
+  std::vector<PartId> ids_in_source() const;
+
   void add_to(Manifest& manifest) const;
 };
 

@@ -56,7 +56,10 @@ std::optional<StateChanges> changes_since(const History& history, const Commit& 
       return std::nullopt;
     if (entry.commit.primarys_event() <= event) {
       note_shares(compacted, v, changes);
-      return changes;
+      // A replica's own compactions give one event several versions, and any may have been sent.
+      if (v == history.first() ||
+          history.commit(prior(v)).primarys_event() != entry.commit.primarys_event())
+        return changes;
     }
     if (v == history.first() || manifest.removes_all) return std::nullopt;
     note_parts(history, manifest, changes);

@@ -159,7 +159,11 @@ Part decode(schema::Part::Reader in) {
 
 void encode(const SegmentRef& segment, schema::Segment::Builder out) {
   encode(segment->id, out.initId());
-  encode(*segment->layout, out.initLayout());
+  Layout layout = *segment->layout;
+  out.setMarksSources(std::erase_if(layout.schema.columns, [](const Column& column) {
+                        return column.id == source_id;
+                      }) > 0);
+  encode(layout, out.initLayout());
   encode(segment->sort_by, out.initSortBy(segment->sort_by.size()));
   const Seats& seats = segment->seats;
   auto seats_out = out.initSeats();
@@ -171,16 +175,20 @@ void encode(const SegmentRef& segment, schema::Segment::Builder out) {
   encode_all(segment->parts, out.initParts(segment->parts.size()));
   encode(segment->origins, out.initOrigins());
   out.setHasOrigins(segment->has_origins);
+  encode_all(segment->sources, out.initSources(segment->sources.size()));
 }
 
 SegmentRef decode(schema::Segment::Reader in) {
+  Layout layout = decode(in.getLayout());
+  if (in.getMarksSources()) layout = with_source_column(std::move(layout));
   Segment segment{.id = decode_id<PartId>(in.getId()),
-                  .layout = std::make_shared<Layout>(decode(in.getLayout())),
+                  .layout = std::make_shared<Layout>(std::move(layout)),
                   .sort_by = decode(in.getSortBy()),
                   .seats = {.zones = decode_numbers<std::uint16_t>(in.getSeats().getZones())},
                   .origins = decode(in.getOrigins()),
                   .has_origins = in.getHasOrigins()};
   for (const auto part : in.getParts()) segment.parts.push_back(decode(part));
+  for (const auto id : in.getSources()) segment.sources.push_back(decode_id<PartId>(id));
   for (const auto node : in.getSeats().getNodes())
     segment.seats.nodes.push_back(decode_id<NodeId>(node));
   for (const auto owners : in.getSeats().getOwners())

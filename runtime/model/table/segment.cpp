@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/stir.hpp"
 
 namespace hh {
 namespace {
@@ -57,7 +58,23 @@ void GuardRule::guards_of(std::span<const Bucket> cell, std::vector<std::uint16_
   guards.erase(first, first + owners);
 }
 
-void Segment::order_parts() { std::ranges::stable_sort(parts, {}, run_name); }
+Layout with_source_column(Layout layout) {
+  layout.schema.columns.push_back({source_id, "_hh_source", Type{Kind::int64}});
+  return layout;
+}
+
+std::int64_t source_mark(PartId in_images) {
+  return static_cast<std::int64_t>(stir(in_images.high) ^ in_images.low);
+}
+
+void Segment::set_parts(std::vector<Part> files) {
+  parts = std::move(files);
+  std::ranges::stable_sort(parts, {}, run_name);
+  for (Part& part : parts) {
+    if (!part.is_in_first_copy())
+      part.stats = PartStats(part.stats.of({layout->keys[part.key].column}));
+  }
+}
 
 std::span<const Part> Segment::parts_of(std::size_t key) const {
   const auto kind_and_key = [](const Part& part) {

@@ -41,6 +41,12 @@ class GuardRule {
   std::vector<std::uint16_t> spares_;  // Best first.
 };
 
+// A replica or an import follows another table part by part, also once it has sorted those parts
+// into segments. So their files have one more column, with a mark for the part that a row is from.
+constexpr ColumnId source_id{INT32_MAX - 1};
+Layout with_source_column(Layout layout);
+std::int64_t source_mark(PartId in_images);
+
 using RunParts = std::span<const Part>;  // The parts of one run or one guard, in order.
 
 // schema/table.capnp explains the fields.
@@ -52,8 +58,10 @@ struct Segment {
   std::vector<Part> parts;
   Origins origins;
   bool has_origins = false;
+  std::vector<PartId> sources;
 
-  void order_parts();
+  // Puts them in order. Every node gets every manifest, so only one copy keeps all its statistics.
+  void set_parts(std::vector<Part> files);
   std::span<const Part> parts_of(std::size_t key) const;  // They have each row once.
   RunParts run(std::size_t key, Bucket bucket) const;
   RunParts run_with(const Part& part) const;

@@ -22,17 +22,15 @@ struct Place {
   std::uint32_t row;
 };
 
-std::vector<Place> places_of(const std::vector<Batch>& batches,
+std::vector<Place> places_of(const std::vector<std::uint32_t>& starts,
                              std::span<const std::uint32_t> numbers) {
-  std::vector<std::uint32_t> chunk_of;
-  std::vector<std::uint32_t> starts;
-  for (const Batch& rows : batches) {
-    starts.push_back(chunk_of.size());
-    chunk_of.insert(chunk_of.end(), rows->num_rows(), starts.size() - 1);
-  }
   std::vector<Place> places(numbers.size());
   std::ranges::transform(numbers, places.begin(), [&](std::uint32_t number) {
-    return Place{chunk_of[number], number - starts[chunk_of[number]]};
+    // Unlike upper_bound, this search has no branch to mispredict.
+    std::uint32_t chunk = 0;
+    for (std::size_t left = starts.size(); left > 1; left -= left / 2)
+      chunk += starts[chunk + left / 2] <= number ? left / 2 : 0;
+    return Place{chunk, number - starts[chunk]};
   });
   return places;
 }
@@ -48,11 +46,10 @@ ColumnData take_by_library(const arrow::Datum& column, std::span<const std::uint
   return unwrap(arrow::compute::Take(column, indices, options)).array();
 }
 
-// One column, in chunks. Arrow's Take would first join them, and is slow with short strings.
+// One column. A type that is left to the library has its chunks joined, once.
 class Chunks {
  public:
-  explicit Chunks(arrow::ArrayDataVector chunks)
-      : chunks_(std::move(chunks)), type_(chunks_.front()->type) {}
+  explicit Chunks(arrow::ArrayDataVector& chunks) : chunks_(chunks), type_(chunks.front()->type) {}
 
   ColumnData take(std::span<const Place> places, std::span<const std::uint32_t> numbers) {
     arrow::BufferVector buffers;
@@ -115,14 +112,10 @@ class Chunks {
   }
 
   arrow::BufferVector strings(std::span<const Place> places) const {
-    // A copy of one size has no branch to mispredict. It is used wherever both sides have the room.
-    constexpr std::int32_t short_bytes = 64;
-    constexpr std::size_t prefetched = 16;
-
     const std::vector<const std::int32_t*> in = first_values<std::int32_t>();
     ArrowBuffer offsets = allocate((places.size() + 1) * sizeof(std::int32_t));
     auto* ends = offsets->mutable_data_as<std::int32_t>();
-    std::vector<std::int32_t> begins(places.size());
+    const auto begins = std::make_unique_for_overwrite<std::int32_t[]>(places.size());
     std::int64_t total = ends[0] = 0;
     for (std::size_t i = 0; i < places.size(); ++i) {
       const std::int32_t* bounds = in[places[i].chunk] + places[i].row;
@@ -130,17 +123,25 @@ class Chunks {
       ends[i + 1] = static_cast<std::int32_t>(total += bounds[1] - bounds[0]);
     }
     if (total > INT32_MAX) fail(Code::invalid, "some rows hold over 2 GiB in one column");
+    ArrowBuffer text = total <= 8 * std::ssize(places) ? text_of<16>(places, begins.get(), ends)
+                                                       : text_of<64>(places, begins.get(), ends);
+    return {validity(places), std::move(offsets), std::move(text)};
+  }
 
+  // A copy of one size has no branch to mispredict. It is used wherever both sides have the room.
+  template <std::int32_t short_bytes>
+  ArrowBuffer text_of(std::span<const Place> places, const std::int32_t* begins,
+                      const std::int32_t* ends) const {
     std::vector<std::string_view> texts;
     texts.reserve(chunks_.size());
     for (const ColumnData& chunk : chunks_)
       texts.push_back(chunk->buffers[2] ? std::string_view(*chunk->buffers[2]) : "");
+    const std::string_view* const text_at = texts.data();
+    const std::int64_t total = ends[places.size()];
     ArrowBuffer text = allocate(total + short_bytes);
     char* out = text->mutable_data_as<char>();
     for (std::size_t i = 0; i < places.size(); ++i) {
-      if (const std::size_t later = i + prefetched; later < places.size())
-        __builtin_prefetch(texts[places[later].chunk].data() + begins[later]);
-      const std::string_view from = texts[places[i].chunk];
+      const std::string_view from = text_at[places[i].chunk];
       const std::int32_t size = ends[i + 1] - ends[i];
       if (size <= short_bytes && std::ssize(from) - begins[i] >= short_bytes) {
         std::memcpy(out + ends[i], from.data() + begins[i], short_bytes);
@@ -149,10 +150,10 @@ class Chunks {
       }
     }
     std::memset(out + total, 0, short_bytes);
-    return {validity(places), std::move(offsets), arrow::SliceBuffer(std::move(text), 0, total)};
+    return arrow::SliceBuffer(std::move(text), 0, total);
   }
 
-  arrow::ArrayDataVector chunks_;
+  arrow::ArrayDataVector& chunks_;
   const std::shared_ptr<arrow::DataType> type_;
 };
 
@@ -165,33 +166,25 @@ std::vector<std::uint32_t> every_row(std::size_t rows) {
 }
 
 Batch take_rows(const Batch& rows, std::span<const std::uint32_t> numbers) {
-  if (numbers.empty()) return unwrap(arrow::RecordBatch::MakeEmpty(rows->schema()));
-  return take_rows({rows}, numbers, numbers.size()).front();
+  return NumberedRows({rows}).take(numbers);
 }
 
-std::vector<Batch> take_rows(std::vector<Batch> batches, std::span<const std::uint32_t> numbers,
-                             std::size_t batch_rows) {
-  const std::vector<Place> places = places_of(batches, numbers);
-  const auto schema = batches.at(0)->schema();
-  std::vector<arrow::ArrayDataVector> columns(schema->num_fields());
-  for (const Batch& rows : std::exchange(batches, {})) {
-    for (std::size_t c = 0; c < columns.size(); ++c) columns[c].push_back(rows->column_data()[c]);
+NumberedRows::NumberedRows(const std::vector<Batch>& batches)
+    : schema_(batches.at(0)->schema()), columns_(schema_->num_fields()) {
+  for (std::uint32_t start = 0; const Batch& rows : batches) {
+    starts_.push_back(start);
+    start += rows->num_rows();
+    for (std::size_t c = 0; c < columns_.size(); ++c) columns_[c].push_back(rows->column_data()[c]);
   }
+}
 
-  std::vector<arrow::ArrayDataVector> taken((numbers.size() + batch_rows - 1) / batch_rows);
-  const auto share = [&](auto all, std::size_t i) {
-    return all.subspan(i * batch_rows, std::min(batch_rows, all.size() - i * batch_rows));
-  };
-  for (arrow::ArrayDataVector& column : columns) {
-    Chunks chunks(std::move(column));
-    for (std::size_t i = 0; i < taken.size(); ++i)
-      taken[i].push_back(chunks.take(share(std::span(places), i), share(numbers, i)));
-  }
-  for (std::size_t i = 0; i < taken.size(); ++i) {
-    batches.push_back(
-        arrow::RecordBatch::Make(schema, std::ssize(share(numbers, i)), std::move(taken[i])));
-  }
-  return batches;
+Batch NumberedRows::take(std::span<const std::uint32_t> numbers) {
+  const std::vector<Place> places = places_of(starts_, numbers);
+  arrow::ArrayDataVector taken;
+  taken.reserve(columns_.size());
+  for (arrow::ArrayDataVector& column : columns_)
+    taken.push_back(Chunks(column).take(places, numbers));
+  return arrow::RecordBatch::Make(schema_, std::ssize(numbers), std::move(taken));
 }
 
 }  // namespace hh

@@ -14,9 +14,18 @@ std::vector<std::uint32_t> every_row(std::size_t rows);  // 0, 1, 2...
 // A copy of these rows, in this order.
 Batch take_rows(const Batch& rows, std::span<const std::uint32_t> numbers);
 
-// The same, of rows that are numbered through several batches, and in batches of `batch_rows`. It
-// copies a column at a time and then lets go of it, so the rows are never in memory twice.
-std::vector<Batch> take_rows(std::vector<Batch> batches, std::span<const std::uint32_t> numbers,
-                             std::size_t batch_rows);
+// The same, of rows that are numbered through several batches. Arrow's Take would first join those,
+// and is slow with short strings.
+class NumberedRows {
+ public:
+  explicit NumberedRows(const std::vector<Batch>& batches);
+
+  Batch take(std::span<const std::uint32_t> numbers);
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<arrow::ArrayDataVector> columns_;  // Each in chunks, one a batch.
+  std::vector<std::uint32_t> starts_;            // Each chunk's first number.
+};
 
 }  // namespace hh
