@@ -48,6 +48,9 @@ void keep_freed_memory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 * mib);
   ::mallopt(M_TRIM_THRESHOLD, 256 * mib);
   ::mallopt(M_TOP_PAD, 64 * mib);
+  // What one thread or library has freed must serve the next, or each keeps its own peak.
+  ::mallopt(M_ARENA_MAX, static_cast<int>((usable_cores() + 1) / 2));
+  ::setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
 }
 
 void release_freed_memory() { ::malloc_trim(0); }

@@ -124,13 +124,22 @@ class ChunkWriter {
     next_value_ += count;
 
     written_.uncompressed_bytes += pages_->WriteDataPage(parquet::DataPageV1(
-        std::make_shared<arrow::Buffer>(compress_page(codec_, page_.view(), compressed_)),
-        static_cast<std::int32_t>(entries), parquet_encoding(choice_.encoding),
-        parquet::Encoding::RLE, parquet::Encoding::RLE,
+        std::make_shared<arrow::Buffer>(compressed_page()), static_cast<std::int32_t>(entries),
+        parquet_encoding(choice_.encoding), parquet::Encoding::RLE, parquet::Encoding::RLE,
         static_cast<std::int64_t>(page_.view().size()),
         page_bounds_ ? parquet_statistics(summary, type_) : parquet::EncodedStatistics(),
         first_row));
     written_.summary.add(summary);
+  }
+
+  // Packed numbers that did not shrink on one page will hardly do so on the next.
+  std::string_view compressed_page() {
+    const std::string_view page = page_.view();
+    if (is_incompressible_) return wrap_page(codec_, page, compressed_);
+    const std::string_view compressed = compress_page(codec_, page, compressed_);
+    const bool is_packed = choice_.dictionary || choice_.encoding == PageEncoding::delta;
+    is_incompressible_ = is_packed && page.size() >= kib && compressed.size() > page.size();
+    return compressed;
   }
 
   // These two return how many values the page has.
@@ -206,6 +215,7 @@ class ChunkWriter {
   std::size_t next_value_ = 0;
   ByteWriter page_;
   ByteWriter compressed_;
+  bool is_incompressible_ = false;
   WrittenChunk written_;
 };
 

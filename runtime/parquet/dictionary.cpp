@@ -57,6 +57,22 @@ StringKey key_of(std::string_view value) {
   return {{word(0), word(8), word(16)}, value};
 }
 
+// Strings of under eight bytes, each as one word that has its length too.
+struct ShortStrings {
+  StringSpan strings;
+
+  static bool fit(const StringSpan& strings) {
+    std::size_t lengths = 0;
+    for (std::size_t i = 0; i < strings.size(); ++i) lengths |= strings[i].size();
+    return lengths < sizeof(std::uint64_t);
+  }
+  std::size_t size() const { return strings.size(); }
+  std::uint64_t operator[](std::size_t i) const {
+    const std::uint64_t end_mark = std::uint64_t{1} << 8 * strings[i].size();
+    return (load_as<std::uint64_t>(strings[i].data()) & (end_mark - 1)) | end_mark;
+  }
+};
+
 WideKey key_of(Int128 value) { return load_as<WideKey>(&value); }
 
 template <class T>
@@ -101,6 +117,9 @@ std::optional<Dictionary> build_from(const Values values, std::size_t max_entrie
 
 std::optional<Dictionary> build_dictionary(const ValueSpan& values, std::size_t max_entries) {
   max_entries = std::min(max_entries, max_dictionary_entries);
+  if (const auto* strings = std::get_if<StringSpan>(&values);
+      strings && ShortStrings::fit(*strings))
+    return build_from(ShortStrings{*strings}, max_entries);
   return std::visit([&](const auto& span) { return build_from(span, max_entries); }, values);
 }
 

@@ -72,6 +72,10 @@ std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& s
                                                    reinterpret_cast<std::uint8_t*>(out)));
   // A saving under an eighth is not worth the readers' time.
   if (page.size() < kib || size <= page.size() - page.size() / 8) return {out, size};
+  return wrap_page(codec, page, scratch);
+}
+
+std::string_view wrap_page(Codec codec, std::string_view page, ByteWriter& scratch) {
   return codec == Codec::snappy ? snappy_literal(page, scratch) : zstd_raw_frame(page, scratch);
 }
 

@@ -14,6 +14,8 @@ enum class Codec : std::uint8_t { snappy, zstd };
 
 // Each result is in `scratch`, which is overwritten.
 std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& scratch);
+// In the codec's format, but not compressed.
+std::string_view wrap_page(Codec codec, std::string_view page, ByteWriter& scratch);
 // Throws `corrupt`, also if the page is larger than `max_bytes`.
 std::string_view decompress_page(Codec codec, std::string_view compressed, std::uint64_t max_bytes,
                                  ByteWriter& scratch);

@@ -107,16 +107,19 @@ ValueHashes hash_values(const arrow::Array& values) {
 }  // namespace
 
 RowsDigest RowsDigest::of(const arrow::RecordBatch& rows, const Schema& schema) {
-  ValueHashes of_rows(rows.num_rows());
-  for (int column = 0; column < rows.num_columns(); ++column) {
-    const std::uint64_t salt = stir(raw(schema.columns.at(column).id));
-    const ValueHashes values = hash_values(*rows.column(column));
-    for (std::size_t i = 0; i < values.size(); ++i)
-      of_rows[i] += values[i] == hash_of_null ? 0 : stir(values[i] + salt);
+  constexpr std::int64_t rows_at_once = 2048;  // Their hashes stay in the fastest cache.
+  RowsDigest digest{static_cast<std::uint64_t>(rows.num_rows())};
+  for (std::int64_t first = 0; first < rows.num_rows(); first += rows_at_once) {
+    ValueHashes of_rows(std::min(rows_at_once, rows.num_rows() - first));
+    for (int column = 0; column < rows.num_columns(); ++column) {
+      const std::uint64_t salt = stir(raw(schema.columns.at(column).id));
+      const ValueHashes values = hash_values(*rows.column(column)->Slice(first, rows_at_once));
+      for (std::size_t i = 0; i < values.size(); ++i)
+        of_rows[i] += values[i] == hash_of_null ? 0 : stir(values[i] + salt);
+    }
+    // Stirred again, or values that swap rows would give the same sum.
+    for (const std::uint64_t hash : of_rows) digest.sum += stir(hash);
   }
-  RowsDigest digest{of_rows.size()};
-  // Stirred again, or values that swap rows would give the same sum.
-  for (const std::uint64_t hash : of_rows) digest.sum += stir(hash);
   return digest;
 }
 

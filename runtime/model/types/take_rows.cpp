@@ -35,6 +35,14 @@ std::vector<Place> places_of(const std::vector<std::uint32_t>& starts,
   return places;
 }
 
+// Rows tend to be taken from each chunk in order, but from more chunks than the processor follows.
+template <class T>
+const T* reading_on(const T* at) {
+  constexpr std::size_t ahead_bytes = 256;
+  __builtin_prefetch(reinterpret_cast<const char*>(at) + ahead_bytes);
+  return at;
+}
+
 ArrowBuffer allocate(std::size_t bytes) {
   return unwrap(arrow::AllocateBuffer(static_cast<std::int64_t>(bytes)));
 }
@@ -106,8 +114,9 @@ class Chunks {
   ArrowBuffer values(std::span<const Place> places) const {
     const std::vector<const T*> in = first_values<T>();
     ArrowBuffer out = allocate(places.size() * sizeof(T));
-    std::ranges::transform(places, out->mutable_data_as<T>(),
-                           [in = in.data()](Place place) { return in[place.chunk][place.row]; });
+    std::ranges::transform(places, out->mutable_data_as<T>(), [in = in.data()](Place place) {
+      return *reading_on(in[place.chunk] + place.row);
+    });
     return out;
   }
 
@@ -118,7 +127,7 @@ class Chunks {
     const auto begins = std::make_unique_for_overwrite<std::int32_t[]>(places.size());
     std::int64_t total = ends[0] = 0;
     for (std::size_t i = 0; i < places.size(); ++i) {
-      const std::int32_t* bounds = in[places[i].chunk] + places[i].row;
+      const std::int32_t* bounds = reading_on(in[places[i].chunk] + places[i].row);
       begins[i] = bounds[0];
       ends[i + 1] = static_cast<std::int32_t>(total += bounds[1] - bounds[0]);
     }
@@ -144,7 +153,7 @@ class Chunks {
       const std::string_view from = text_at[places[i].chunk];
       const std::int32_t size = ends[i + 1] - ends[i];
       if (size <= short_bytes && std::ssize(from) - begins[i] >= short_bytes) {
-        std::memcpy(out + ends[i], from.data() + begins[i], short_bytes);
+        std::memcpy(out + ends[i], reading_on(from.data() + begins[i]), short_bytes);
       } else if (size > 0) {
         std::memcpy(out + ends[i], from.data() + begins[i], size);
       }
