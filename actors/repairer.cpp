@@ -59,12 +59,9 @@ class RepairerState {
 
   Future<Packet> handle(Call<wire::OldestHeld> call) {
     const auto table = decode_id<TableId>(call.get().getTable());
-    const Version bound{call.get().getExpired()};
     const Version replaced_at{call.get().getReplacedAt()};
     if (replaced_at != Version{}) co_await node_.histories.load(table, replaced_at);
-    const Version oldest = replaced_at == Version{} ? node_.holds->give_up_before(table, bound)
-                                                    : node_.holds->oldest_before(table, bound);
-    co_return call.reply([&](auto out) { out.setVersion(raw(oldest)); });
+    co_return answer_oldest_held(node_, call);
   }
 
   Future<Packet> handle(Call<wire::Sweep> call) {

@@ -2,7 +2,7 @@ embedded = custom_target('embedded_files', output: 'embedded_files.cpp', depfile
   command: [find_program('python3'), files('../../scripts/embed.py'), '@OUTPUT@', '@DEPFILE@',
             files('openapi.json'), meson.current_source_dir() / 'console'])
 
-# CLI11 and the JSON library are slow to optimise, and nothing here is hot.
+# CLI11 and the JSON library are slow to optimise, and little here is hot.
 programs += executable('hh-actor-node',
   'api/api.cpp', 'api/exchange.cpp', 'api/metrics.cpp', 'api/request_fields.cpp',
   'api/route_table.cpp', 'api/row_response.cpp', 'api/schema_check.cpp', 'api/side_process.cpp',
@@ -17,4 +17,4 @@ programs += executable('hh-actor-node',
   cpp_pch: '../../pch/node.hpp', override_options: ['optimization=1'],
   build_rpath: relative_rpath, install_rpath: relative_rpath,
   install: true, install_dir: programs_folder,
-  dependencies: [actors, search, cli11])
+  dependencies: [actors, search, cli11, tcmalloc])

@@ -2,7 +2,7 @@
 # named at once, before anything is compiled.
 missing = []
 foreach name : ['capnp', 'CLI11', 'expat', 'fmt', 'libarchive', 'libcrypto', 'libisal', 'libssl',
-                'libutf8proc', 'libxxhash', 'nlohmann_json', 'spdlog', 'sqlite3']
+                'libtcmalloc_minimal', 'libutf8proc', 'libxxhash', 'nlohmann_json', 'spdlog', 'sqlite3']
   missing += dependency(name, required: false).found() ? [] : name
 endforeach
 foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h', 'simdjson.h',
@@ -28,6 +28,8 @@ libarchive = dependency('libarchive')
 spdlog = dependency('spdlog')
 sqlite = dependency('sqlite3')
 ssl = dependency('libssl')
+# A sanitizer brings its own allocator.
+tcmalloc = get_option('b_sanitize') == 'none' ? dependency('libtcmalloc_minimal') : []
 utf8proc = dependency('libutf8proc')
 xxhash = dependency('libxxhash')
 # These have no pkg-config file.

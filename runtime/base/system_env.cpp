@@ -4,6 +4,9 @@
 
 #include "runtime/base/env.hpp"
 
+// Nodes are linked with tcmalloc, in which any thread can use the memory that another has freed.
+extern "C" [[gnu::weak]] void MallocExtension_ReleaseFreeMemory();
+
 namespace hh {
 namespace {
 
@@ -48,11 +51,12 @@ void keep_freed_memory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 * mib);
   ::mallopt(M_TRIM_THRESHOLD, 256 * mib);
   ::mallopt(M_TOP_PAD, 64 * mib);
-  // What one thread or library has freed must serve the next, or each keeps its own peak.
-  ::mallopt(M_ARENA_MAX, static_cast<int>((usable_cores() + 1) / 2));
+  // What Arrow has freed must serve the rest of the program too, or each keeps its own peak.
   ::setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
 }
 
-void release_freed_memory() { ::malloc_trim(0); }
+void release_freed_memory() {
+  if (MallocExtension_ReleaseFreeMemory != nullptr) MallocExtension_ReleaseFreeMemory();
+}
 
 }  // namespace hh

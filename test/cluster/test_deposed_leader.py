@@ -8,6 +8,8 @@ from proxies import Links
 from routes import RefusedError, at_once
 from teams import ROWS, add_team
 
+LOOKUP = '{"where": "id = 1", "with_rows": true}'
+
 
 def answers_to(reads):
     """The result of each, or the code of its refusal. That can take seconds, so they overlap."""
@@ -33,16 +35,18 @@ def test_a_node_on_the_old_leader_never_answers_without_an_acknowledged_commit(t
         cluster.wait_for_nodes()
         team, stale = add_team(cluster), cluster.urls["node3"]
         api, table = team.owner.api, team.table
-        team.owner.publish(table)
+        team.owner.publish(table, "--shard-by", "id")
         revoked = team.owner.with_new_token()
         send = functools.partial(api.send, url=stale)
         before = api.last_event()
+        found_before = len(send("POST", f"/tables/{table}/plan", LOOKUP))
         # Each gives whether its answer is up to date.
         reads = {
             "describe": lambda: send("GET", f"/tables/{table}")["rows"] == 20,
             "list": lambda: send("GET", "/tables")[0]["rows"] == 20,
             "history": lambda: len(send("GET", f"/tables/{table}/history")) == 2,
             "plan": lambda: send("POST", f"/tables/{table}/plan", "{}")["version"] == 2,
+            "lookup": lambda: len(send("POST", f"/tables/{table}/plan", LOOKUP)) > found_before,
             "image": lambda: send("GET", f"/tables/{table}/image")["image"]["rows"] == 20,
             "events": lambda: send("GET", "/events?limit=1")["last"] > before,
             "state": lambda: send("GET", f"/projects/{team.name}/state")["event"] > before,

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import assert_placed
-from routes import RefusedError, as_stream
+from routes import RefusedError, as_stream, refused
 from sorted_tables import KeyedTable, as_text, make_rows
 
 ID = pc.field("id")
@@ -80,6 +80,21 @@ def test_the_plan_of_a_lookup_can_bring_its_rows(t):
         assert as_text(rows) == as_text(t.rows.filter(pc.field(key) == value))
     assert "partitions" in t.api.post(path, where="n = 7")
     assert "partitions" in t.api.post(path, where="rank = 1", with_rows=True)
+
+
+def test_a_lookup_sees_each_change_that_another_node_has_made(t, table):
+    def look_up():
+        path = f"/tables/{table}/plan"
+        return t.api.post(path, t.api.urls[-1], where="n = 7", with_rows=True)
+
+    look_up()
+    t.append(100)
+    assert as_text(look_up()) == as_text(t.rows.filter(pc.field("n") == 7))
+    t.run("rename", f"{table}_old")
+    with refused("not_found"):
+        look_up()
+    other = KeyedTable(t.cluster, table, "n", count=50)
+    assert as_text(look_up()) == as_text(other.rows.filter(pc.field("n") == 7))
 
 
 def test_earlier_versions_are_read_from_the_sorted_files(t):

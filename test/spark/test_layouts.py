@@ -6,6 +6,8 @@ import pyarrow as pa
 import pytest
 from twins import NO_BROADCAST, counted, plan_of, settings, shuffles, sorts
 
+from harness import running_cluster, wait_until
+
 # A wrong claim of order would split this window's groups, and lose rows in the join.
 WINDOW = "select id, count(*) over (partition by {key}) from {{{table}}}"
 JOIN = "select /*+ merge(l) */ l.id, r.id from {{{0}}} l join {{{1}}} r on l.k = r.k"
@@ -126,6 +128,21 @@ def test_a_plan_fails_clearly_once_its_parts_are_gone(spark, cluster, table):
         with pytest.raises(Exception, match="has been replaced by a compaction"):
             run_again()
     assert len(frame.select("*").collect()) == 50
+
+
+def test_a_frame_can_run_again_after_the_nodes_have_tidied(spark, catalog, tmp_path):
+    with running_cluster(tmp_path, 1, "replaced-grace-s = 0\n") as own, own.connect() as db:
+        for table in ("planned", "other"):
+            db.publish(table, pa.table({"id": range(50)}), shard_by="id")
+        name = catalog(url=own.nodes()["node1"]["url"], token=own.token)
+        rdd = spark.table(f"{name}.default.planned").rdd
+        spark._jvm.System.gc()
+        spark._jvm.io.hungryhippos.spark.read.KeptPlans.renew()  # As it does every minute.
+        replaced = {part["id"] for part in own.json("parts", "other")}
+        for table in ("planned", "other"):
+            own.run("compact", table)
+        wait_until(lambda: not replaced & own.stored_parts(), "the other table has been tidied")
+        assert rdd.count() == 50
 
 
 def test_one_task_reads_a_fresh_part_once(twins):

@@ -95,15 +95,17 @@ void Api::check_open() const {
   if (!open_) fail(Code::unavailable, "the node is starting or stopping");
 }
 
-TableVersion Api::table_version(TableName name, WhichVersion which) const {
-  const std::string key = fold_case(name.full());
-  std::unique_lock lock(names_mutex_);
-  const TableId likely = last_named_.contains(key) ? last_named_.at(key) : TableId{};
-  lock.unlock();
-  TableVersion table = wait(open_table(node(), std::move(name), which, likely));
-  lock.lock();
+TableId Api::last_named(const TableName& name) const {
+  const std::lock_guard lock(names_mutex_);
+  const auto found = last_named_.find(fold_case(name.full()));
+  return found == last_named_.end() ? TableId{} : found->second;
+}
+
+TableVersion Api::table_version(const TableName& name, WhichVersion which) const {
+  TableVersion table = wait(open_table(node(), name, which, last_named(name)));
+  const std::lock_guard lock(names_mutex_);
   if (last_named_.size() == most_names_kept) last_named_.clear();
-  last_named_[key] = table.snapshot->commit.table;
+  last_named_[fold_case(name.full())] = table.snapshot->commit.table;
   return table;
 }
 

@@ -68,7 +68,8 @@ class Api {
   TableName table_named(std::string_view given) const {
     return wait(resolve_name(node(), TableName::parse(given)));
   }
-  TableVersion table_version(TableName name, WhichVersion which = {}) const;
+  TableVersion table_version(const TableName& name, WhichVersion which = {}) const;
+  TableId last_named(const TableName& name) const;  // Only a guess, and zero if there is none.
 
   std::atomic<std::size_t> uploads = 0;
   std::atomic<std::size_t> arriving_parts = 0;
@@ -81,7 +82,7 @@ class Api {
   const NodeCore& core_;
   const NodeSettings settings_;
   mutable std::mutex names_mutex_;
-  mutable std::map<std::string, TableId> last_named_;  // Only a guess at what a name stands for.
+  mutable std::map<std::string, TableId> last_named_;
   RequestMetrics requests_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;

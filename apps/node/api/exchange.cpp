@@ -38,7 +38,9 @@ void Exchange::apply_rule() {
       if (!rights().is_administrator()) rights().require_owned_projects();
       return;
     case Rule::reader:
-      return has_segment("table") && !fields().text("table_id") ? open_named() : open_pinned();
+      if (!has_segment("table") || fields().text("table_id")) return open_pinned();
+      if (!try_guessing_table()) open_named();
+      return;
     case Rule::exporter:
       if (has_segment("table")) {
         rights().require_owner(table_name().project);
@@ -59,6 +61,36 @@ void Exchange::apply_rule() {
       break;
   }
   fail(Code::forbidden, "only a node may do that");
+}
+
+bool Exchange::try_guessing_table() {
+  if (state.route->path != "/v1/tables/{table}/plan" || !fields().flag("with_rows")) return false;
+  const TableName name = table_name();
+  const WhichVersion which = which_version();
+  const TableId likely = api.last_named(name);
+  if (!likely || which.number || which.as_of_ms || !rights().reads_all_of(name.project))
+    return false;
+  const auto head = api.node().catalog.head(likely);
+  try {
+    const auto newest = api.wait(api.node().histories.newest_here(likely));
+    if (!newest || !newest->is_live_as(name)) return false;
+    table = api.wait(open_current(api.node(), *newest));
+  } catch (const Error&) {
+    return false;
+  }
+  grant = rights().require_reader(likely, name);
+  head_of_guess_ = head;
+  return true;
+}
+
+bool Exchange::confirm_table() {
+  if (!head_of_guess_) return true;
+  const auto head = api.wait(*std::exchange(head_of_guess_, std::nullopt));
+  const Commit& guess = table.snapshot->commit;
+  if (head && head->current().transaction == guess.transaction && guess.is_live_as(table_name()))
+    return true;
+  open_named();
+  return false;
 }
 
 void Exchange::open_named() {

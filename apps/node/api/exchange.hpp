@@ -54,14 +54,19 @@ class Exchange {
   // For a `reader`: the very version that was checked, so that no rename can come between.
   TableVersion table;
   Grant grant;
+  // A lookup starts on this node's newest version, while ZooKeeper is asked whether that is the
+  // current one. It must call this before it answers. If not, `table` becomes the current one.
+  bool confirm_table();
 
  private:
   void apply_rule();
+  bool try_guessing_table();
   void open_named();
   void open_pinned();
   WhichVersion which_version();
 
   std::optional<RequestFields> fields_;
+  std::optional<Future<std::optional<TableHead>>> head_of_guess_;
 };
 
 }  // namespace hh

@@ -103,6 +103,10 @@ Json preview_rows(Exchange& x) {
 
 void hold_version(Exchange& x) {
   const Commit commit = x.table.snapshot->commit;
+  if (x.fields().flag("planned")) {
+    x.api.node().holds->note_plan(commit.table, commit.version, x.api.node().env.clock.now());
+    return x.response.send(200, "application/jsonl", "{}\n");
+  }
   const Holds::Hold hold = x.fields().flag("resume")
                                ? x.table.hold
                                : x.api.node().holds->take(commit.table, commit.version);

@@ -232,26 +232,43 @@ Json describe_plan(const Exchange& x, const Plan& plan, const Schema& columns,
       {"urls", std::move(urls)}};
 }
 
-void plan_table(Exchange& x) {
-  const RequestFields& fields = x.fields();
-  const Snapshot& snapshot = *x.table.snapshot;
-  const Selection selection = fields.selection(snapshot.layout->schema);
-  PlanRequest request{selection.where, fields.text("by"), fields.count("bucket")};
-  request.partition_bytes = fields.count("partition_bytes").value_or(request.partition_bytes);
+struct Planned {
+  Selection selection;
+  Plan plan;
+  Json description;
+};
 
-  if (fields.flag("with_rows") && !request.by) {
-    // If the owner has gone since this view, the lookup only fails, and the plan below is read.
-    const ClusterView view = x.api.node().membership.last_known();
-    const Plan plan = plan_read(snapshot, view, request);
-    const std::string where = fields.text("where").value_or("");
-    if (const auto found = x.api.wait(try_lookup(x.api.node(), snapshot, plan, selection, where))) {
-      return send_lookup(x.response, selection.columns, *found,
-                         describe_plan(x, plan, selection.columns, view));
-    }
+Planned plan_as_asked(Exchange& x, const ClusterView& view) {
+  const RequestFields& fields = x.fields();
+  Planned planned{fields.selection(x.table.snapshot->layout->schema)};
+  PlanRequest request{planned.selection.where, fields.text("by"), fields.count("bucket")};
+  request.partition_bytes = fields.count("partition_bytes").value_or(request.partition_bytes);
+  planned.plan = plan_read(*x.table.snapshot, view, request);
+  planned.description = describe_plan(x, planned.plan, planned.selection.columns, view);
+  return planned;
+}
+
+// Says whether it has answered. Whatever makes it fail is found again by the usual plan.
+bool answer_as_lookup(Exchange& x) {
+  const std::string where = x.fields().text("where").value_or("");
+  Planned planned;
+  std::optional<LookedUp> found;
+  try {
+    planned = plan_as_asked(x, x.api.node().membership.last_known());
+    found = x.api.wait(
+        try_lookup(x.api.node(), *x.table.snapshot, planned.plan, planned.selection, where));
+  } catch (const Error&) {
+    found.reset();
   }
-  const ClusterView view = x.api.view();
-  const Plan plan = plan_read(snapshot, view, request);
-  x.response.send(200, http::json_type, as_text(describe_plan(x, plan, selection.columns, view)));
+  if (!x.confirm_table()) return answer_as_lookup(x);
+  if (found) send_lookup(x.response, planned.selection.columns, *found, planned.description);
+  return found.has_value();
+}
+
+void plan_table(Exchange& x) {
+  if (x.fields().flag("with_rows") && !x.fields().text("by") && answer_as_lookup(x)) return;
+  x.confirm_table();
+  x.response.send(200, http::json_type, as_text(plan_as_asked(x, x.api.view()).description));
 }
 
 }  // namespace

@@ -8,6 +8,9 @@
 
 namespace hh {
 
+// A node's answer, once it knows of the version that the question names.
+Packet answer_oldest_held(const Node& node, const Call<wire::OldestHeld>& call);
+
 // Belongs to the repairer actor, and runs between the rounds of repair, so that no copy is being
 // fetched meanwhile.
 class Sweeper {
@@ -27,11 +30,14 @@ class Sweeper {
     Version seen{};  // Nothing is left to do up to this commit.
     Version first{1};
     Version released{};  // The files that this version and earlier ones replaced are gone.
+    std::set<PartId> released_later;  // So are these, which no hold could need.
     std::map<Version, Instant> replacements_seen;
     Instant retry_at;
   };
 
-  Future<Version> oldest_held(TableId table, Version bound, Version replaced_at, bool cautious);
+  // With `replaced_at`, all before `bound`, and that too. Otherwise each node's oldest.
+  Future<std::set<Version>> held_versions(TableId table, Version bound, Version replaced_at,
+                                          bool cautious);
   Future<> release_replaced(HistoryRef history, bool cautious);
   Future<HistoryRef> latest_history(Commit known);
   Future<Version> remove_files(Commit known);

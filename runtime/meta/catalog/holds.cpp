@@ -23,9 +23,25 @@ Holds::Hold Holds::resume(TableId table, Version version) {
   return hold_for(held_.emplace(table, version));
 }
 
-Version Holds::oldest_before(TableId table, Version bound) {
+void Holds::note_plan(TableId table, Version version, Instant now) {
   const std::lock_guard lock(mutex_);
-  return oldest_held(table, bound);
+  std::erase_if(plans_noted_, [&](const auto& each) { return now - each.second > plan_lifetime; });
+  plans_noted_[{table, version}] = now;
+}
+
+std::set<Version> Holds::held_before(TableId table, Version bound,
+                                     std::optional<Instant> plans_at) {
+  const std::lock_guard lock(mutex_);
+  std::set<Version> versions;
+  for (const auto& [its_table, version] : held_) {
+    if (its_table == table && version < bound) versions.insert(version);
+  }
+  for (const auto& [plan, noted] : plans_noted_) {
+    if (plans_at && *plans_at - noted <= plan_lifetime && plan.first == table &&
+        plan.second < bound)
+      versions.insert(plan.second);
+  }
+  return versions;
 }
 
 Version Holds::oldest_held(TableId table, Version bound) const {

@@ -3,8 +3,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 
+#include "runtime/base/clock.hpp"
 #include "runtime/base/ids.hpp"
 
 namespace hh {
@@ -20,7 +22,13 @@ class Holds : public std::enable_shared_from_this<Holds> {
   // For a read that began elsewhere. It may come too late to keep the version.
   Hold resume(TableId table, Version version);
 
-  Version oldest_before(TableId table, Version bound);  // `bound` if none is held before it.
+  // A client may read an old plan again. That keeps replaced files from the nodes' own tidying, but
+  // nothing from a vacuum.
+  static constexpr Duration plan_lifetime = std::chrono::minutes(5);
+  void note_plan(TableId table, Version version, Instant now);
+
+  // With `plans_at`, also those whose plans are still kept then.
+  std::set<Version> held_before(TableId table, Version bound, std::optional<Instant> plans_at);
 
   // The oldest version that is held, or `expired` if that is older. None before the answer can be
   // taken from now on.
@@ -33,6 +41,7 @@ class Holds : public std::enable_shared_from_this<Holds> {
 
   std::mutex mutex_;
   Held held_;
+  std::map<std::pair<TableId, Version>, Instant> plans_noted_;
   std::map<TableId, Version> given_up_before_;
 };
 

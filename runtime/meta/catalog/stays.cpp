@@ -165,8 +165,11 @@ std::vector<ReplacedPart> Stays::replaced_parts(Version after, Version oldest) c
   for (const auto& [id, places] : places_) {
     const Version by = stays_[places.back().stay].removed;
     const auto is_replaced = [&](Place place) { return stays_[place.stay].replaced; };
-    if (by > after && std::ranges::all_of(places, is_replaced) && !serves_any_from(id, oldest))
-      parts.push_back({places.front().part, by});
+    if (by <= after || !std::ranges::all_of(places, is_replaced) || serves_any_from(id, oldest))
+      continue;
+    Version from = by;
+    for (const Place& place : places) from = std::min(from, stays_[place.stay].serves_from);
+    parts.push_back({places.front().part, by, from});
   }
   return parts;
 }

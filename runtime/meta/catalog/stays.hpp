@@ -51,6 +51,7 @@ std::uint64_t first_copy_bytes(const std::vector<KeptPart>& parts);
 struct ReplacedPart {
   const Part* part = nullptr;
   Version by{};
+  Version from{};  // A read of a version from this one, and before `by`, may have planned it.
 };
 
 class Stays {

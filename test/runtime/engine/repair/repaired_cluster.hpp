@@ -127,13 +127,8 @@ class RepairedCluster final : public SmallCluster {
       reply.attachment.push_back(file->read({in.getOffset(), in.getSize()}));
       co_return reply;
     }
-    if (const auto call = as<wire::OldestHeld>(method, packet)) {
-      const Version bound{call->get().getExpired()};
-      const Version oldest = call->get().getReplacedAt() == 0
-                                 ? self.holds->give_up_before(table, bound)
-                                 : self.holds->oldest_before(table, bound);
-      co_return call->reply([&](auto out) { out.setVersion(raw(oldest)); });
-    }
+    if (const auto call = as<wire::OldestHeld>(method, packet))
+      co_return answer_oldest_held(self, *call);
     const auto call = as<wire::ConfirmCopies>(method, packet).value();
     const std::vector<PartId> parts = co_await upkeep[node].copies.confirm(call.get());
     if (after_proof && call.get().getVerify()) after_proof();

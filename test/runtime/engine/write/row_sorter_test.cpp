@@ -50,7 +50,7 @@ std::vector<RankedRow> drain(RowSorter& sorter) {
 
 }  // namespace
 
-TEST_CASE("rows come out in order, each once, whether or not they fit in memory") {
+TEST_CASE("rows come out in order, and ties as they came, whether or not they fit in memory") {
   RowSorter::prepare_process();
   const ScratchFolder folder;
   const auto disk = posix_disk();
@@ -74,11 +74,8 @@ TEST_CASE("rows come out in order, each once, whether or not they fit in memory"
       sorter.add(batch_of(rest.first(count)));
       rest = rest.subspan(count);
     }
-    std::vector<RankedRow> sorted = drain(sorter);
-    CHECK(std::ranges::is_sorted(sorted, {}, &RankedRow::first));
-    std::ranges::sort(sorted);
-    std::ranges::sort(rows);
-    CHECK(sorted == rows);
+    std::ranges::stable_sort(rows, {}, &RankedRow::first);
+    CHECK(drain(sorter) == rows);
     CHECK((files > files_before) == (seed >= 4));
   }
 }

@@ -54,6 +54,7 @@ public final class HipposScan
     this.planner = planner;
     this.query = query;
     this.layout = layout;
+    KeptPlans.add(planner.origin.cluster(), query);
   }
 
   /** How many tasks Spark can run at once. */
