@@ -1,6 +1,5 @@
 """Costs that must not grow: with the size of the input, with a table's history, or with no work."""
 
-import itertools
 import os
 import random
 import re
@@ -76,9 +75,7 @@ def append(settings: Settings) -> Iterator[Result]:
     first, late = "the first append", f"after {COMMITS:,} commits"
     runs = settings.runs or 21
     with open_workspace() as workspace:
-        csv = workspace.folder / "lineitem.csv"
-        with tpch.csv_file("lineitem", settings.scale).open() as whole:
-            csv.write_text("".join(itertools.islice(whole, 1 + APPENDED_ROWS)))
+        csv = workspace.first_rows(tpch.csv_file("lineitem", settings.scale), APPENDED_ROWS)
         for name in ["old", *(f"new_{number}" for number in range(runs + 1))]:
             workspace.publish(name, csv)
         with ThreadPoolExecutor(4) as pool:  # Only to get there sooner.

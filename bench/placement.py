@@ -1,6 +1,5 @@
 """Where sorted copies go: how evenly they fill a large cluster, and what losing a node costs."""
 
-import itertools
 import random
 import shutil
 import statistics
@@ -27,10 +26,7 @@ def many_nodes(settings: Settings) -> Iterator[Result]:
         workspace.check_table("lineitem", csv)
         held = [node["bytes"] / 1e6 for node in workspace.hh_json("status")["nodes"]]
         table = workspace.hh_json("describe", "lineitem")
-        few = workspace.folder / csv.name
-        with csv.open() as whole:
-            few.write_text("".join(itertools.islice(whole, 1001)))
-        workspace.publish("lineitem", few)
+        workspace.publish("lineitem", workspace.first_rows(csv, 1000))
         appended = workspace.hh_json("describe", "lineitem")["files"] - table["files"]
     targets = [
         at_most(1.3, "the fullest node, against the mean", max(held) / statistics.mean(held)),

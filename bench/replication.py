@@ -1,6 +1,5 @@
 """What replication sends to a second cluster, against the size of the parts that it lacks."""
 
-import itertools
 import time
 from collections.abc import Iterator
 
@@ -57,8 +56,5 @@ def measure(settings: Settings) -> Iterator[Result]:
 
         had = set(_part_sizes(source))
         rows = round(APPENDED_SHARE * source.hh_json("describe", TABLE)["rows"])
-        more = source.folder / csv.name
-        with csv.open() as whole, more.open("w") as first:
-            first.writelines(itertools.islice(whole, 1 + rows))
-        source.publish(TABLE, more)
+        source.publish(TABLE, source.first_rows(csv, rows))
         yield _replicate(f"an append of {APPENDED_SHARE:.0%}", source, destination, had)

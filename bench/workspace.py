@@ -1,5 +1,6 @@
 """What a measure works with: a temporary four-node cluster, and a folder for the peers' files."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -54,6 +55,13 @@ class Workspace:
         sharding = ["--shard-by", ",".join(keys)] if keys else []
         self.hh("publish", name, csv, *sharding, *flags, wrapper=wrapper)
         return name
+
+    def first_rows(self, csv: Path, count: int) -> Path:
+        """A shorter file of the same name."""
+        shorter = self.folder / csv.name
+        with csv.open() as whole, shorter.open("w") as first:
+            first.writelines(itertools.islice(whole, 1 + count))
+        return shorter
 
     def settle(self, name: str) -> str:
         self.hh("compact", name)

@@ -29,8 +29,8 @@ HH = BUILD / "apps/hh/hh"
 NODE = BUILD / "apps/node/hh-actor-node"
 TIMEOUT_S = 120
 NO_UPKEEP = "upkeep-interval-s = 0\n"
-# Below those that `hh up` and the kernel choose from, which could take one before it is used.
-PORTS = itertools.cycle(random.sample(range(2000, 10_000), 8000))
+# Above those that `hh up` and the kernel choose from, which could take one before it is used.
+PORTS = itertools.cycle(random.sample(range(61_000, 65_000), 4000))
 
 
 def wait_until(condition, what, timeout_s=30):
