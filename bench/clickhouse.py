@@ -60,6 +60,11 @@ class Table:
         self.query(f"INSERT INTO rows SELECT * FROM {self.source} SETTINGS {_SETTINGS}")
         self.query("OPTIMIZE TABLE rows FINAL")
 
+    def files(self) -> list[Path]:
+        listed = self.query("SELECT path FROM system.parts WHERE active AND table = 'rows'")
+        folders = [Path(line.strip('"')) for line in listed.splitlines()]
+        return [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+
     def look_up(self, where: str) -> tuple[float, pa.Table]:
         """Also the seconds, as its own process measures them, without the way here and back."""
         text = f"SELECT * FROM rows WHERE {where}"

@@ -13,7 +13,7 @@ from bench import tpch
 from bench.reads import lookup_times
 from bench.results import Result, Samples, Target, at_most, ratio, under
 from bench.timing import Contender, expect_equal, in_milliseconds, progress, race
-from bench.workspace import Settings, open_workspace
+from bench.workspace import Settings, open_workspace, warm
 
 COMMITS = 1000
 APPENDED_ROWS = 1000
@@ -30,9 +30,7 @@ def _load_afresh(csv: Path, factor: float, figures: dict[str, Samples]) -> None:
     def note(kind: str, name: str, *values: float) -> None:
         figures[kind].setdefault(f"{name}, scale {factor:g}", []).extend(values)
 
-    with csv.open("rb") as file:  # Into the page cache.
-        while file.read(1 << 20):
-            pass
+    warm([csv])
     os.sync()
     with open_workspace() as workspace, hippos.connect() as db:
         # A child of this process would count our own memory in its peak.
@@ -45,6 +43,7 @@ def _load_afresh(csv: Path, factor: float, figures: dict[str, Samples]) -> None:
         note("s", "sorting", time.perf_counter() - published)
         note("MiB", "largest node", max(map(_peak_mib, workspace.node_pids().values())))
         note("MiB", "client", int(report.read_text()) / 1024)
+        warm(workspace.runs("lineitem", "l_partkey"))
         # A part has about 30 rows at any scale.
         values = random.Random(1).sample(range(1, int(200_000 * factor)), 2 * LOOKUPS)
         note("ms", "one l_partkey", *lookup_times(db, "l_partkey", values)[LOOKUPS:])

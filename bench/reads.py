@@ -16,7 +16,7 @@ from bench import clickhouse, tpch
 from bench.results import OURS, Result, at_most, ratio
 from bench.timing import Contender, expect_equal, in_milliseconds, race
 from bench.tpch import quoted
-from bench.workspace import Settings, open_duckdb, open_workspace
+from bench.workspace import Settings, open_duckdb, open_workspace, warm
 
 OURS_BY_SQL = f"{OURS}, through SQL"
 ITS_FILE = "DuckDB, its file"
@@ -111,6 +111,7 @@ def lookups(settings: Settings) -> Iterator[Result]:
         plain = workspace.folder / "lineitem.parquet"
         duckdb.execute(f"COPY (FROM {quoted(csv)}) TO {quoted(plain)}")
         for key in tpch.SHARD_KEYS[csv.stem]:
+            warm([plain, *workspace.runs("lineitem", key), *other.files()])
             yield _look_up(db, other, plain, key, settings.runs or 21)
 
 

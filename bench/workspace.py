@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +89,11 @@ class Workspace:
         ]
         return [[Path(copy["path"]) for copy in part["copies"]] for part in parts]
 
+    def runs(self, name: str, key: str) -> list[Path]:
+        """The files of the copy that is sorted by that key."""
+        parts = [part for part in self.hh_json("parts", name) if part["key"] == key]
+        return [Path(copy["path"]) for part in parts for copy in part["copies"]]
+
     def remove(self, name: str) -> None:
         """Files and all, so that every run finds the page cache in the same state."""
         self.hh("drop", name)
@@ -122,6 +127,14 @@ def open_workspace(nodes: int = 4, upkeep: bool = False) -> Iterator[Workspace]:
             yield workspace
         finally:
             workspace.hh("down")
+
+
+def warm(files: Iterable[Path]) -> None:
+    """Brings them into the page cache, from which a system may drop what has been idle a minute."""
+    for path in files:
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
 
 
 def open_duckdb(*settings: str) -> duckdb.DuckDBPyConnection:

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "runtime/base/bytes.hpp"
 
 namespace hh {
@@ -18,6 +19,8 @@ class File {
   virtual ~File() = default;
   virtual std::uint64_t size() = 0;
   virtual Bytes read(ByteRange range) = 0;  // Throws `corrupt` if the file is too short.
+  // A hint to begin reading these from the disk together, so that read() does not wait for each.
+  virtual void start_reads(std::span<const ByteRange> /*ranges*/) {}
   virtual void write(std::uint64_t offset, std::string_view bytes) = 0;
   virtual void start_sync() = 0;  // A hint to begin writing back, so that sync() is short.
   virtual void sync() = 0;

@@ -52,6 +52,12 @@ class PosixFile final : public File {
     return std::move(buffer).freeze();
   }
 
+  void start_reads(std::span<const ByteRange> ranges) override {
+    for (const auto [offset, size] : ranges)
+      ::posix_fadvise(fd_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                      POSIX_FADV_WILLNEED);
+  }
+
   void write(std::uint64_t offset, std::string_view bytes) override {
     while (!bytes.empty()) {
       const ssize_t count = ::pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset));

@@ -11,17 +11,21 @@
 
 namespace hh {
 
-// Format 2 adds zstd and the rows' origins. A part that has neither is written as format 1.
+// Format 2 adds zstd and the rows' origins, and has smaller stripes. A part that has neither is
+// written as format 1.
 constexpr std::uint32_t part_format_version = 2;
 
-// The body is checksummed in stripes of this size; the last may be shorter.
-constexpr std::uint64_t stripe_bytes = 64 * kib;
+// The body is checksummed in stripes of this size; the last may be shorter. A lookup reads whole
+// stripes for a page of each column, so the sorted copies have smaller ones.
+constexpr std::uint64_t stripe_bytes(std::uint32_t format) { return (format == 1 ? 64 : 8) * kib; }
 
 class ChecksumTable {
  public:
+  explicit ChecksumTable(std::uint32_t format = 1) : format_(format) {}
+
   // Reads the table at the start of a verified tail. Throws `corrupt` or `unsupported`.
   static ChecksumTable parse(std::string_view tail, std::uint64_t body_bytes);
-  std::string serialize(std::uint32_t format) const;
+  std::string serialize() const;
 
   void append(std::string_view body);  // The body's next bytes, in pieces of any size.
 
@@ -35,6 +39,9 @@ class ChecksumTable {
   std::size_t stripes() const { return crcs_.size(); }
 
  private:
+  std::uint64_t stripe() const { return stripe_bytes(format_); }
+
+  std::uint32_t format_;
   std::vector<std::uint32_t> crcs_;
   std::uint64_t body_bytes_ = 0;
 };

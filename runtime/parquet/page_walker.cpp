@@ -33,7 +33,9 @@ PageEncoding encoding_of(parquet::Encoding::type encoding) {
 }  // namespace
 
 void VerifiedBytes::fetch(std::vector<ByteRange> ranges) {
-  for (const ByteRange& range : index_->checksums().cover(std::move(ranges))) {
+  ranges = index_->checksums().cover(std::move(ranges));
+  if (ranges.size() > 1) source_->start_reads(ranges);
+  for (const ByteRange& range : ranges) {
     std::uint64_t at = range.offset;
     for (auto next = held_.upper_bound(at); next != held_.end() && at < range.end(); ++next) {
       read(at, std::min(next->first - next->second.size(), range.end()));

@@ -97,6 +97,8 @@ PartEncoder::PartEncoder(std::shared_ptr<const Layout> layout, PartFormat format
   State& state = *state_;
   state.layout = std::move(layout);
   state.format = format;
+  const bool is_plain = format.codec == Codec::snappy && !format.has_origins;
+  state.checksums = ChecksumTable(is_plain ? 1 : part_format_version);
   for (const Column& column : state.layout->schema.columns) {
     state.types.push_back(to_arrow(column.type));
   }
@@ -168,8 +170,7 @@ PartEncoder::Finished PartEncoder::finish(bool may_be_empty) {
   Part& part = state->part;
   if (part.blocks == 0 && !may_be_empty) fail(Code::internal, "a part has no rows");
 
-  const bool is_plain = state->format.codec == Codec::snappy && !state->format.has_origins;
-  check(state->file->Write(state->checksums.serialize(is_plain ? 1 : part_format_version)));
+  check(state->file->Write(state->checksums.serialize()));
   parquet::PageIndexLocation locations;
   state->page_index->Finish();
   state->page_index->WriteTo(state->file.get(), &locations);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <span>
 #include "runtime/model/table/part.hpp"
 #include "runtime/parquet/checksum_table.hpp"
 #include "runtime/parquet/page_compression.hpp"
@@ -16,7 +17,8 @@ namespace hh {
 class PartSource {
  public:
   virtual ~PartSource() = default;
-  virtual Bytes read(ByteRange range) = 0;  // All of it, or throws.
+  virtual Bytes read(ByteRange range) = 0;                            // All of it, or throws.
+  virtual void start_reads(std::span<const ByteRange> /*ranges*/) {}  // As File's.
 };
 
 struct PageLocation {

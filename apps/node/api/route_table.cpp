@@ -9,8 +9,8 @@
 namespace hh {
 namespace {
 
-std::vector<std::string_view> segments_of(std::string_view path) {
-  std::vector<std::string_view> segments;
+std::vector<std::string> segments_of(std::string_view path) {
+  std::vector<std::string> segments;
   while (path.size() > 1) {
     path.remove_prefix(1);
     path.remove_prefix(segments.emplace_back(path.substr(0, path.find('/'))).size());
@@ -44,7 +44,7 @@ std::vector<HttpRoute> read_routes() {
       if (method == "parameters") continue;
       routes.push_back({boost::to_upper_copy(method), path, rule_named(operation.at("x-rule")),
                         handlers.at(operation.at("operationId").get<std::string>()),
-                        kinds.at(operation.value("x-kind", ""))});
+                        kinds.at(operation.value("x-kind", "")), segments_of(path)});
     }
   }
   if (routes.size() != handlers.size()) fail(Code::internal, "a handler is not in openapi.json");
@@ -63,15 +63,13 @@ const HttpRoute* route_of(const http::Request& request) {
     return wanted.starts_with('{') || wanted == given;
   };
   for (const HttpRoute& route : http_routes()) {
-    if (route.method == request.method &&
-        std::ranges::equal(segments_of(route.path), request.path, fits))
+    if (route.method == request.method && std::ranges::equal(route.segments, request.path, fits))
       return &route;
   }
   return nullptr;
 }
 
 std::optional<std::size_t> HttpRoute::place_of(std::string_view name) const {
-  const std::vector<std::string_view> segments = segments_of(path);
   const auto found = std::ranges::find(segments, fmt::format("{{{}}}", name));
   if (found == segments.end()) return std::nullopt;
   return found - segments.begin();
@@ -83,10 +81,9 @@ const std::string* HttpRoute::segment(const http::Request& request, std::string_
 }
 
 std::string HttpRoute::label() const {
-  std::vector<std::string_view> segments = segments_of(path);
-  std::ranges::replace_if(
-      segments, [](std::string_view each) { return each.starts_with('{'); }, "*");
-  return fmt::format("{} /{}", method, fmt::join(segments, "/"));
+  std::vector<std::string> shown = segments;
+  std::ranges::replace_if(shown, [](std::string_view each) { return each.starts_with('{'); }, "*");
+  return fmt::format("{} /{}", method, fmt::join(shown, "/"));
 }
 
 std::string rules_as_json() {

@@ -17,6 +17,7 @@ struct HttpRoute {
   Rule rule;
   void (*serve)(Exchange&);
   Kind kind = Kind::reads;
+  std::vector<std::string> segments;  // Of `path`.
 
   std::optional<std::size_t> place_of(
       std::string_view name) const;  // Of {name}, among the segments.

@@ -10,7 +10,7 @@ from hippos import reads
 from hippos.forks import OneProcess
 from hippos.holds import Hold, Holds
 from hippos.nodes import Nodes
-from hippos.plan import Plan, ReadStats, plan_again
+from hippos.plan import Plan, ReadStats, add_cost, plan_again
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,7 +115,13 @@ class Scan:
     def to_arrow(self) -> pa.Table:
         import pyarrow as pa
 
-        return reads.mark(pa.Table.from_batches(list(self), self.schema), self._reads)
+        if found := self._plan.looked_up:  # An iterator would add a tenth to a lookup's time.
+            reads.note(self._reads)
+            add_cost(self._stats, found.cost)
+            batches = [found.rows]
+        else:
+            batches = list(self)
+        return reads.mark(pa.Table.from_batches(batches, self.schema), self._reads)
 
     def read_all(self) -> pa.Table:
         """The same as to_arrow(), so that a scan can stand in for a pyarrow reader."""

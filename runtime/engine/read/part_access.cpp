@@ -15,16 +15,19 @@ class LocalCopy final : public PartSource {
   LocalCopy(Disk& disk, std::string path, std::uint64_t size)
       : disk_(disk), path_(std::move(path)), size_(size) {}
 
-  Bytes read(ByteRange range) override {
+  Bytes read(ByteRange range) override { return file().read(range); }
+  void start_reads(std::span<const ByteRange> ranges) override { file().start_reads(ranges); }
+
+ private:
+  File& file() {
     if (!file_) {
       file_ = disk_.open(path_);
       // Parquet's readers find the footer from the file's end.
       if (file_->size() != size_) fail(Code::corrupt, "{} has the wrong size", path_);
     }
-    return file_->read(range);
+    return *file_;
   }
 
- private:
   Disk& disk_;
   std::string path_;
   std::uint64_t size_;

@@ -85,12 +85,12 @@ struct NumberedPart {
 TEST_CASE_FIXTURE(NumberedPart, "only the wanted columns and the matching rows' pages are read") {
   CHECK(read({"c0", "c1", "c2"}, "").bytes_read == file.part.tail_offset);
   CHECK(file.reads.size() == 1);
-  CHECK(file.part.tail_offset > 8 * stripe_bytes);
-  CHECK(read({"c0"}, "").bytes_read == stripe_bytes);
+  CHECK(file.part.tail_offset > 8 * stripe_bytes(1));
+  CHECK(read({"c0"}, "").bytes_read == stripe_bytes(1));
 
   const BlockRows one = read({"c1"}, "c0 = 31000");
   CHECK(same_rows(one.rows, unwrap(rows->SelectColumns({1}))->Slice(31000, 1)));
-  CHECK(one.bytes_read <= 3 * stripe_bytes);
+  CHECK(one.bytes_read <= 3 * stripe_bytes(1));
 
   const BlockRows none = read({"c1"}, "c2 = 1");  // Within every page's bounds.
   CHECK_FALSE(none.rows);
@@ -162,7 +162,7 @@ TEST_CASE("every bit of a small part is covered") {
 TEST_CASE_FIXTURE(NumberedPart, "a short read is corrupt, and a block past the last is invalid") {
   const auto index = file.index();
   CHECK(failure_of([&] { read_block(file.part, *index, 1, {schema}, file); }) == "invalid");
-  file.bytes.resize(2 * stripe_bytes);
+  file.bytes.resize(2 * stripe_bytes(1));
   CHECK(failure_of([&] { read_block(file.part, *index, 0, {schema}, file); }) == "corrupt");
 }
 

@@ -42,17 +42,18 @@ TEST_CASE_FIXTURE(WidePart, "any whole stripes verify, with or without the tail"
   const std::uint64_t tail = file.part.tail_offset;
   CHECK(verdict(0, file.part.bytes) == "none");
   CHECK(verdict(0, tail) == "none");
-  CHECK(verdict(stripe_bytes, 2 * stripe_bytes) == "none");
-  CHECK(verdict(stripe_bytes, file.part.bytes) == "none");
+  CHECK(verdict(stripe_bytes(1), 2 * stripe_bytes(1)) == "none");
+  CHECK(verdict(stripe_bytes(1), file.part.bytes) == "none");
   CHECK(verdict(tail, file.part.bytes) == "none");
 
-  CHECK(verdict(1, stripe_bytes - 1) == "corrupt");
-  CHECK(verdict(0, stripe_bytes - 1) == "corrupt");
+  CHECK(verdict(1, stripe_bytes(1) - 1) == "corrupt");
+  CHECK(verdict(0, stripe_bytes(1) - 1) == "corrupt");
   CHECK(verdict(0, file.part.bytes - 1) == "corrupt");
   CHECK(verdict(tail + 1, file.part.bytes) == "corrupt");
   CHECK(failure_of([&] { index->verify(0, file.bytes + "x"); }) == "corrupt");
-  CHECK(failure_of([&] { index->verify(0, file.bytes.substr(stripe_bytes, stripe_bytes)); }) ==
-        "corrupt");
+  CHECK(failure_of([&] {
+          index->verify(0, file.bytes.substr(stripe_bytes(1), stripe_bytes(1)));
+        }) == "corrupt");
 }
 
 TEST_CASE_FIXTURE(WidePart, "a flipped bit anywhere fails verification") {
