@@ -271,6 +271,7 @@ def assert_placed(cluster, table):
         [data] = {path.read_bytes() for path in found}
         rows = pq.read_table(found[0], page_checksum_verification=True, partitioning=None)
         assert (rows.num_rows, len(data)) == (part["rows"], part["bytes"])
+        rows = rows.drop_columns(list({"_hh_source"} & set(rows.column_names)))
         layouts[part["key"] or part["layout"]].append(rows)
         for (name, key), bucket in zip(keys.items(), part["cell"], strict=True):
             for value in rows[name].unique().to_pylist() if bucket is not None else ():

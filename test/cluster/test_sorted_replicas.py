@@ -132,3 +132,4 @@ def test_a_sorted_replica_can_be_backed_up_in_a_chain(sites, tmp_path):
     a.run("compact", "back")
     assert a.ids("back", "--by", "id") == list(range(500))
     assert a.scan("back").column_names == ["id", "a"]
+    assert a.sql("select count(*), max(columns(*)) from back") == [(500, 499, 6)]

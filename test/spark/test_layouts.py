@@ -133,7 +133,7 @@ def test_a_plan_fails_clearly_once_its_parts_are_gone(spark, cluster, table):
 def test_a_frame_can_run_again_after_the_nodes_have_tidied(spark, catalog, tmp_path):
     with running_cluster(tmp_path, 1, "replaced-grace-s = 0\n") as own, own.connect() as db:
         for table in ("planned", "other"):
-            db.publish(table, pa.table({"id": range(50)}), shard_by="id")
+            db.publish(table, pa.table({"id": range(50)}), shard_by="id", replicas=1)
         name = catalog(url=own.nodes()["node1"]["url"], token=own.token)
         rdd = spark.table(f"{name}.default.planned").rdd
         spark._jvm.System.gc()
