@@ -544,10 +544,9 @@ struct OldestHeld {
   replacedAt @2 :UInt64;
   # If set, the question is about the files that this version replaced. The node learns of that
   # version first, and goes on granting holds, since new reads no longer use those files.
-  withPlans @3 :Bool;  # With that: versions that clients keep plans of count as held.
   struct Reply {
     version @0 :UInt64;
-    all @1 :List(UInt64);  # For `replacedAt`: every version before it that is held.
+    planned @1 :List(UInt64);  # The versions before `expired` that clients keep plans of.
   }
 }
 

@@ -24,10 +24,12 @@ def tables(cluster):
     held.plan, held.first_files = held.api.pinned("held"), held.files()
     with held.api.hold(held.plan["table_id"], 1) as held.hold:
         held.append(300)
-        held.later_files = held.files() - held.first_files
         planned = made["planned"] = KeyedTable(cluster, "planned", "n,text")
         planned.plan = planned.api.pinned("planned")
         planned.api.post("/holds", table_id=planned.plan["table_id"], version=1, planned=True)
+        first_files = planned.files()
+        planned.append(300)
+        later_files = planned.files() - first_files
         for name in ("plain", "conditional", "resized"):
             made[name] = KeyedTable(cluster, name, "n,text")
             made[name].asked_for = made[name].append(300)
@@ -39,7 +41,7 @@ def tables(cluster):
             90,
         )
         wait_until(made["plain"].has_only_current_files, "the replaced files are gone", 60)
-        wait_until(lambda: not held.later_files & held.files(), "what no hold needs is gone", 60)
+        wait_until(lambda: not later_files & planned.files(), "what no plan names is gone", 60)
         held.files_while_held = held.files()
         held.rows_while_held = held.api.post("/scan", **held.plan)
     return made
@@ -67,7 +69,7 @@ def test_replaced_files_stay_for_as_long_as_a_read_holds_them(tables):
 
 def test_a_kept_plan_outlasts_the_nodes_tidying_but_not_a_vacuum(tables):
     t = tables["planned"]
-    assert as_text(t.api.post("/scan", **t.plan)) == as_text(t.rows)
+    assert as_text(t.api.post("/scan", **t.plan)) == as_text(t.rows.slice(0, 600))
     t.remove_replaced_files()
     with refused("unavailable"):
         t.api.post("/scan", **t.plan)

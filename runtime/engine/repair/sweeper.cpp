@@ -12,24 +12,22 @@ constexpr Duration sweep_pause = std::chrono::seconds(5);
 // From a node that has failed, to another.
 constexpr Duration time_to_move_holds{1000};
 
-std::set<Version> held_here(const Node& node, wire::OldestHeld::Reader question) {
+InUse in_use_here(const Node& node, wire::OldestHeld::Reader question) {
   const auto table = decode_id<TableId>(question.getTable());
   const Version bound{question.getExpired()};
   if (question.getReplacedAt() == 0) return {node.holds->give_up_before(table, bound)};
-  std::optional<Instant> plans_at;
-  if (question.getWithPlans()) plans_at = node.env.clock.now();
-  std::set<Version> held = node.holds->held_before(table, bound, plans_at);
-  held.insert(bound);
-  return held;
+  return {node.holds->oldest_before(table, bound),
+          node.holds->planned_before(table, bound, node.env.clock.now())};
 }
 
 }  // namespace
 
 Packet answer_oldest_held(const Node& node, const Call<wire::OldestHeld>& call) {
-  const std::set<Version> held = held_here(node, call.get());
+  const InUse used = in_use_here(node, call.get());
   return call.reply([&](wire::OldestHeld::Reply::Builder out) {
-    out.setVersion(raw(*held.begin()));
-    encode_numbers(std::vector(held.begin(), held.end()), out.initAll(held.size()));
+    out.setVersion(raw(used.oldest_held));
+    encode_numbers(std::vector(used.planned.begin(), used.planned.end()),
+                   out.initPlanned(used.planned.size()));
   });
 }
 
@@ -54,8 +52,8 @@ Future<Version> Sweeper::sweep(TableId table, Version newest, bool cautious) {
   const Commit known = history->commit(history->newest());
   Progress& progress = progress_[table];
   if (progress.first < known.oldest) {
-    const auto held = co_await held_versions(table, known.oldest, Version(), cautious);
-    const Version first = *held.begin();
+    const InUse used = co_await in_use(table, known.oldest, Version(), cautious);
+    const Version first = used.oldest_held;
     if (first > progress.first) {
       co_await node_.membership.require_upgraded_nodes("removing expired versions");
       co_await node_.histories.start_at(table, first);
@@ -82,24 +80,28 @@ Future<> Sweeper::release_replaced(HistoryRef history, bool cautious) {
     if (!cautious || is_leaving || now - seen >= grace_) due = version;
   }
   if (due <= progress.released) co_return;
-  const std::set<Version> held = co_await held_versions(known.table, due, due, cautious);
-  const Version free_up_to = std::max(*held.begin(), progress.released);
+  InUse used = co_await in_use(known.table, due, due, cautious);
+  const Version free_up_to = used.oldest_held;
+  if (free_up_to <= progress.released) co_return;
+  if (!cautious || is_leaving) used.planned.clear();
+  used.planned.insert(free_up_to);
   // A rollback that held them a moment ago may have brought some back.
   history = co_await latest_history(known);
   co_await run_on(node_.env.writing, [&] {
     // Or recovery could end before the compaction, at a version whose files are gone.
     if (!MetadataStore(node_.env, node_.folder)
-             .commit(known.table, std::max(due, history->first())))
-      fail(Code::unavailable, "this node has yet to store version {}", raw(due));
+             .commit(known.table, std::max(free_up_to, history->first())))
+      fail(Code::unavailable, "this node has yet to store version {}", raw(free_up_to));
     for (const auto& [part, by, from] : history->replaced_parts(progress.released)) {
-      if (by > due || *held.lower_bound(from) < by || progress.released_later.contains(part->id))
+      if (by > free_up_to || *used.planned.lower_bound(from) < by ||
+          progress.released_later.contains(part->id))
         continue;
       node_.env.disk.remove(node_.folder.part(known.table, part->transaction, part->id));
       progress.released_later.insert(part->id);
     }
   });
-  progress.released = free_up_to;
-  if (free_up_to == due) progress.released_later.clear();
+  progress.released = std::max(progress.released, *used.planned.begin());
+  if (progress.released == free_up_to) progress.released_later.clear();
   std::erase_if(progress.replacements_seen,
                 [&](const auto& each) { return each.first < free_up_to; });
 }
@@ -116,31 +118,30 @@ Future<HistoryRef> Sweeper::latest_history(Commit known) {
   co_return co_await node_.histories.load_head(known);
 }
 
-Future<std::set<Version>> Sweeper::held_versions(TableId table, Version bound, Version replaced_at,
-                                                 bool cautious) {
+Future<InUse> Sweeper::in_use(TableId table, Version bound, Version replaced_at, bool cautious) {
   const ClusterView view = co_await node_.membership.refresh();
   const auto request = Message<wire::OldestHeld>::build([&](wire::OldestHeld::Builder out) {
     encode(table, out.initTable());
     out.setExpired(raw(bound));
     out.setReplacedAt(raw(replaced_at));
-    out.setWithPlans(cautious && !view.ring->is_leaving(node_.self.id));
   });
   std::vector<Member> others = view.live_nodes();
   std::erase_if(others, [&](const Member& member) { return member.id == node_.self.id; });
   while (true) {
     const auto answers = node_.peers.call_each(others, request);
-    std::set<Version> held = held_here(node_, request.get());
+    InUse used = in_use_here(node_, request.get());
     std::vector<Member> heard;
     for (std::size_t i = 0; i < others.size(); ++i) {
       const auto error = co_await failure_of(answers[i]);
       if (error && cautious) throw Error(*error);
       if (error) continue;
       const auto answer = answers[i].take();
-      held.insert(Version{answer.get().getVersion()});
-      for (const std::uint64_t version : answer.get().getAll()) held.insert(Version{version});
+      used.oldest_held = std::min(used.oldest_held, Version{answer.get().getVersion()});
+      for (const std::uint64_t version : answer.get().getPlanned())
+        used.planned.insert(Version{version});
       heard.push_back(others[i]);
     }
-    if (heard.size() == others.size()) co_return held;
+    if (heard.size() == others.size()) co_return used;
     others = std::move(heard);
     co_await node_.env.clock.sleep(time_to_move_holds);
   }

@@ -8,6 +8,12 @@
 
 namespace hh {
 
+// Of a table's versions before some bound.
+struct InUse {
+  Version oldest_held{};  // Or the bound. A hold also keeps the files of all later versions.
+  std::set<Version> planned;
+};
+
 // A node's answer, once it knows of the version that the question names.
 Packet answer_oldest_held(const Node& node, const Call<wire::OldestHeld>& call);
 
@@ -30,14 +36,12 @@ class Sweeper {
     Version seen{};  // Nothing is left to do up to this commit.
     Version first{1};
     Version released{};  // The files that this version and earlier ones replaced are gone.
-    std::set<PartId> released_later;  // So are these, which no hold could need.
+    std::set<PartId> released_later;  // So are these, which no kept plan can name.
     std::map<Version, Instant> replacements_seen;
     Instant retry_at;
   };
 
-  // With `replaced_at`, all before `bound`, and that too. Otherwise each node's oldest.
-  Future<std::set<Version>> held_versions(TableId table, Version bound, Version replaced_at,
-                                          bool cautious);
+  Future<InUse> in_use(TableId table, Version bound, Version replaced_at, bool cautious);
   Future<> release_replaced(HistoryRef history, bool cautious);
   Future<HistoryRef> latest_history(Commit known);
   Future<Version> remove_files(Commit known);

@@ -29,19 +29,19 @@ void Holds::note_plan(TableId table, Version version, Instant now) {
   plans_noted_[{table, version}] = now;
 }
 
-std::set<Version> Holds::held_before(TableId table, Version bound,
-                                     std::optional<Instant> plans_at) {
+std::set<Version> Holds::planned_before(TableId table, Version bound, Instant now) {
   const std::lock_guard lock(mutex_);
   std::set<Version> versions;
-  for (const auto& [its_table, version] : held_) {
-    if (its_table == table && version < bound) versions.insert(version);
-  }
   for (const auto& [plan, noted] : plans_noted_) {
-    if (plans_at && *plans_at - noted <= plan_lifetime && plan.first == table &&
-        plan.second < bound)
+    if (plan.first == table && plan.second < bound && now - noted <= plan_lifetime)
       versions.insert(plan.second);
   }
   return versions;
+}
+
+Version Holds::oldest_before(TableId table, Version bound) {
+  const std::lock_guard lock(mutex_);
+  return oldest_held(table, bound);
 }
 
 Version Holds::oldest_held(TableId table, Version bound) const {

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 
 #include "runtime/base/clock.hpp"
@@ -26,9 +25,9 @@ class Holds : public std::enable_shared_from_this<Holds> {
   // nothing from a vacuum.
   static constexpr Duration plan_lifetime = std::chrono::minutes(5);
   void note_plan(TableId table, Version version, Instant now);
+  std::set<Version> planned_before(TableId table, Version bound, Instant now);
 
-  // With `plans_at`, also those whose plans are still kept then.
-  std::set<Version> held_before(TableId table, Version bound, std::optional<Instant> plans_at);
+  Version oldest_before(TableId table, Version bound);  // `bound` if none is held before it.
 
   // The oldest version that is held, or `expired` if that is older. None before the answer can be
   // taken from now on.
