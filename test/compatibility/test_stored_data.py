@@ -212,10 +212,11 @@ def test_sorting_keeps_the_rows_of_every_version(release, tmp_path, by_upkeep):
         assert cluster.json("fsck")["found"] == []
 
 
-def test_every_export_is_imported_whole_and_can_be_sorted(release, tmp_path):
+def test_every_export_is_imported_whole_and_ends_up_sorted(release, tmp_path):
     exports = release.unpack("exports", tmp_path / "exports")
     answers = {answer["command"]: answer["json"] for answer in release.facts["answers"]}
     with running_cluster(tmp_path / "home", 2) as cluster:
+        imports = {}
         for export in release.facts["exports"]:
             name = export["folders"][-1].replace("-", "_")
             cluster.run("import", name, *(exports / folder for folder in export["folders"]))
@@ -228,12 +229,20 @@ def test_every_export_is_imported_whole_and_can_be_sorted(release, tmp_path):
             rows = rows[:0] if export["empty"] else rows
             for key in version["keys"]:
                 assert_same(cluster.scan(name, "--by", key), rows, name)
+            imports[name] = rows, version["keys"], {p["id"] for p in cluster.json("parts", name)}
 
-            imported = {part["id"] for part in cluster.json("parts", name)}
-            cluster.run("compact", name)
-            assert cluster.json("describe", name)["unsorted_rows"] == 0
+        cluster.run("down")
+        start_with(cluster, "upkeep-interval-s = 1\n")
+        for name, (rows, keys, imported) in imports.items():
+            if not cluster.json("describe", name)["auto_compact"]:
+                cluster.run("compact", name)
+            wait_until(
+                lambda name=name: not cluster.json("describe", name)["unsorted_rows"],
+                f"{name} is sorted",
+                90,
+            )
             vacuum_until_gone(cluster, name, imported)
-            for key in version["keys"]:
+            for key in keys:
                 for which in ([], ["--version", 1]):
                     assert_same(cluster.scan(name, "--by", key, *which), rows, name)
         notes = answers["meta get types"] | {"table": "default.types", "version": 2}

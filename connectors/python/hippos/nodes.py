@@ -98,9 +98,11 @@ class Nodes:
         urls = dict.fromkeys([*map(normal_url, preferred), *self.address.urls])
         return sorted(urls, key=self.is_suspect)
 
-    def call(self, method: str, path: str, body: Json | None = None) -> Any:
+    def call(
+        self, method: str, path: str, body: Json | None = None, decode: Decode = json.load
+    ) -> Any:
         """Asks each node in turn, so the request must be safe to repeat."""
-        return self._first_answer(method, path, body)[1]
+        return self._first_answer(method, path, body, decode)[1]
 
     def call_on_table(
         self,
@@ -112,7 +114,7 @@ class Nodes:
     ) -> Json:
         """As call, and settles the acting project on the one that `acts_in` finds in the reply."""
         was_open = self.acting.project is None
-        reply: Json = self._first_answer(method, path, body, decode)[1]
+        reply: Json = self.call(method, path, body, decode)
         if was_open and not self.acting.settle(acts_in(reply)):
             # Another thread chose first.
             return self.call_on_table(method, path, body, acts_in, decode)
