@@ -51,8 +51,9 @@ void keep_freed_memory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 * mib);
   ::mallopt(M_TRIM_THRESHOLD, 256 * mib);
   ::mallopt(M_TOP_PAD, 64 * mib);
-  // What Arrow has freed must serve the rest of the program too, or each keeps its own peak.
-  ::setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
+  // Arrow then shares tcmalloc with the rest of the program, or each would keep its own peak.
+  if (MallocExtension_ReleaseFreeMemory != nullptr)
+    ::setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
 }
 
 void release_freed_memory() {
