@@ -5,9 +5,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from harness import assert_placed
+from harness import assert_placed, flip_bit
 from routes import RefusedError, as_stream, refused
-from sorted_tables import KeyedTable, as_text, make_rows
+from sorted_tables import KeyedTable, as_text, make_rows, path_of
 
 ID = pc.field("id")
 
@@ -95,6 +95,13 @@ def test_a_lookup_sees_each_change_that_another_node_has_made(t, table):
         look_up()
     other = KeyedTable(t.cluster, table, "n", count=50)
     assert as_text(look_up()) == as_text(other.rows.filter(pc.field("n") == 7))
+
+
+def test_damage_to_a_replaced_file_is_no_fault(t):
+    replaced = t.files() - {path_of(part) for part in t.parts()}
+    flip_bit(min(replaced), 10)
+    report = t.cluster.json("fsck", "--repair", status=None)
+    assert min(replaced).stem not in str(report["faults"])
 
 
 def test_earlier_versions_are_read_from_the_sorted_files(t):

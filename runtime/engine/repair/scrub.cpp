@@ -65,8 +65,10 @@ Future<std::vector<Scrub::Item>> Scrub::list_copies(const Tables& tables) {
 Future<> Scrub::examine(Item item, ScrubReport& report) {
   const auto loaded = node_.histories.load(item.table, item.version);
   if (const auto error = co_await failure_of(loaded)) co_return;  // mend_metadata() reports it.
-  const auto copy = find_stored(*loaded.take(), item.part);
-  if (!copy) co_return;
+  const HistoryRef history = loaded.take();
+  const auto copy = find_stored(*history, item.part);
+  // Repair does not mend a file that is only waiting to be removed.
+  if (!copy || !history->is_needed(item.part)) co_return;
   const bool here = co_await run_on(node_.env.writing, [&] { return files_.exists(*copy); });
   if (!here) co_return;
   ++report.copies;
