@@ -2,6 +2,7 @@ package io.hungryhippos.spark.read;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.Daemons;
 import io.hungryhippos.spark.client.Failover;
 import io.hungryhippos.spark.client.HipposException;
 import io.hungryhippos.spark.client.Reply;
@@ -72,8 +73,7 @@ final class Hold {
   }
 
   private static Thread start(String name, Runnable work) {
-    Thread thread = new Thread(work, name);
-    thread.setDaemon(true);
+    Thread thread = Daemons.named(name).newThread(work);
     thread.start();
     return thread;
   }

@@ -1,6 +1,7 @@
 package io.hungryhippos.spark.read;
 
 import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.Daemons;
 import io.hungryhippos.spark.client.HipposException;
 import java.lang.ref.WeakReference;
 import java.util.HashSet;
@@ -29,13 +30,7 @@ public final class KeptPlans {
   private static final Queue<Plan> PLANS = new ConcurrentLinkedQueue<>();
 
   static {
-    var timer =
-        Executors.newSingleThreadScheduledExecutor(
-            work -> {
-              Thread thread = new Thread(work, "hh-kept-plans");
-              thread.setDaemon(true);
-              return thread;
-            });
+    var timer = Executors.newSingleThreadScheduledExecutor(Daemons.named("hh-kept-plans"));
     timer.scheduleWithFixedDelay(KeptPlans::renew, RENEW_S, RENEW_S, TimeUnit.SECONDS);
   }
 

@@ -1,6 +1,7 @@
 package io.hungryhippos.spark.write;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.hungryhippos.spark.client.Daemons;
 import io.hungryhippos.spark.client.HipposException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -17,12 +18,7 @@ final class Attempt {
   private static final int MAX_IN_FLIGHT = 3;
   private static final String ARROW_STREAM = "application/vnd.apache.arrow.stream";
   private static final ExecutorService SENDERS =
-      Executors.newCachedThreadPool(
-          work -> {
-            Thread thread = new Thread(work, "hh-rows");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newCachedThreadPool(Daemons.named("hh-rows"));
 
   private final Coordinator coordinator;
   private final JsonNode id;

@@ -3,6 +3,7 @@ package io.hungryhippos.spark.write;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import io.hungryhippos.spark.client.Cluster;
+import io.hungryhippos.spark.client.Daemons;
 import io.hungryhippos.spark.client.HipposException;
 import io.hungryhippos.spark.client.Json;
 import io.hungryhippos.spark.client.TableInfo;
@@ -56,13 +57,7 @@ final class Transaction {
     this.opened = opened;
     keys = Json.list(opened.required("keys"), TableInfo.Key::from);
     coordinator = Coordinator.of(cluster, opened);
-    heartbeats =
-        Executors.newSingleThreadScheduledExecutor(
-            work -> {
-              Thread thread = new Thread(work, "hh-heartbeat");
-              thread.setDaemon(true);
-              return thread;
-            });
+    heartbeats = Executors.newSingleThreadScheduledExecutor(Daemons.named("hh-heartbeat"));
     heartbeats.scheduleWithFixedDelay(this::heartbeat, HEARTBEAT_S, HEARTBEAT_S, TimeUnit.SECONDS);
   }
 
