@@ -44,6 +44,8 @@ add_project_arguments(
   # Meson 1.4 turns these on; pip's build is to be the one that is tested and measured.
   meson.version().version_compare('>=1.4') ? '-U_GLIBCXX_ASSERTIONS' : [],
   language: 'cpp')
+# For the loops over values. Arrow's libraries need these instructions anyway.
+vector_args = cxx.get_supported_arguments('-march=x86-64-v2')
 root = include_directories('.', 'include')
 
 subdir('packaging/libraries')

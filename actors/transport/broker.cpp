@@ -18,7 +18,7 @@ namespace {
 using caf::io::connection_handle;
 
 constexpr std::size_t max_connections = 8192;
-constexpr std::size_t read_bytes = 256 * kib;
+constexpr std::size_t read_bytes = 64 * kib;  // CAF zeroes what the last read left unused.
 constexpr std::size_t unflushed_bytes = max_frame_bytes;  // CAF's own buffer has no limit.
 constexpr Duration dial_timeout{3000};
 constexpr Duration tick_interval{1000};

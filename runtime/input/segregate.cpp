@@ -22,72 +22,37 @@ using RowNumbers = std::span<const std::uint32_t>;
 // takes its turn.
 constexpr std::size_t tile_rows = 64;
 
-csv::ColumnBuilder make_builder(const csv::Grid& grid, const csv::ColumnFormat& column,
-                                RowNumbers rows) {
+csv::ColumnBuilder make_builder(const csv::Grid& grid, const csv::ColumnFormat& column) {
   std::size_t text_bytes = 0;
   if (holds_bytes(column.reading.type)) {
     const csv::GridColumn values = grid.column(column.field);
-    for (const std::uint32_t row : rows) text_bytes += values[row].size();
+    for (std::size_t row = 0; row < grid.rows(); ++row) text_bytes += values[row].size();
   }
-  return {column, rows.size(), text_bytes};
+  return {column, grid.rows(), text_bytes};
 }
 
-// A key that does not parse counts as NULL here; it fails the chunk when its column is built.
-std::vector<CellIndex> find_cells(const csv::Grid& grid, const csv::Format& format,
-                                  const Layout& layout) {
-  const std::vector<std::uint32_t> rows = every_row(grid.rows());
-  return hh::find_cells(layout, rows.size(), [&](std::size_t index) {
-    const csv::ColumnFormat& column = format.columns[index];
-    csv::ColumnBuilder builder = make_builder(grid, column, rows);
-    builder.append(grid, format, column.field, rows);
-    return std::move(builder).finish();
-  });
-}
-
-// Reads scattered rows and writes each column in sequence. Returns nothing if a value is bad.
-std::optional<arrow::ArrayVector> build_columns(const csv::Grid& grid, const csv::Format& format,
-                                                RowNumbers rows, std::vector<csv::Shapes>& shapes) {
+// Null if a value is bad.
+Batch parse_rows(const csv::Grid& grid, const csv::Format& format, const Schema& schema,
+                 std::vector<csv::Shapes>& shapes) {
   std::vector<csv::ColumnBuilder> builders;
   builders.reserve(format.columns.size());
-  for (const auto& column : format.columns) builders.push_back(make_builder(grid, column, rows));
+  for (const auto& column : format.columns) builders.push_back(make_builder(grid, column));
 
+  const std::vector<std::uint32_t> rows = every_row(grid.rows());
   for (RowNumbers rest = rows; !rest.empty();) {
     const RowNumbers tile = rest.first(std::min(tile_rows, rest.size()));
     rest = rest.subspan(tile.size());
-    // The next tile is fetched a little at a time; all at once, most requests would be dropped.
-    const RowNumbers next = rest.first(std::min(tile_rows, rest.size()));
-    for (std::size_t i = 0, fetched = 0; i < builders.size(); ++i) {
-      for (; fetched * builders.size() < (i + 1) * next.size(); ++fetched)
-        grid.prefetch(next[fetched]);
+    for (std::size_t i = 0; i < builders.size(); ++i)
       builders[i].append(grid, format, format.columns[i].field, tile);
-    }
   }
 
   arrow::ArrayVector arrays;
   for (std::size_t i = 0; i < builders.size(); ++i) {
-    if (builders[i].failed()) return std::nullopt;
+    if (builders[i].failed()) return nullptr;
     shapes[i] |= builders[i].shapes();
     arrays.push_back(std::move(builders[i]).finish());
   }
-  return arrays;
-}
-
-// Returns false if a value is bad.
-bool scatter(const csv::Grid& grid, const csv::Format& format, const Layout& layout,
-             std::span<const std::uint16_t> writer_of_bucket, std::vector<WriterRows>& writers,
-             std::vector<csv::Shapes>& shapes) {
-  const std::vector<std::uint32_t> order =
-      sort_rows(find_cells(grid, format, layout), layout.cell_count(), writer_of_bucket, writers);
-  const auto arrow_schema = to_arrow(layout.schema);
-  RowNumbers rest = order;
-  for (WriterRows& writer : writers) {
-    const std::uint32_t rows = writer.row_count();
-    auto arrays = build_columns(grid, format, rest.first(rows), shapes);
-    if (!arrays) return false;
-    writer.rows = arrow::RecordBatch::Make(arrow_schema, rows, std::move(*arrays));
-    rest = rest.subspan(rows);
-  }
-  return true;
+  return arrow::RecordBatch::Make(to_arrow(schema), std::ssize(rows), std::move(arrays));
 }
 
 // The builders check quotes themselves, so only these need another look at the fields.
@@ -109,22 +74,14 @@ std::uint64_t count_blank_lines(const csv::Grid& grid) {
   return lines;
 }
 
-}  // namespace
-
-std::uint32_t WriterRows::row_count() const {
-  std::uint32_t count = 0;
-  for (const CellRun& run : runs) count += run.rows;
-  return count;
-}
-
-std::vector<CellIndex> find_cells(
-    const Layout& layout, std::size_t rows,
-    const std::function<std::shared_ptr<arrow::Array>(std::size_t)>& values_of) {
+std::vector<CellIndex> find_cells(const Layout& layout, const arrow::RecordBatch& batch) {
+  const auto rows = static_cast<std::size_t>(batch.num_rows());
   std::vector<CellIndex> cells(rows);
   std::vector<std::uint32_t> hashes(rows);
   for (const Key& key : layout.keys) {
     const std::size_t column = layout.schema.index_of(key.column);
-    hash_column(layout.schema.columns[column].type, *values_of(column), hashes);
+    hash_column(layout.schema.columns[column].type, *batch.column(static_cast<int>(column)),
+                hashes);
     const std::uint32_t buckets = key.sharding.buckets();
     for (std::size_t row = 0; row < rows; ++row) {
       cells[row] = cells[row] * buckets + raw(key.sharding.bucket_of_hash(hashes[row]));
@@ -133,6 +90,7 @@ std::vector<CellIndex> find_cells(
   return cells;
 }
 
+// A counting sort by writer, then cell. Fills in the writers' runs and returns the rows in order.
 std::vector<std::uint32_t> sort_rows(const std::vector<CellIndex>& cells, std::uint32_t cell_count,
                                      std::span<const std::uint16_t> writer_of_bucket,
                                      std::vector<WriterRows>& writers) {
@@ -156,16 +114,23 @@ std::vector<std::uint32_t> sort_rows(const std::vector<CellIndex>& cells, std::u
   return order;
 }
 
+}  // namespace
+
+std::uint32_t WriterRows::row_count() const {
+  std::uint32_t count = 0;
+  for (const CellRun& run : runs) count += run.rows;
+  return count;
+}
+
 Segregated segregate(const Batch& rows, const Layout& layout,
                      std::span<const std::uint16_t> writer_of_bucket) {
-  const std::vector<CellIndex> cells = hh::find_cells(
-      layout, rows->num_rows(), [&](std::size_t i) { return rows->column(static_cast<int>(i)); });
+  const std::vector<CellIndex> cells = find_cells(layout, *rows);
   Segregated result{.report = csv::encode(csv::Findings{}), .records = cells.size()};
   const auto order = sort_rows(cells, layout.cell_count(), writer_of_bucket, result.writers);
-  RowNumbers rest = order;
-  for (WriterRows& writer : result.writers) {
-    writer.rows = take_rows(rows, rest.first(writer.row_count()));
-    rest = rest.subspan(writer.row_count());
+  const Batch ordered = std::ranges::is_sorted(order) ? rows : take_rows(rows, order);
+  for (std::int64_t first = 0; WriterRows & writer : result.writers) {
+    writer.rows = ordered->Slice(first, writer.row_count());
+    first += writer.row_count();
   }
   return result;
 }
@@ -186,14 +151,16 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
 
   Segregated result{.records = grid.rows()};
   csv::Findings findings{.shapes = std::vector<csv::Shapes>(csv_format.columns.size())};
-  if ((may_have_flaw(grid, csv_format) && csv::first_flaw(grid, csv_format)) ||
-      !scatter(grid, csv_format, layout, writer_of_bucket, result.writers, findings.shapes)) {
-    result.writers.clear();
+  const bool is_flawed = may_have_flaw(grid, csv_format) && csv::first_flaw(grid, csv_format);
+  const Batch rows =
+      is_flawed ? nullptr : parse_rows(grid, csv_format, layout.schema, findings.shapes);
+  if (!rows) {
     findings.shapes = csv::survey(grid, csv_format);
     findings.problem = csv::first_problem(grid, csv_format);
     if (!findings.problem) fail(Code::internal, "a chunk failed to parse, yet no value is bad");
-  } else if (csv_format.fields == 1) {
-    findings.blank_lines = count_blank_lines(grid);
+  } else {
+    result = segregate(rows, layout, writer_of_bucket);
+    if (csv_format.fields == 1) findings.blank_lines = count_blank_lines(grid);
   }
   result.report = csv::encode(findings);
   return result;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -22,20 +21,10 @@ struct CellRun {
 struct WriterRows {
   std::uint16_t writer = 0;
   std::vector<CellRun> runs;  // They cover `rows` in order. A cell's rows keep the input's order.
-  Batch rows;                 // In the layout's schema. Shares no memory with other writers' rows.
+  Batch rows;                 // In the layout's schema. A slice of one batch for all writers.
 
   std::uint32_t row_count() const;
 };
-
-// `values_of` gives a key's values, by its index in the schema.
-std::vector<CellIndex> find_cells(
-    const Layout& layout, std::size_t rows,
-    const std::function<std::shared_ptr<arrow::Array>(std::size_t)>& values_of);
-
-// A counting sort by writer, then cell. Fills in the writers' runs and returns the rows in order.
-std::vector<std::uint32_t> sort_rows(const std::vector<CellIndex>& cells, std::uint32_t cell_count,
-                                     std::span<const std::uint16_t> writer_of_bucket,
-                                     std::vector<WriterRows>& writers);
 
 struct Segregated {
   Message<schema::ChunkReport> report;  // Bad text is reported here, not thrown.

@@ -16,8 +16,6 @@
 namespace hh {
 namespace {
 
-using ColumnData = std::shared_ptr<arrow::ArrayData>;
-
 // The filter's columns, in the types that it expects.
 Schema filter_schema(const Selection& selection) {
   Schema tested;
@@ -93,11 +91,19 @@ class BlockReader {
     for (const Column& column : schema.columns) {
       const auto& type = arrow_schema->field(static_cast<int>(columns.size()))->type();
       ColumnData data = read_column(column.id, type, rows);
-      // The column was widened after this part was written. A struct's new fields become NULL.
-      if (!data->type->Equals(*type)) data = unwrap(arrow::compute::Cast(data, type)).array();
+      if (!stays_coded(column.id, *data, *type)) {
+        data = decoded(std::move(data));
+        // The column was widened after this part was written. A struct's new fields become NULL.
+        if (!data->type->Equals(*type)) data = unwrap(arrow::compute::Cast(data, type)).array();
+      }
       columns.push_back(std::move(data));
     }
-    return arrow::RecordBatch::Make(arrow_schema, rows.size, std::move(columns));
+    return batch_of(arrow_schema, rows.size, std::move(columns));
+  }
+
+  bool stays_coded(ColumnId id, const arrow::ArrayData& data, const arrow::DataType& type) const {
+    return data.dictionary && std::ranges::count(selection_.may_be_coded, id) > 0 &&
+           data.dictionary->type->Equals(type) && has_short_entries(data);
   }
 
   ColumnData read_column(ColumnId id, const std::shared_ptr<arrow::DataType>& type,

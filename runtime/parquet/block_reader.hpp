@@ -13,7 +13,8 @@ namespace hh {
 struct Selection {
   Schema columns;  // To return, in this order. With none, a batch has only a row count.
   Predicate where;
-  Schema table;  // The one that `where` was parsed with.
+  Schema table;                        // The one that `where` was parsed with.
+  std::vector<ColumnId> may_be_coded;  // See coded_columns.hpp. `where` tests none of them.
 };
 
 struct BlockRows {

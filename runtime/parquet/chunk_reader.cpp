@@ -17,70 +17,93 @@ ArrowBuffer allocate_values(std::size_t count) {
   return unwrap(arrow::AllocateBuffer(static_cast<std::int64_t>(count * sizeof(T))));
 }
 
+template <class T>
+ArrowBuffer widen_decimals(ArrowBuffer narrow, const Type& type) {
+  if (type.kind != Kind::decimal || sizeof(T) == sizeof(Int128)) return narrow;
+  const std::size_t count = narrow->size() / sizeof(T);
+  ArrowBuffer wide = allocate_values<Int128>(count);
+  std::copy_n(narrow->data_as<T>(), count, wide->mutable_data_as<Int128>());
+  return wide;
+}
+
+// Calls `read` with a value of the type that stores these numbers. Floats are read as integers.
+template <class Read>
+ArrowBuffer numbers_of_type(const Type& type, Read read) {
+  switch (physical_of(type)) {
+    case Physical::int32:
+    case Physical::float32:
+      return widen_decimals<std::int32_t>(read(std::int32_t{}), type);
+    case Physical::int64:
+    case Physical::float64:
+      return widen_decimals<std::int64_t>(read(std::int64_t{}), type);
+    case Physical::int128:
+      return read(Int128{});
+    default:
+      fail(Code::corrupt, "a column of booleans has a dictionary");
+  }
+}
+
+ColumnData read_entries(const PageValues& page, const Type& type) {
+  arrow::BufferVector buffers{nullptr};
+  if (physical_of(type) == Physical::bytes) {
+    auto* offsets = buffers.emplace_back(allocate_values<std::int32_t>(page.count + 1))
+                        ->mutable_data_as<std::int32_t>();
+    offsets[0] = 0;
+    arrow::BufferBuilder text;
+    decode_strings(page, offsets + 1, text);
+    buffers.push_back(unwrap(text.Finish(false)));
+  } else {
+    buffers.push_back(numbers_of_type(type, [&]<class T>(T /*tag*/) {
+      ArrowBuffer entries = allocate_values<T>(page.count);
+      decode_numbers(page, entries->mutable_data_as<T>());
+      return entries;
+    }));
+  }
+  return arrow::ArrayData::Make(to_arrow(type), page.count, std::move(buffers), 0);
+}
+
 // Decodes the values that are not NULL side by side, and then moves them to their slots.
 class ChunkReader {
  public:
   explicit ChunkReader(ValuePages& pages)
       : chunk_(pages.chunk()), slots_(pages.slots()), pages_(pages) {}
 
-  std::shared_ptr<arrow::ArrayData> read() && {
+  ColumnData read() && {
+    if (chunk_.dictionary.size > 0) return read_codes();
     arrow::BufferVector buffers = read_buffers();
-    buffers[0] = values_ < slots_ ? pages_.validity() : nullptr;
+    buffers[0] = validity();
     return arrow::ArrayData::Make(to_arrow(chunk_.type), slots_, std::move(buffers),
                                   slots_ - values_);
   }
 
  private:
-  arrow::BufferVector read_buffers() {
-    switch (physical_of(chunk_.type)) {
-      case Physical::boolean:
-        return {nullptr, read_booleans()};
-      case Physical::int32:
-      case Physical::float32:
-        return {nullptr, widen_decimals<std::int32_t>(read_numbers<std::int32_t>())};
-      case Physical::int64:
-      case Physical::float64:
-        return {nullptr, widen_decimals<std::int64_t>(read_numbers<std::int64_t>())};
-      case Physical::int128:
-        return {nullptr, read_numbers<Int128>()};
-      case Physical::bytes:
-        break;
-    }
-    return read_strings();
+  ColumnData read_codes() {
+    ColumnData entries = read_entries(pages_.dictionary(), chunk_.type);
+    ArrowBuffer codes = read_fixed<std::uint16_t>([&](const PageValues& page, std::uint16_t* out) {
+      decode_codes(page, entries->length, out);
+    });
+    return coded_column(std::move(entries), slots_, std::move(codes), validity(), slots_ - values_);
   }
 
-  bool has_dictionary() const { return chunk_.dictionary.size > 0; }
-
-  // Calls `use(codes)` for each page. The codes belong to the values from `values_` on.
-  template <class Use>
-  void for_each_page_of_codes(std::uint32_t dictionary_size, Use use) {
-    ByteWriter scratch;
-    while (const auto page = pages_.next()) {
-      scratch.clear();
-      auto* codes = reinterpret_cast<std::uint16_t*>(
-          scratch.extend(page->wanted.size * sizeof(std::uint16_t)));
-      decode_codes(*page, dictionary_size, codes);
-      use(std::span<const std::uint16_t>(codes, page->wanted.size));
-      values_ += page->wanted.size;
-    }
+  arrow::BufferVector read_buffers() {
+    if (physical_of(chunk_.type) == Physical::bytes) return read_strings();
+    if (physical_of(chunk_.type) == Physical::boolean) return {nullptr, read_booleans()};
+    return {nullptr,
+            numbers_of_type(chunk_.type, [&]<class T>(T /*tag*/) { return read_numbers<T>(); })};
   }
 
   template <class T>
   ArrowBuffer read_numbers() {
+    return read_fixed<T>([](const PageValues& page, T* out) { decode_numbers(page, out); });
+  }
+
+  template <class T, class Decode>
+  ArrowBuffer read_fixed(Decode decode) {
     ArrowBuffer buffer = allocate_values<T>(slots_);
     T* out = buffer->mutable_data_as<T>();
-    if (has_dictionary()) {
-      const PageValues page = pages_.dictionary();
-      const auto entries = std::make_unique_for_overwrite<T[]>(page.count);
-      decode_numbers(page, entries.get());
-      for_each_page_of_codes(page.count, [&](std::span<const std::uint16_t> codes) {
-        std::ranges::transform(codes, out + values_, [&](auto code) { return entries[code]; });
-      });
-    } else {
-      while (const auto page = pages_.next()) {
-        decode_numbers(*page, out + values_);
-        values_ += page->wanted.size;
-      }
+    while (const auto page = pages_.next()) {
+      decode(*page, out + values_);
+      values_ += page->wanted.size;
     }
     const std::uint8_t* bits = validity_bits();
     for (std::uint32_t row = slots_, left = values_; row > left;) {
@@ -89,14 +112,6 @@ class ChunkReader {
       out[row] = valid ? out[left] : T{};
     }
     return buffer;
-  }
-
-  template <class T>
-  ArrowBuffer widen_decimals(ArrowBuffer narrow) const {
-    if (chunk_.type.kind != Kind::decimal) return narrow;
-    ArrowBuffer wide = allocate_values<Int128>(slots_);
-    std::copy_n(narrow->data_as<T>(), slots_, wide->mutable_data_as<Int128>());
-    return wide;
   }
 
   ArrowBuffer read_booleans() {
@@ -111,7 +126,7 @@ class ChunkReader {
     ArrowBuffer buffer = allocate_values<std::int32_t>(slots_ + 1);
     auto* offsets = buffer->mutable_data_as<std::int32_t>();
     offsets[0] = 0;
-    ArrowBuffer text = has_dictionary() ? read_coded_text(offsets + 1) : read_text(offsets + 1);
+    ArrowBuffer text = read_text(offsets + 1);
     const std::uint8_t* bits = validity_bits();
     for (std::uint32_t row = slots_, left = values_; row > left;) {
       offsets[row] = offsets[left];
@@ -133,42 +148,7 @@ class ChunkReader {
     return unwrap(text.Finish(false));
   }
 
-  ArrowBuffer read_coded_text(std::int32_t* ends) {
-    // Short strings are copied at a fixed size, which needs padding on both sides.
-    constexpr std::size_t short_bytes = 32;
-    static_assert(short_bytes <= Buffer::padding);
-
-    PageValues page = pages_.dictionary();
-    const Bytes kept = Bytes::copy_of(page.bytes.take(page.bytes.left()));
-    ByteReader in(kept.view());
-    std::vector<std::string_view> entries(page.count);
-    for (std::string_view& entry : entries) entry = in.take(in.fixed<std::uint32_t>());
-
-    // The text's size is known only after the last page, so the codes wait in `ends`.
-    std::uint64_t total = 0;
-    for_each_page_of_codes(page.count, [&](std::span<const std::uint16_t> codes) {
-      std::ranges::copy(codes, ends + values_);
-      for (const std::uint16_t code : codes) total += entries[code].size();
-    });
-    if (total > max_block_text_bytes) fail(Code::corrupt, "a block's strings are too long");
-    ArrowBuffer text = allocate_values<char>(total + short_bytes);
-    char* out = text->mutable_data_as<char>();
-    const std::string_view* const entry_at = entries.data();
-    std::size_t size = 0;
-    for (std::int32_t& end : std::span(ends, values_)) {
-      const std::string_view entry = entry_at[end];
-      if (entry.size() <= short_bytes) {
-        std::memcpy(out + size, entry.data(), short_bytes);
-      } else {
-        std::memcpy(out + size, entry.data(), entry.size());
-      }
-      size += entry.size();
-      end = static_cast<std::int32_t>(size);
-    }
-    std::memset(out + size, 0, short_bytes);
-    return arrow::SliceBuffer(std::move(text), 0, static_cast<std::int64_t>(size));
-  }
-
+  ArrowBuffer validity() const { return values_ < slots_ ? pages_.validity() : nullptr; }
   const std::uint8_t* validity_bits() const {
     return values_ < slots_ ? pages_.validity()->data() : nullptr;
   }
@@ -181,15 +161,12 @@ class ChunkReader {
 
 }  // namespace
 
-std::shared_ptr<arrow::ArrayData> read_chunk(const ChunkIndex& chunk, Positions rows,
-                                             const VerifiedBytes& bytes) {
+ColumnData read_chunk(const ChunkIndex& chunk, Positions rows, const VerifiedBytes& bytes) {
   if (is_nested(chunk.type)) return read_nested(chunk, rows, bytes);
   PageWalker pages(chunk, rows, bytes);
   return read_values(pages);
 }
 
-std::shared_ptr<arrow::ArrayData> read_values(ValuePages& pages) {
-  return ChunkReader(pages).read();
-}
+ColumnData read_values(ValuePages& pages) { return ChunkReader(pages).read(); }
 
 }  // namespace hh

@@ -7,23 +7,51 @@
 #include <arrow/util/bitmap_ops.h>
 
 #include "runtime/base/text.hpp"
+#include "runtime/model/types/coded_columns.hpp"
 #include "runtime/parquet/bit_packing.hpp"
 #include "runtime/parquet/parquet_types.hpp"
 
 namespace hh {
 namespace {
 
-using Pieces = arrow::ArrayDataVector;
+// Neighbouring rows of one array, which is not coded.
+struct Piece {
+  Piece(const arrow::ArrayData& array, std::int64_t skipped, std::int64_t rows)
+      : data(&array), first(array.offset + skipped), rows(rows) {
+    if (array.GetNullCount() > 0) validity = array.buffers[0]->data();
+  }
 
-// Calls `use(piece, first, count)` for each run of rows that are not NULL. `first` counts from the
-// start of the piece's buffers.
-template <class Use>
-void for_each_run(const Pieces& pieces, Use use) {
-  for (const auto& piece : pieces) {
-    const std::uint8_t* valid = piece->GetNullCount() > 0 ? piece->buffers[0]->data() : nullptr;
+  std::int64_t nulls() const {
+    return validity == nullptr ? 0 : rows - arrow::internal::CountSetBits(validity, first, rows);
+  }
+  const std::uint8_t* buffer(int index) const { return data->buffers[index]->data(); }
+  const std::int32_t* offsets() const { return data->GetValues<std::int32_t>(1, 0); }
+
+  const arrow::ArrayData* data;
+  const std::uint8_t* validity = nullptr;
+  std::int64_t first;  // From the start of the buffers.
+  std::int64_t rows;
+};
+
+using Pieces = std::vector<Piece>;
+
+// A block's pieces tend to be short and long out of the cache, and the processor cannot guess where
+// the next one is.
+void prefetch(const std::uint8_t* start, std::int64_t bytes) {
+  constexpr std::int64_t line_bytes = 64;
+  for (std::int64_t at = 0; at < std::min<std::int64_t>(bytes, kib); at += line_bytes)
+    __builtin_prefetch(start + at);
+}
+
+// Calls `use(piece, first, count)` for each run of rows that are not NULL, and `foresee(piece)` one
+// piece earlier.
+template <class Foresee, class Use>
+void for_each_run(const Pieces& pieces, Foresee foresee, Use use) {
+  for (const Piece& piece : pieces) {
+    if (&piece != &pieces.back()) foresee((&piece)[1]);
     arrow::internal::VisitSetBitRunsVoid(
-        valid, piece->offset, piece->length,
-        [&](std::int64_t at, std::int64_t count) { use(*piece, piece->offset + at, count); });
+        piece.validity, piece.first, piece.rows,
+        [&](std::int64_t at, std::int64_t count) { use(piece, piece.first + at, count); });
   }
 }
 
@@ -32,14 +60,13 @@ Buffer gather_validity(const Pieces& pieces, std::uint32_t rows) {
   auto* bits = reinterpret_cast<std::uint8_t*>(validity.data());
   std::memset(bits, 0, validity.size());
   std::int64_t at = 0;
-  for (const auto& piece : pieces) {
-    if (piece->GetNullCount() > 0) {
-      arrow::internal::CopyBitmap(piece->buffers[0]->data(), piece->offset, piece->length, bits,
-                                  at);
+  for (const Piece& piece : pieces) {
+    if (piece.validity != nullptr) {
+      arrow::internal::CopyBitmap(piece.validity, piece.first, piece.rows, bits, at);
     } else {
-      arrow::bit_util::SetBitsTo(bits, at, piece->length, true);
+      arrow::bit_util::SetBitsTo(bits, at, piece.rows, true);
     }
-    at += piece->length;
+    at += piece.rows;
   }
   return validity;
 }
@@ -59,8 +86,12 @@ void gather_fixed(const Pieces& pieces, std::int64_t stride, ColumnValues& colum
   column.fixed = Buffer(size * sizeof(T));
   auto* out = reinterpret_cast<T*>(column.fixed.data());
   column.values = std::span<const T>(out, size);
-  for_each_run(pieces, [&](const arrow::ArrayData& piece, std::int64_t first, std::int64_t count) {
-    const std::uint8_t* in = piece.buffers[1]->data();
+  const auto foresee = [&](const Piece& piece) {
+    if constexpr (!std::is_same_v<T, std::uint8_t>)
+      prefetch(piece.buffer(1) + piece.first * stride, piece.rows * stride);
+  };
+  for_each_run(pieces, foresee, [&](const Piece& piece, std::int64_t first, std::int64_t count) {
+    const std::uint8_t* in = piece.buffer(1);
     if constexpr (std::is_same_v<T, std::uint8_t>) {
       for (std::int64_t i = 0; i < count; ++i) out[i] = arrow::bit_util::GetBit(in, first + i);
     } else if (stride == sizeof(T)) {
@@ -76,10 +107,8 @@ void gather_fixed(const Pieces& pieces, std::int64_t stride, ColumnValues& colum
 
 void gather_strings(const Pieces& pieces, ColumnValues& column) {
   std::size_t text_bytes = 0;
-  for (const auto& piece : pieces) {
-    const auto* offsets = piece->GetValues<std::int32_t>(1);
-    text_bytes += offsets[piece->length] - offsets[0];
-  }
+  for (const Piece& piece : pieces)
+    text_bytes += piece.offsets()[piece.first + piece.rows] - piece.offsets()[piece.first];
   if (text_bytes > max_block_text_bytes) {
     fail(Code::invalid, "one column of a block holds {}; the limit is {}", format_size(text_bytes),
          format_size(max_block_text_bytes));
@@ -90,10 +119,15 @@ void gather_strings(const Pieces& pieces, ColumnValues& column) {
   auto* out = reinterpret_cast<std::int32_t*>(column.fixed.data());
   column.values = StringSpan(out, column.text.data(), size);
   *out = 0;
-  for_each_run(pieces, [&](const arrow::ArrayData& piece, std::int64_t first, std::int64_t count) {
-    const auto* in = piece.GetValues<std::int32_t>(1, first);
+  const auto foresee = [](const Piece& piece) {
+    const std::int32_t* in = piece.offsets() + piece.first;
+    prefetch(reinterpret_cast<const std::uint8_t*>(in), piece.rows * 4);
+    if (in[piece.rows] > in[0]) prefetch(piece.buffer(2) + in[0], in[piece.rows] - in[0]);
+  };
+  for_each_run(pieces, foresee, [&](const Piece& piece, std::int64_t first, std::int64_t count) {
+    const std::int32_t* in = piece.offsets() + first;
     if (in[count] > in[0]) {
-      std::memcpy(column.text.data() + *out, piece.buffers[2]->data() + in[0], in[count] - in[0]);
+      std::memcpy(column.text.data() + *out, piece.buffer(2) + in[0], in[count] - in[0]);
     }
     const std::int32_t shift = *out - in[0];
     for (std::int64_t i = 1; i <= count; ++i) out[i] = in[i] + shift;
@@ -101,22 +135,11 @@ void gather_strings(const Pieces& pieces, ColumnValues& column) {
   });
 }
 
-}  // namespace
-
-ColumnValues gather_column(const std::vector<Batch>& slices, int column, Type type) {
-  Pieces pieces;
-  pieces.reserve(slices.size());
-  for (const Batch& slice : slices) {
-    if (slice->num_rows() > 0) pieces.push_back(slice->column_data()[column]);
-  }
-  return gather_values(pieces, type);
-}
-
-ColumnValues gather_values(const Pieces& pieces, Type type) {
+ColumnValues gather_pieces(const Pieces& pieces, Type type) {
   ColumnValues out;
-  for (const auto& piece : pieces) {
-    out.rows += piece->length;
-    out.nulls += piece->GetNullCount();
+  for (const Piece& piece : pieces) {
+    out.rows += piece.rows;
+    out.nulls += piece.nulls();
   }
   if (out.nulls > 0) out.validity = gather_validity(pieces, out.rows);
 
@@ -147,6 +170,43 @@ ColumnValues gather_values(const Pieces& pieces, Type type) {
       break;
   }
   return out;
+}
+
+// None, unless all slices have one dictionary.
+std::vector<std::uint16_t> shared_codes(const BatchSlices& slices, int column) {
+  std::vector<std::uint16_t> codes;
+  for (const BatchSlice& slice : slices) {
+    const arrow::ArrayData& array = *slice.of->column_data()[column];
+    if (!array.dictionary || array.dictionary != slices[0].of->column_data()[column]->dictionary)
+      return {};
+    const auto* first = array.GetValues<std::uint16_t>(1) + slice.first;
+    codes.insert(codes.end(), first, first + slice.rows);
+  }
+  return codes;
+}
+
+}  // namespace
+
+ColumnValues gather_column(const BatchSlices& slices, int column, Type type) {
+  Pieces pieces;
+  arrow::ArrayDataVector once_coded;
+  for (const BatchSlice& slice : slices) {
+    if (slice.rows == 0) continue;
+    if (const arrow::ArrayData& array = *slice.of->column_data()[column]; !array.dictionary) {
+      pieces.emplace_back(array, slice.first, slice.rows);
+    } else {
+      pieces.emplace_back(*once_coded.emplace_back(decoded(slice.column(column))), 0, slice.rows);
+    }
+  }
+  ColumnValues values = gather_pieces(pieces, type);
+  if (values.nulls == 0) values.known_codes = shared_codes(slices, column);
+  return values;
+}
+
+ColumnValues gather_values(const arrow::ArrayDataVector& arrays, Type type) {
+  Pieces pieces;
+  for (const auto& array : arrays) pieces.emplace_back(*array, 0, array->length);
+  return gather_pieces(pieces, type);
 }
 
 }  // namespace hh

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/batch_slice.hpp"
 
 namespace hh {
 
@@ -49,6 +49,8 @@ struct ColumnValues {
   Buffer validity;   // One bit a row, if there are nulls.
   Buffer fixed;
   Buffer text;
+  // If the values came coded and none is NULL, their codes: equal ones mean equal values.
+  std::vector<std::uint16_t> known_codes;
 };
 
 // A page holds its text and 4 bytes a row, and Snappy's worst case must fit a 32-bit size.
@@ -57,7 +59,7 @@ constexpr std::uint32_t max_block_rows = 1U << 24;
 
 // Both throw `invalid` beyond max_block_text_bytes, and for a decimal that
 // does not fit its stored width.
-ColumnValues gather_column(const std::vector<Batch>& slices, int column, Type type);
-ColumnValues gather_values(const arrow::ArrayDataVector& pieces, Type type);  // None is empty.
+ColumnValues gather_column(const BatchSlices& slices, int column, Type type);
+ColumnValues gather_values(const arrow::ArrayDataVector& arrays, Type type);  // None is empty.
 
 }  // namespace hh

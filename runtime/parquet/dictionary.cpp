@@ -82,45 +82,88 @@ NumberKey key_of(T value) {
   return key;
 }
 
+// Gives each distinct value a code, by a hash table.
 template <class Values>
-std::optional<Dictionary> build_from(const Values values, std::size_t max_entries) {
-  // Among values drawn from max_dictionary_entries, a sample this size has 12% repeats.
-  constexpr std::size_t sample = 4096;
-  constexpr std::size_t hopeless = sample * 92 / 100;
+class Coder {
+ public:
+  struct Found {
+    std::uint16_t code = 0;
+    std::uint16_t probes = 0;  // The slots that were tried; 0 for a value that cannot be coded.
+  };
 
-  Dictionary dictionary{.code_storage = Buffer(values.size() * sizeof(std::uint16_t))};
-  auto* codes = reinterpret_cast<std::uint16_t*>(dictionary.code_storage.data());
-  std::vector<decltype(key_of(values[0]))> keys;
-  std::vector<std::uint16_t> slots(std::bit_ceil(4 * max_entries + 2));  // An entry + 1, or 0.
-  const int shift = 64 - std::countr_zero(slots.size());
-  std::size_t probes_left = 8 * values.size();  // Values that collide cost a bounded time.
+  Coder(Values values, std::size_t max_entries)
+      : values_(values),
+        max_entries_(max_entries),
+        slots_(std::bit_ceil(4 * max_entries + 2)),
+        shift_(64 - std::countr_zero(slots_.size())) {}
 
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto key = key_of(values[i]);
-    std::size_t slot = key.hash() >> shift;
-    while (slots[slot] != 0 && !(keys[slots[slot] - 1] == key)) [[unlikely]] {
-      if (--probes_left == 0) return std::nullopt;
-      slot = (slot + 1) & (slots.size() - 1);
+  Found find(std::size_t position) {
+    const auto key = key_of(values_[position]);
+    std::size_t slot = key.hash() >> shift_;
+    std::uint16_t probes = 1;
+    for (; slots_[slot] != 0 && !(keys_[slots_[slot] - 1] == key); ++probes) [[unlikely]]
+      slot = (slot + 1) & (slots_.size() - 1);
+    if (slots_[slot] == 0) [[unlikely]] {
+      if (keys_.size() == max_entries_ || (position < sample && keys_.size() > hopeless)) return {};
+      keys_.emplace_back() = key;
+      entries.push_back(static_cast<std::uint32_t>(position));
+      slots_[slot] = static_cast<std::uint16_t>(keys_.size());
     }
-    if (slots[slot] == 0) [[unlikely]] {
-      if (keys.size() == max_entries || (i < sample && keys.size() > hopeless)) return std::nullopt;
-      keys.emplace_back() = key;
-      dictionary.entries.push_back(static_cast<std::uint32_t>(i));
-      slots[slot] = static_cast<std::uint16_t>(keys.size());
-    }
-    codes[i] = slots[slot] - 1;
+    return {static_cast<std::uint16_t>(slots_[slot] - 1), probes};
   }
-  return dictionary;
+
+  std::vector<std::uint32_t> entries;
+
+ private:
+  // Among values drawn from max_dictionary_entries, a sample this size has 12% repeats.
+  static constexpr std::size_t sample = 4096;
+  static constexpr std::size_t hopeless = sample * 92 / 100;
+
+  const Values values_;
+  const std::size_t max_entries_;
+  std::vector<decltype(key_of(values_[0]))> keys_;
+  std::vector<std::uint16_t> slots_;  // An entry + 1, or 0.
+  const int shift_;
+};
+
+template <class Values>
+std::optional<Dictionary> build_from(const Values values,
+                                     std::span<const std::uint16_t> known_codes,
+                                     std::size_t max_entries) {
+  Coder coder(values, max_entries);
+  Buffer storage(values.size() * sizeof(std::uint16_t));
+  const auto code_all = [&, codes = reinterpret_cast<std::uint16_t*>(storage.data())](auto find) {
+    const std::size_t most_probes = 9 * values.size();  // Values that collide cost a bounded time.
+    for (std::size_t i = 0, probes = 0; i < values.size(); ++i) {
+      const auto found = find(i);
+      if (found.probes == 0 || (probes += found.probes) >= most_probes) return false;
+      codes[i] = found.code;
+    }
+    return true;
+  };
+  if (known_codes.empty()) {
+    if (!code_all([&](std::size_t i) { return coder.find(i); })) return std::nullopt;
+  } else {
+    std::vector<decltype(coder.find(0))> seen(std::ranges::max(known_codes) + 1);
+    const auto find_once = [&](std::size_t i) {
+      auto& found = seen[known_codes[i]];
+      return found.probes != 0 ? found : found = coder.find(i);
+    };
+    if (!code_all(find_once)) return std::nullopt;
+  }
+  return Dictionary{std::move(coder.entries), std::move(storage)};
 }
 
 }  // namespace
 
-std::optional<Dictionary> build_dictionary(const ValueSpan& values, std::size_t max_entries) {
+std::optional<Dictionary> build_dictionary(const ColumnValues& column, std::size_t max_entries) {
   max_entries = std::min(max_entries, max_dictionary_entries);
-  if (const auto* strings = std::get_if<StringSpan>(&values);
-      strings && ShortStrings::fit(*strings))
-    return build_from(ShortStrings{*strings}, max_entries);
-  return std::visit([&](const auto& span) { return build_from(span, max_entries); }, values);
+  const auto build = [&](const auto& values) {
+    return build_from(values, column.known_codes, max_entries);
+  };
+  const auto* strings = std::get_if<StringSpan>(&column.values);
+  if (strings != nullptr && ShortStrings::fit(*strings)) return build(ShortStrings{*strings});
+  return std::visit(build, column.values);
 }
 
 }  // namespace hh

@@ -24,7 +24,8 @@ struct Dictionary {
   unsigned code_width() const { return std::bit_width((entries.size() - 1) | 1); }
 };
 
-// Gives up, early if it can, on more than `max_entries` (at most max_dictionary_entries).
-std::optional<Dictionary> build_dictionary(const ValueSpan& values, std::size_t max_entries);
+// Gives up, early if it can, on more than `max_entries` (at most max_dictionary_entries). Known
+// codes make it faster, and never change the result: a rebuilt run must have the same bytes.
+std::optional<Dictionary> build_dictionary(const ColumnValues& column, std::size_t max_entries);
 
 }  // namespace hh

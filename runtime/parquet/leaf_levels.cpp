@@ -114,13 +114,13 @@ void descend(Descents descents, Type type, Depth depth, bool nullable, const Use
 
 }  // namespace
 
-void for_each_leaf(const std::vector<Batch>& slices, int column, Type type, const UseLeaf& use) {
+void for_each_leaf(const BatchSlices& slices, int column, Type type, const UseLeaf& use) {
   Descents descents;
-  for (const Batch& slice : slices) {
-    if (slice->num_rows() == 0) continue;
-    Descent& descent = descents.emplace_back(Descent{slice->column_data()[column]});
-    descent.entries.reserve(slice->num_rows());
-    for (std::int32_t row = 0; row < slice->num_rows(); ++row) {
+  for (const BatchSlice& slice : slices) {
+    if (slice.rows == 0) continue;
+    Descent& descent = descents.emplace_back(Descent{slice.column(column)});
+    descent.entries.reserve(slice.rows);
+    for (std::int32_t row = 0; row < slice.rows; ++row) {
       descent.entries.push_back({row, 0, 0});
     }
   }

@@ -47,6 +47,6 @@ using UseLeaf = std::function<void(Type, const ColumnValues& values, const LeafL
 
 // Calls `use` for each leaf of a nested column, in order. Throws `invalid` as gather_values() does,
 // for a NULL key, and beyond max_leaf_entries.
-void for_each_leaf(const std::vector<Batch>& slices, int column, Type type, const UseLeaf& use);
+void for_each_leaf(const BatchSlices& slices, int column, Type type, const UseLeaf& use);
 
 }  // namespace hh

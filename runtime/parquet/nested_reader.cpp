@@ -168,7 +168,8 @@ class NestedReader {
 
   // `depth` is that of the values that are not NULL.
   Array read(Type type, const std::shared_ptr<arrow::DataType>& arrow_type, Depth depth) {
-    if (!is_nested(type)) return read_values(leaf_.emplace(*next_leaf_++, depth, rows_, bytes_));
+    if (!is_nested(type))
+      return decoded(read_values(leaf_.emplace(*next_leaf_++, depth, rows_, bytes_)));
     const bool repeats = type.kind != Kind::structure;
     const auto& parent = type.kind == Kind::map ? arrow_type->field(0)->type() : arrow_type;
     const Depth inside = repeats ? depth.inside_list() : depth;

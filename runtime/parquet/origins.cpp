@@ -7,11 +7,11 @@
 
 namespace hh {
 
-std::string encode_origins(const std::vector<Batch>& slices, std::uint32_t rows) {
+std::string encode_origins(const BatchSlices& slices, std::uint32_t rows) {
   std::string planes(sizeof(std::int64_t) * rows, '\0');
-  for (std::size_t row = 0; const Batch& slice : slices) {
-    const auto* origins = slice->column_data().back()->GetValues<std::uint64_t>(1);
-    for (std::int64_t i = 0; i < slice->num_rows(); ++i, ++row) {
+  for (std::size_t row = 0; const BatchSlice& slice : slices) {
+    const auto* origins = slice.of->column_data().back()->GetValues<std::uint64_t>(1) + slice.first;
+    for (std::int64_t i = 0; i < slice.rows; ++i, ++row) {
       std::size_t at = row;
       for (std::uint64_t rest = origins[i]; rest != 0; rest >>= 8, at += rows)
         planes[at] = static_cast<char>(rest);

@@ -8,14 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/batch_slice.hpp"
 
 namespace hh {
 
 constexpr const char* origins_key = "hh.origins";
 
 // Of the last column of each slice.
-std::string encode_origins(const std::vector<Batch>& slices, std::uint32_t rows);
+std::string encode_origins(const BatchSlices& slices, std::uint32_t rows);
 std::vector<std::int64_t> decode_origins(std::string_view bytes, std::uint32_t rows);
 
 }  // namespace hh

@@ -55,11 +55,11 @@ double estimate_delta_bits(std::span<const T> values) {
 
 // Tries a dictionary against `rival`. It wins a near tie, since DuckDB filters on its entries and
 // any row of it can be read alone.
-std::optional<Dictionary> better_dictionary(const ValueSpan& values, std::size_t count,
+std::optional<Dictionary> better_dictionary(const ColumnValues& column, std::size_t count,
                                             double entry_bits, const Candidate& rival) {
   const double allowed_bits = rival.bits + 1;
   const auto max_entries = static_cast<std::size_t>(std::exp2(std::min(allowed_bits, 16.0)));
-  auto dictionary = build_dictionary(values, std::min(max_entries, count / 4));
+  auto dictionary = build_dictionary(column, std::min(max_entries, count / 4));
   if (!dictionary) return std::nullopt;
   constexpr double compressed = 0.6;
   const double share = static_cast<double>(dictionary->entries.size()) / static_cast<double>(count);
@@ -69,7 +69,7 @@ std::optional<Dictionary> better_dictionary(const ValueSpan& values, std::size_t
 }
 
 template <class Values>
-EncodingChoice choose_for(const Values& values, std::uint32_t rows, bool allow_deltas) {
+EncodingChoice choose_for(const Values& values, const ColumnValues& column, bool allow_deltas) {
   using T = typename Values::value_type;
   constexpr bool is_string = std::is_same_v<T, std::string_view>;
   constexpr bool is_boolean = std::is_same_v<T, std::uint8_t>;
@@ -87,7 +87,7 @@ EncodingChoice choose_for(const Values& values, std::uint32_t rows, bool allow_d
     if constexpr (is_integer) {
       if (allow_deltas) best = {PageEncoding::delta, estimate_delta_bits(values)};
     }
-    choice.dictionary = better_dictionary(values, values.size(), plain.bits, best);
+    choice.dictionary = better_dictionary(column, values.size(), plain.bits, best);
     if (choice.dictionary) {
       best = {PageEncoding::dictionary, static_cast<double>(choice.dictionary->code_width())};
     } else if constexpr (is_integer) {
@@ -95,7 +95,7 @@ EncodingChoice choose_for(const Values& values, std::uint32_t rows, bool allow_d
     }
   }
   choice.encoding = best.encoding;
-  const double row_bytes = std::max(best.bits * count / rows, 1.0) / 8;
+  const double row_bytes = std::max(best.bits * count / column.rows, 1.0) / 8;
   const std::uint32_t most =
       best.encoding == PageEncoding::delta ? max_delta_page_rows : max_page_rows;
   choice.page_rows = std::clamp(
@@ -177,9 +177,8 @@ EncodingChoice choose_encoding(const ColumnValues& column, bool is_leaf) {
   // Spark 4.1 loses its place among deltas when it skips a stretch that holds no value, and then
   // returns wrong numbers. Any NULL can be such a stretch, and so can a leaf's empty list.
   const bool allow_deltas = !is_leaf && column.nulls == 0;
-  return std::visit(
-      [&](const auto& values) { return choose_for(values, column.rows, allow_deltas); },
-      column.values);
+  return std::visit([&](const auto& values) { return choose_for(values, column, allow_deltas); },
+                    column.values);
 }
 
 void encode_levels(const char* validity, std::size_t rows, std::size_t values, ByteWriter& out) {

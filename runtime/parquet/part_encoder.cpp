@@ -31,7 +31,8 @@ class StreamedFile final : public arrow::io::OutputStream {
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
 
-  Bytes take() { return from_arrow(unwrap(pending_.Finish())); }
+  void expect(std::size_t bytes) { check(pending_.Reserve(static_cast<std::int64_t>(bytes))); }
+  Bytes take() { return from_arrow(unwrap(pending_.Finish(false))); }
 
  private:
   arrow::BufferBuilder pending_;
@@ -47,17 +48,17 @@ std::shared_ptr<parquet::WriterProperties> footer_properties(Codec codec) {
 }
 
 // The encoders read Arrow's buffers directly, so a wrong type would be a wrong value.
-std::uint32_t checked_rows(const std::vector<Batch>& slices, const arrow::DataTypeVector& types) {
+std::uint32_t checked_rows(const BatchSlices& slices, const arrow::DataTypeVector& types) {
   std::int64_t rows = 0;
-  for (const Batch& slice : slices) {
+  for (const BatchSlice& slice : slices) {
     const auto fits = [&](const auto& column, const auto& type) {
-      return column->length == slice->num_rows() &&
-             (column->type == type || column->type->Equals(*type));
+      const auto& its = column->dictionary ? column->dictionary->type : column->type;
+      return column->length == slice.of->num_rows() && (its == type || its->Equals(*type));
     };
-    if (!std::ranges::equal(slice->column_data(), types, fits)) {
+    if (!std::ranges::equal(slice.of->column_data(), types, fits)) {
       fail(Code::internal, "rows for a part are not in its schema");
     }
-    rows += slice->num_rows();
+    rows += slice.rows;
   }
   if (rows == 0 || rows > max_block_rows) {
     fail(Code::internal, "a block has {} rows, not 1 to {}", rows, format_count(max_block_rows));
@@ -120,9 +121,11 @@ std::unique_ptr<PartEncoder::State> PartEncoder::take_state() {
   return std::move(state_);
 }
 
-Bytes PartEncoder::add_block(const std::vector<Batch>& slices) {
+Bytes PartEncoder::add_block(const BatchSlices& slices) {
   auto state = take_state();
   const std::uint32_t rows = checked_rows(slices, state->types);
+  constexpr std::size_t likely_value_bytes = 3;  // Or the block is copied again as it grows.
+  state->file->expect(std::min(likely_value_bytes * rows * state->types.size(), 8 * mib));
   parquet::RowGroupMetaDataBuilder* block = state->footer->AppendRowGroup();
   block->set_num_rows(rows);
   state->page_index->AppendRowGroup();
@@ -146,9 +149,8 @@ Bytes PartEncoder::add_block(const std::vector<Batch>& slices) {
     for_each_leaf(slices, i, type, [&](Type leaf, const auto& values, const LeafLevels& levels) {
       write(leaf, values, &levels);
     });
-    for (const Batch& slice : slices) {
-      state->summaries[i].nulls += slice->column_data()[i]->GetNullCount();
-    }
+    for (const BatchSlice& slice : slices)
+      state->summaries[i].nulls += slice.column(i)->GetNullCount();
   }
   block->Finish(uncompressed_bytes);
   if (state->format.has_origins) {

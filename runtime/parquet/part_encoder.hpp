@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "runtime/model/table/part.hpp"
-#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/batch_slice.hpp"
 #include "runtime/parquet/page_compression.hpp"
 
 namespace hh {
@@ -28,8 +28,8 @@ class PartEncoder {
   PartEncoder& operator=(PartEncoder&&) noexcept;
   ~PartEncoder();
 
-  // `slices` are in the layout's schema and hold at least one row between them.
-  Bytes add_block(const std::vector<Batch>& slices);
+  // `slices` are in the layout's schema, coded or not, and hold at least one row between them.
+  Bytes add_block(const BatchSlices& slices);
   // After at least one block, as a rule. Nothing may follow it, or a call that threw.
   Finished finish(bool may_be_empty = false);
 

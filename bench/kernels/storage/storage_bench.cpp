@@ -56,7 +56,7 @@ std::vector<StoredPart>& stored_parts() {
       StoredPart& stored = all[cell];
       PartEncoder encoder(lines.layout);
       for (const auto& block : blocks_of(lines.cells[cell])) {
-        stored.bytes += encoder.add_block(block).view();
+        stored.bytes += encoder.add_block({block.begin(), block.end()}).view();
       }
       const PartEncoder::Finished finished = encoder.finish();
       stored.bytes += finished.last_bytes.view();
@@ -75,7 +75,8 @@ std::vector<StoredPart>& stored_parts() {
 
 std::uint64_t encoded_size(const Blocks& blocks) {
   PartEncoder encoder(order_lines().layout);
-  for (const auto& block : blocks) benchmark::DoNotOptimize(encoder.add_block(block));
+  for (const auto& block : blocks)
+    benchmark::DoNotOptimize(encoder.add_block({block.begin(), block.end()}));
   return encoder.finish().part.bytes;
 }
 

@@ -10,6 +10,13 @@ namespace {
 // An attempt that holds less than this share of the budget gains too little by spilling.
 constexpr std::size_t smallest_share = 32;
 constexpr double blocks_worth_a_file = 0.25;
+constexpr double blocks_not_worth_spilling = 0.125;
+
+// Fresh parts that are going to be sorted get half blocks. Fewer rows then wait in memory, and the
+// disks start earlier. Other tables keep their parts, and so get the blocks that are best to read.
+double blocks_worth_writing(const Attempt& attempt) {
+  return attempt.layout->keys.empty() ? 1 : 0.5;
+}
 
 }  // namespace
 
@@ -42,21 +49,21 @@ Future<> AttemptWriter::add(Call<wire::Rows> call) {
     CellRows& cell = cells_[index].rows;
     cell.add(arrived, offset, run.getRows());
     offset += run.getRows();
-    if (cell.fills_block()) full.push_back(index);
+    if (cell.blocks() >= blocks_worth_writing(*attempt_)) full.push_back(index);
   }
   arrived.reset();
 
-  for (const CellIndex cell : full) co_await write_blocks_while(cell, &CellRows::fills_block);
+  for (const CellIndex cell : full) co_await write_blocks_of(cell, blocks_worth_writing(*attempt_));
   co_await relieve_memory();
 }
 
-Future<> AttemptWriter::write_blocks_while(CellIndex cell, bool (CellRows::*wanted)() const) {
+Future<> AttemptWriter::write_blocks_of(CellIndex cell, double least_blocks) {
   const CellRows& rows = cells_[cell].rows;
-  while ((rows.*wanted)()) {
+  while (rows.blocks() >= least_blocks) {
     auto permit = co_await budget_.encoding.acquire();
     check_sound();
     // Another message's turn may have come first.
-    if ((rows.*wanted)()) start_write(cell, false, std::move(permit));
+    if (rows.blocks() >= least_blocks) start_write(cell, false, std::move(permit));
   }
 }
 
@@ -71,7 +78,7 @@ Future<> AttemptWriter::relieve_memory() {
   // Cells share the messages that brought their rows, so memory is freed only if all let go.
   std::vector<std::pair<CellIndex, CellRows>> spilling;
   for (auto& [index, cell] : cells_) {
-    co_await write_blocks_while(index, &CellRows::worth_a_block);
+    co_await write_blocks_of(index, blocks_not_worth_spilling);
     if (cell.rows.in_memory()) spilling.emplace_back(index, std::exchange(cell.rows, {}));
   }
   if (!spilling.empty()) {
@@ -123,10 +130,11 @@ Future<> AttemptWriter::write(CellIndex cell, bool finish, Semaphore::Permit enc
   RowsDigest digest;
   co_await run_on(node_.env.compute, [&] {
     if (block.rows() > 0) {
-      const std::vector<Batch> slices = block.load(attempt_->arrow_schema);
-      for (const Batch& rows : slices) {
-        attempt_->check_replaceable(rows);
-        if (attempt_->digests_rows) digest.add(RowsDigest::of(*rows, attempt_->layout->schema));
+      const BatchSlices slices = block.load(attempt_->arrow_schema);
+      for (const BatchSlice& slice : slices) {
+        if (!attempt_->replaces.is_always_true()) attempt_->check_replaceable(slice.batch());
+        if (attempt_->digests_rows)
+          digest.add(RowsDigest::of(*slice.batch(), attempt_->layout->schema));
       }
       part->add_block(slices);
     }
@@ -181,7 +189,7 @@ void AttemptWriter::join_small_cells() {
 Future<std::vector<Part>> AttemptWriter::flush() {
   const auto self = shared_from_this();
   flushed_ = true;
-  for (auto& [index, cell] : cells_) co_await write_blocks_while(index, &CellRows::fills_block);
+  for (auto& [index, cell] : cells_) co_await write_blocks_of(index, 1);
   co_await writes_done();
   if (attempt_->boxes) join_small_cells();
   for (auto& [index, cell] : cells_) {

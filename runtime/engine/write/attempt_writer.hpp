@@ -42,7 +42,7 @@ class AttemptWriter : public std::enable_shared_from_this<AttemptWriter> {
     std::vector<std::unique_ptr<OutgoingPart>> idle_parts;
   };
 
-  Future<> write_blocks_while(CellIndex cell, bool (CellRows::*wanted)() const);
+  Future<> write_blocks_of(CellIndex cell, double least_blocks);  // Until it has less than that.
   Future<> relieve_memory();
   void join_small_cells();
   void start_write(CellIndex cell, bool finish, Semaphore::Permit permit);

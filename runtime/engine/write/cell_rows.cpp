@@ -2,11 +2,12 @@
 
 #include <arrow/array/builder_base.h>
 #include <arrow/record_batch.h>
+#include "runtime/model/types/coded_columns.hpp"
 
 namespace hh {
 namespace {
 
-// Slicing a batch allocates for each column, so shorter runs are cheaper to copy together.
+// Each slice has a cost in every step that follows, so shorter runs are copied together.
 constexpr std::size_t rows_worth_a_slice = 64;
 
 }  // namespace
@@ -63,7 +64,7 @@ Batch CellRows::gather_runs(const std::shared_ptr<arrow::Schema>& schema) const 
     const auto builder = unwrap(arrow::MakeBuilder(schema->field(c)->type()));
     check(builder->Reserve(rows));
     for (const Run& run : runs_) {
-      check(builder->AppendArraySlice(*run.from->rows()->column_data()[c],
+      check(builder->AppendArraySlice(*decoded(run.from->rows()->column_data()[c]),
                                       static_cast<std::int64_t>(run.offset),
                                       static_cast<std::int64_t>(run.rows)));
     }
@@ -79,17 +80,16 @@ void CellRows::spill(SpillFile& spill, const std::shared_ptr<arrow::Schema>& sch
   add(std::move(added));
 }
 
-std::vector<Batch> CellRows::load(const std::shared_ptr<arrow::Schema>& schema) const {
-  std::vector<Batch> batches;
+BatchSlices CellRows::load(const std::shared_ptr<arrow::Schema>& schema) const {
+  BatchSlices batches;
   batches.reserve(spilled_.size());
-  for (const SpilledRows& spilled : spilled_) batches.push_back(spilled.load(schema));
+  for (const SpilledRows& spilled : spilled_) batches.emplace_back(spilled.load(schema));
   if (runs_.size() * rows_worth_a_slice > rows_) {
-    batches.push_back(gather_runs(schema));
+    batches.emplace_back(gather_runs(schema));
     return batches;
   }
   for (const Run& run : runs_) {
-    batches.push_back(run.from->rows()->Slice(static_cast<std::int64_t>(run.offset),
-                                              static_cast<std::int64_t>(run.rows)));
+    batches.emplace_back(run.from->rows(), run.offset, run.rows);
   }
   return batches;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/engine/read/row_codec.hpp"
-#include "runtime/model/types/arrow_bridge.hpp"
+#include "runtime/model/types/batch_slice.hpp"
 
 namespace hh {
 
@@ -44,14 +44,13 @@ class CellRows {
                     static_cast<double>(bytes_) / block_bytes);
   }
   bool fills_block() const { return rows_ >= block_rows || bytes_ >= block_bytes; }
-  bool worth_a_block() const { return rows_ >= block_rows / 8 || bytes_ >= block_bytes / 8; }
   bool in_memory() const { return !runs_.empty(); }
 
   CellRows take_block();  // The oldest rows, up to a block.
 
   // These two block.
   void spill(SpillFile& spill, const std::shared_ptr<arrow::Schema>& schema);
-  std::vector<Batch> load(const std::shared_ptr<arrow::Schema>& schema) const;
+  BatchSlices load(const std::shared_ptr<arrow::Schema>& schema) const;
 
  private:
   struct Run {

@@ -1,8 +1,9 @@
 #include "runtime/engine/write/outgoing_part.hpp"
 
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 
+#include "runtime/model/types/coded_columns.hpp"
 #include "runtime/model/types/rows_digest.hpp"
 #include "runtime/parquet/block_reader.hpp"
 
@@ -63,20 +64,21 @@ OutgoingPart::OutgoingPart(const Node& node, AttemptRef attempt, Part blank,
       holders_(attempt_->holders(part_)),
       encoder_(layout_, format) {}
 
-void OutgoingPart::add_block(const std::vector<Batch>& slices) {
+void OutgoingPart::add_block(const BatchSlices& slices) {
   unsent_.push_back(encoder_.add_block(slices));
   if (part_.kind != PartKind::fresh) {
     const Schema schema = has_origins_ ? with_origins(layout_->schema) : layout_->schema;
     RowsDigest digest;
-    for (const Batch& rows : slices) digest.add(RowsDigest::of(*rows, schema));
+    for (const BatchSlice& slice : slices) digest.add(RowsDigest::of(*slice.batch(), schema));
     part_.digest += digest.sum;
     part_.block_rows.push_back(static_cast<std::uint32_t>(digest.rows));
     return;
   }
   for (std::size_t k = 0; k < layout_->keys.size(); ++k) {
     if (part_.box.only_bucket(*layout_, k)) continue;
-    for (const Batch& rows : slices)
-      part_.count_bucket_rows(*layout_, k, *rows->column(layout_->key_position(k)));
+    for (const BatchSlice& slice : slices)
+      part_.count_bucket_rows(*layout_, k,
+                              *arrow::MakeArray(slice.column(layout_->key_position(k))));
   }
 }
 
@@ -109,9 +111,9 @@ PartStream::PartStream(const Node& node, AttemptRef attempt, Part blank,
       format_(format) {}
 
 Future<> PartStream::write(Batch rows) {
-  schema_ = rows->schema();
+  if (!schema_) schema_ = decoded(rows->Slice(0, 0))->schema();
   const auto count = static_cast<std::size_t>(rows->num_rows());
-  const auto bytes = static_cast<std::size_t>(unwrap(arrow::util::ReferencedBufferSize(*rows)));
+  const std::size_t bytes = decoded_size(*rows);
   waiting_.add(std::make_shared<ArrivedRows>(std::move(rows), bytes, unwatched_), 0, count);
   while (waiting_.fills_block()) co_await write_block(false);
 }

@@ -22,7 +22,7 @@ class OutgoingPart {
                std::shared_ptr<const Layout> layout, PartFormat format = {});
 
   // These two block.
-  void add_block(const std::vector<Batch>& slices);
+  void add_block(const BatchSlices& slices);
   void finish();
 
   // Sends what has been encoded. After finish(), it returns once every copy is synced.

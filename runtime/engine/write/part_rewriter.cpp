@@ -100,10 +100,11 @@ Future<Rewritten> remove_rows(const Rewriting& work, const Part& part, std::uint
 
 }  // namespace
 
-Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Take take) const {
+Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Take take,
+                                   std::vector<ColumnId> may_be_coded) const {
   ReadTotals totals;
-  RowScan scan(node, reader, {table, std::move(parts), {columns, {}, columns}, Pace::one_by_one},
-               totals);
+  const Selection selection{columns, {}, columns, std::move(may_be_coded)};
+  RowScan scan(node, reader, {table, std::move(parts), selection, Pace::one_by_one}, totals);
   while (true) {
     const Batch rows = co_await scan.next();
     if (!rows) co_return;
@@ -113,7 +114,7 @@ Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Tak
 }
 
 Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns,
-                                      Take take) const {
+                                      Take take, std::vector<ColumnId> may_be_coded) const {
   // Files do not have what is the same for all their rows.
   const auto fill_in = [&](ColumnId id, std::int64_t value) {
     if (!columns.has(id)) return;
@@ -126,7 +127,8 @@ Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> part
   };
   if (!set.origins.differ()) fill_in(origin_id, static_cast<std::int64_t>(raw(set.origins.first)));
   if (set.fresh != nullptr) fill_in(source_id, source_mark(set.fresh->id_in_images()));
-  return for_each_block(std::move(parts), std::move(columns), std::move(take));
+  return for_each_block(std::move(parts), std::move(columns), std::move(take),
+                        std::move(may_be_coded));
 }
 
 Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where) {

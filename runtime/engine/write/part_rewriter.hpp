@@ -16,10 +16,11 @@ struct Rewriting {
 
   using Take = std::function<Future<>(Batch)>;
 
-  Future<> for_each_block(std::vector<Slice> parts, Schema columns, Take take) const;
+  Future<> for_each_block(std::vector<Slice> parts, Schema columns, Take take,
+                          std::vector<ColumnId> may_be_coded = {}) const;
   // The rows of some of a row set's parts. `columns` may have their origins and their sources.
-  Future<> for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns,
-                             Take take) const;
+  Future<> for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns, Take take,
+                             std::vector<ColumnId> may_be_coded = {}) const;
 
   const Node& node;
   Inbox<ReadBlock>& reader;

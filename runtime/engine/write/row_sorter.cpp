@@ -8,6 +8,7 @@
 
 #include "runtime/engine/write/cell_rows.hpp"
 #include "runtime/engine/write/row_order.hpp"
+#include "runtime/model/types/coded_columns.hpp"
 #include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
@@ -17,10 +18,6 @@ namespace {
 constexpr std::size_t pieces_in_memory = 128;
 // Narrow rows count as this wide, so that ordering them takes a fraction of the memory.
 constexpr std::size_t least_row_bytes = 128;
-
-std::size_t size_of(const Batch& rows) {
-  return static_cast<std::size_t>(unwrap(arrow::util::ReferencedBufferSize(*rows)));
-}
 
 }  // namespace
 
@@ -36,10 +33,10 @@ bool RowSorter::is_full(std::size_t bytes, std::size_t rows) const {
 RowSorter::Sorted::Sorted(const std::vector<Batch>& batches, std::vector<std::uint32_t> order)
     : rows(batches), order(std::move(order)) {
   std::size_t bytes = 0;
-  for (const Batch& each : batches) bytes += size_of(each);
+  for (const Batch& each : batches) bytes += decoded_size(*each);
   const std::size_t row_bytes = 1 + bytes / std::max<std::size_t>(this->order.size(), 1);
-  rows_at_once =
-      std::clamp<std::size_t>(CellRows::block_bytes / row_bytes, 1, CellRows::block_rows);
+  constexpr std::size_t most_rows = 16384;  // Their places stay in the cache from column to column.
+  rows_at_once = std::clamp<std::size_t>(CellRows::block_bytes / row_bytes, 1, most_rows);
 }
 
 Batch RowSorter::Sorted::next() {
@@ -50,13 +47,15 @@ Batch RowSorter::Sorted::next() {
 
 void RowSorter::add(Batch rows) {
   if (rows->num_rows() == 0) return;
-  schema_ = rows->schema();
+  if (!schema_) schema_ = decoded(rows->Slice(0, 0))->schema();
   // A batch fits in the processor's cache. Once each is in order, all the rows are copied from a
-  // few places that only move forward, which is several times faster than from anywhere.
-  if (const auto order = sorted_order({rows}, key_columns_); !std::ranges::is_sorted(order))
+  // few places that only move forward, which is several times faster than from anywhere. The
+  // leading keys are enough for that.
+  const auto leading = std::span(key_columns_).first(std::min<std::size_t>(key_columns_.size(), 2));
+  if (const auto order = sorted_order({rows}, leading); !std::ranges::is_sorted(order))
     rows = take_rows(rows, order);
-  // The constant is for the objects of a small batch.
-  held_bytes_ += static_cast<std::size_t>(arrow::util::TotalBufferSize(*rows)) +
+  // Coded columns may yet be decoded. The constant is for the objects of a small batch.
+  held_bytes_ += std::max<std::size_t>(arrow::util::TotalBufferSize(*rows), decoded_size(*rows)) +
                  static_cast<std::size_t>(rows->num_columns()) * 512;
   held_rows_ += rows->num_rows();
   held_.push_back(std::move(rows));
@@ -70,13 +69,13 @@ RowSorter::Sorted RowSorter::sort_held() {
 }
 
 void RowSorter::append(Run& run, Sorted sorted) {
-  while (const Batch rows = sorted.next()) append(run, rows);
+  while (const Batch rows = sorted.next()) append(run, decoded(rows));
 }
 
 // It cuts by halving, since rows may differ in size by any factor.
 void RowSorter::append(Run& run, const Batch& rows) {
   const auto count = static_cast<std::size_t>(rows->num_rows());
-  if (count > 1 && is_full(size_of(rows) * pieces_in_memory, count * pieces_in_memory)) {
+  if (count > 1 && is_full(decoded_size(*rows) * pieces_in_memory, count * pieces_in_memory)) {
     append(run, rows->Slice(0, rows->num_rows() / 2));
     append(run, rows->Slice(rows->num_rows() / 2));
     return;
@@ -140,7 +139,7 @@ std::optional<RowSorter::Sorted> RowSorter::merge_some() {
   Run* next = earliest_run();
   for (std::size_t bytes = 0, rows = 0; next != nullptr && !is_full(4 * bytes, 4 * rows);
        next = earliest_run()) {
-    bytes += size_of(next->head);
+    bytes += decoded_size(*next->head);
     rows += next->head->num_rows();
     next->taken.push_back(next->head);
     advance(*next);

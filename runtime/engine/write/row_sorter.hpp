@@ -26,8 +26,8 @@ class RowSorter {
         memory_bytes_(memory_bytes),
         make_file_(std::move(make_file)) {}
 
-  void add(Batch rows);
-  Batch next();  // After the last add(). Null at the end.
+  void add(Batch rows);  // Other columns than the keys may be coded, and may come out so.
+  Batch next();          // After the last add(). Null at the end.
 
  private:
   // Sorted rows on disk, in small pieces. While it is being merged, the rest is used too.

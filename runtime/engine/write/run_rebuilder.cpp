@@ -133,11 +133,11 @@ class Rebuilding {
     }
   }
 
-  std::vector<Batch> next_block(std::int64_t rows, RunSorter& sorter) {
-    std::vector<Batch> slices;
+  BatchSlices next_block(std::int64_t rows, RunSorter& sorter) {
+    BatchSlices slices;
     while (rows > 0) {
       if (!rest_ || rest_->num_rows() == 0) rest_ = sorter.next().value().rows;
-      const std::int64_t taken = slices.emplace_back(rest_->Slice(0, rows))->num_rows();
+      const std::int64_t taken = slices.emplace_back(rest_->Slice(0, rows)).rows;
       rest_ = rest_->Slice(taken);
       rows -= taken;
     }
@@ -151,8 +151,8 @@ class Rebuilding {
     RowsDigest digest;
     std::uint64_t size = 0;
     for (const std::uint32_t rows : part.block_rows) {
-      const std::vector<Batch> slices = next_block(rows, sorter);
-      for (const Batch& slice : slices) digest.add(RowsDigest::of(*slice, schema));
+      const BatchSlices slices = next_block(rows, sorter);
+      for (const BatchSlice& slice : slices) digest.add(RowsDigest::of(*slice.batch(), schema));
       const Bytes block = encoder.add_block(slices);
       file->write(size, block.view());
       size += block.size();

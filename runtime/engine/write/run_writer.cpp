@@ -88,6 +88,17 @@ std::vector<Slice> parts_with_rows(const RowSet& input, const RunOrder& order) {
   return parts;
 }
 
+// Those that a sort only moves.
+std::vector<ColumnId> unordered_columns(const Segment& segment) {
+  std::vector<ColumnId> ids;
+  for (const Column& column : segment.layout->schema.columns) {
+    if (!segment.layout->key_index(column.id) &&
+        std::ranges::count(segment.sort_by, column.id) == 0)
+      ids.push_back(column.id);
+  }
+  return ids;
+}
+
 Future<> sort_inputs(const Rewriting& work, const RunOrder& order, RunSorter& sorter) {
   const Layout& layout = *order.segment->layout;
   std::vector<bool> wanted(layout.keys[order.key].sharding.buckets());
@@ -103,8 +114,9 @@ Future<> sort_inputs(const Rewriting& work, const RunOrder& order, RunSorter& so
     return run_on(work.node.env.compute, [&add, rows] { add(rows); });
   };
   for (const RowSet& input : order.inputs) {
-    const auto read = work.for_each_block_of(input, parts_with_rows(input, order),
-                                             order.segment->stored_schema(), take);
+    const auto read =
+        work.for_each_block_of(input, parts_with_rows(input, order), order.segment->stored_schema(),
+                               take, unordered_columns(*order.segment));
     co_await read;
   }
 }

@@ -44,15 +44,6 @@ class Grid {
     return {text_.data(), ends - 1, fields_, ends, fields_};
   }
 
-  void prefetch(std::size_t row) const {
-    const char* start = text_.data() + (before_[row] + 1);
-    __builtin_prefetch(start);
-    __builtin_prefetch(start + 64);
-    __builtin_prefetch(start + 128);
-    __builtin_prefetch(separators_.ends.data() + row * fields_);
-    __builtin_prefetch(separators_.ends.data() + (row + 1) * fields_ - 1);
-  }
-
   // `place` and `value` are part of text().
   Problem problem_at(const char* place, Cause cause, std::size_t field,
                      std::string_view value) const;

@@ -4,6 +4,7 @@
 #include <arrow/array/array_decimal.h>
 #include <arrow/array/array_nested.h>
 #include <arrow/array/array_primitive.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #define XXH_INLINE_ALL  // A call into the library costs more than hashing a short string.
 #include <xxhash.h>
@@ -104,18 +105,44 @@ ValueHashes hash_values(const arrow::Array& values) {
   return hashes;
 }
 
+// What each value adds to its row's hash.
+ValueHashes terms_of(const arrow::Array& values, ColumnId column) {
+  const std::uint64_t salt = stir(raw(column));
+  ValueHashes terms = hash_values(values);
+  for (std::uint64_t& term : terms) term = term == hash_of_null ? 0 : stir(term + salt);
+  return terms;
+}
+
+void add_coded_terms(const arrow::ArrayData& coded, const ValueHashes& of_entries,
+                     std::int64_t first, ValueHashes& of_rows) {
+  const auto* codes = coded.GetValues<std::uint16_t>(1) + first;
+  const bool has_nulls = coded.GetNullCount() > 0;
+  for (std::int64_t i = 0; i < std::ssize(of_rows); ++i) {
+    if (!has_nulls || coded.IsValid(first + i)) of_rows[i] += of_entries[codes[i]];
+  }
+}
+
 }  // namespace
 
 RowsDigest RowsDigest::of(const arrow::RecordBatch& rows, const Schema& schema) {
   constexpr std::int64_t rows_at_once = 2048;  // Their hashes stay in the fastest cache.
+  const arrow::ArrayDataVector& columns = rows.column_data();
+  std::vector<ValueHashes> of_entries(columns.size());
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    if (const auto& entries = columns[c]->dictionary)
+      of_entries[c] = terms_of(*arrow::MakeArray(entries), schema.columns.at(c).id);
+  }
   RowsDigest digest{static_cast<std::uint64_t>(rows.num_rows())};
   for (std::int64_t first = 0; first < rows.num_rows(); first += rows_at_once) {
     ValueHashes of_rows(std::min(rows_at_once, rows.num_rows() - first));
-    for (int column = 0; column < rows.num_columns(); ++column) {
-      const std::uint64_t salt = stir(raw(schema.columns.at(column).id));
-      const ValueHashes values = hash_values(*rows.column(column)->Slice(first, rows_at_once));
-      for (std::size_t i = 0; i < values.size(); ++i)
-        of_rows[i] += values[i] == hash_of_null ? 0 : stir(values[i] + salt);
+    for (int c = 0; c < rows.num_columns(); ++c) {
+      if (columns[c]->dictionary) {
+        add_coded_terms(*columns[c], of_entries[c], first, of_rows);
+        continue;
+      }
+      const ValueHashes terms =
+          terms_of(*rows.column(c)->Slice(first, rows_at_once), schema.columns.at(c).id);
+      for (std::size_t i = 0; i < terms.size(); ++i) of_rows[i] += terms[i];
     }
     // Stirred again, or values that swap rows would give the same sum.
     for (const std::uint64_t hash : of_rows) digest.sum += stir(hash);

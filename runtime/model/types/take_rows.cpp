@@ -10,26 +10,27 @@
 
 #include <array>
 #include <numeric>
+#include "runtime/model/types/coded_columns.hpp"
 
 namespace hh {
 namespace {
 
 using ArrowBuffer = std::shared_ptr<arrow::Buffer>;
-using ColumnData = std::shared_ptr<arrow::ArrayData>;
 
 struct Place {
   std::uint32_t chunk;
   std::uint32_t row;
 };
 
+constexpr unsigned stretch_bits = 10;
+
 std::vector<Place> places_of(const std::vector<std::uint32_t>& starts,
+                             const std::vector<std::uint32_t>& chunk_of_stretch,
                              std::span<const std::uint32_t> numbers) {
   std::vector<Place> places(numbers.size());
   std::ranges::transform(numbers, places.begin(), [&](std::uint32_t number) {
-    // Unlike upper_bound, this search has no branch to mispredict.
-    std::uint32_t chunk = 0;
-    for (std::size_t left = starts.size(); left > 1; left -= left / 2)
-      chunk += starts[chunk + left / 2] <= number ? left / 2 : 0;
+    std::uint32_t chunk = chunk_of_stretch[number >> stretch_bits];
+    while (starts[chunk + 1] <= number) ++chunk;
     return Place{chunk, number - starts[chunk]};
   });
   return places;
@@ -41,6 +42,17 @@ const T* reading_on(const T* at) {
   constexpr std::size_t ahead_bytes = 256;
   __builtin_prefetch(reinterpret_cast<const char*>(at) + ahead_bytes);
   return at;
+}
+
+// Memory is many times faster to read in order than at random, so this pays when much is taken.
+void read_into_cache(const arrow::ArrayData& column) {
+  constexpr std::int64_t line_bytes = 64;
+  constexpr std::int64_t cache_bytes = 4 * mib;
+  for (const ArrowBuffer& buffer : column.buffers) {
+    if (!buffer || buffer->size() > cache_bytes) continue;
+    const volatile std::uint8_t* bytes = buffer->data();
+    for (std::int64_t i = 0, size = buffer->size(); i < size; i += line_bytes) bytes[i];
+  }
 }
 
 ArrowBuffer allocate(std::size_t bytes) {
@@ -60,8 +72,12 @@ class Chunks {
   explicit Chunks(arrow::ArrayDataVector& chunks) : chunks_(chunks), type_(chunks.front()->type) {}
 
   ColumnData take(std::span<const Place> places, std::span<const std::uint32_t> numbers) {
+    const arrow::ArrayData& first = *chunks_.front();
+    if (chunks_.size() == 1 && std::ssize(places) >= first.length / 8) read_into_cache(first);
     arrow::BufferVector buffers;
-    if (arrow::is_binary_like(type_->id())) {
+    if (first.dictionary) {
+      buffers = {validity(places), values<std::uint16_t>(places)};
+    } else if (arrow::is_binary_like(type_->id())) {
       buffers = strings(places);
     } else if (is_of_width(4)) {
       buffers = {validity(places), values<std::uint32_t>(places)};
@@ -73,7 +89,9 @@ class Chunks {
       return take_by_library(joined(), numbers);
     }
     const std::int64_t nulls = buffers[0] ? arrow::kUnknownNullCount : 0;
-    return arrow::ArrayData::Make(type_, std::ssize(places), std::move(buffers), nulls);
+    auto taken = arrow::ArrayData::Make(type_, std::ssize(places), std::move(buffers), nulls);
+    taken->dictionary = first.dictionary;
+    return taken;
   }
 
  private:
@@ -180,20 +198,23 @@ Batch take_rows(const Batch& rows, std::span<const std::uint32_t> numbers) {
 
 NumberedRows::NumberedRows(const std::vector<Batch>& batches)
     : schema_(batches.at(0)->schema()), columns_(schema_->num_fields()) {
-  for (std::uint32_t start = 0; const Batch& rows : batches) {
-    starts_.push_back(start);
-    start += rows->num_rows();
+  for (const Batch& rows : batches) {
+    const std::uint32_t end = starts_.back() + rows->num_rows();
+    while (chunk_of_stretch_.size() << stretch_bits < end)
+      chunk_of_stretch_.push_back(starts_.size() - 1);
+    starts_.push_back(end);
     for (std::size_t c = 0; c < columns_.size(); ++c) columns_[c].push_back(rows->column_data()[c]);
   }
+  std::ranges::for_each(columns_, share_dictionary);
 }
 
 Batch NumberedRows::take(std::span<const std::uint32_t> numbers) {
-  const std::vector<Place> places = places_of(starts_, numbers);
+  const std::vector<Place> places = places_of(starts_, chunk_of_stretch_, numbers);
   arrow::ArrayDataVector taken;
   taken.reserve(columns_.size());
   for (arrow::ArrayDataVector& column : columns_)
     taken.push_back(Chunks(column).take(places, numbers));
-  return arrow::RecordBatch::Make(schema_, std::ssize(numbers), std::move(taken));
+  return batch_of(schema_, std::ssize(numbers), std::move(taken));
 }
 
 }  // namespace hh

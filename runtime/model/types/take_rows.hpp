@@ -15,7 +15,7 @@ std::vector<std::uint32_t> every_row(std::size_t rows);  // 0, 1, 2...
 Batch take_rows(const Batch& rows, std::span<const std::uint32_t> numbers);
 
 // The same, of rows that are numbered through several batches. Arrow's Take would first join those,
-// and is slow with short strings.
+// and is slow with short strings. Coded columns stay so if they can share a dictionary.
 class NumberedRows {
  public:
   explicit NumberedRows(const std::vector<Batch>& batches);
@@ -25,7 +25,8 @@ class NumberedRows {
  private:
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<arrow::ArrayDataVector> columns_;  // Each in chunks, one a batch.
-  std::vector<std::uint32_t> starts_;            // Each chunk's first number.
+  std::vector<std::uint32_t> starts_{0};         // Each chunk's first number, and then the end.
+  std::vector<std::uint32_t> chunk_of_stretch_;  // Where to begin the search for a number's chunk.
 };
 
 }  // namespace hh

@@ -250,10 +250,11 @@ PartFile encode(const std::shared_ptr<const Layout>& layout, const Batch& rows,
   PartEncoder encoder(layout);
   for (std::int64_t first = 0; first < rows->num_rows(); first += block_rows) {
     const Batch block = rows->Slice(first, block_rows);
-    std::vector<Batch> slices;
-    for (std::int64_t at = 0; at < block->num_rows(); at += slices.back()->num_rows()) {
-      slices.push_back(
-          block->Slice(at, static_cast<std::int64_t>(random() % (block_rows / 8 + 3))));
+    BatchSlices slices;
+    for (std::int64_t at = 0; at < block->num_rows(); at += slices.back().rows) {
+      // Offsets of both kinds: Arrow's own, and the slice's.
+      const auto wanted = static_cast<std::int64_t>(random() % (block_rows / 8 + 3));
+      slices.emplace_back(block, at, std::min(wanted, block->num_rows() - at));
     }
     file.bytes += encoder.add_block(slices).view();
   }

@@ -46,8 +46,9 @@ TEST_CASE("nested rows survive being gathered and spilled") {
       expected.push_back(rows->Slice(first, count));
       if (run % 5 == 4) cell.spill(spill, rows->schema());
     }
-    CHECK(
-        same_rows(join(rows->schema(), cell.load(rows->schema())), join(rows->schema(), expected)));
+    std::vector<Batch> loaded;
+    for (const BatchSlice& slice : cell.load(rows->schema())) loaded.push_back(slice.batch());
+    CHECK(same_rows(join(rows->schema(), loaded), join(rows->schema(), expected)));
   }
 }
 
