@@ -58,13 +58,34 @@ export const onConflict = (words) => async (error) => {
  */
 
 /**
+ * For a reply that is a file, or whose headers matter.
+ * @param {string} method
+ * @param {string} path
+ * @param {Options} options
+ */
+export const send = (method, path, options) =>
+  exchange(method, path, options, (reply) => reply.blob());
+
+/**
  * @param {string} method
  * @param {string} path
  * @param {Options} options
  * @returns {Promise<any>}
  */
 export async function request(method, path, options = {}) {
-  const { body, signal, token = currentToken(), parse = JSON.parse } = options;
+  const { parse = JSON.parse } = options;
+  return parse((await exchange(method, path, options, (reply) => reply.text())).content);
+}
+
+/**
+ * @template Content
+ * @param {string} method
+ * @param {string} path
+ * @param {Options} options
+ * @param {(reply: Response) => Promise<Content>} read
+ */
+async function exchange(method, path, options, read) {
+  const { body, signal, token = currentToken() } = options;
   const headers = new Headers(options.headers);
   if (token) headers.set("Authorization", `Bearer ${token}`);
   if (body !== undefined) headers.set("Content-Type", "application/json");
@@ -72,12 +93,12 @@ export async function request(method, path, options = {}) {
   try {
     const json = JSON.stringify(body);
     reply = await fetch(path, { method, headers, body: json, signal, cache: "no-store" });
+    if (reply.ok) return { headers: reply.headers, content: await read(reply) };
     text = await reply.text();
   } catch (error) {
     throw signal?.aborted ? error : unreachable();
   }
-  if (!reply.ok) throw failure(reply.status, text, token);
-  return parse(text);
+  throw failure(reply.status, text, token);
 }
 
 /** @type {(path: string, signal?: AbortSignal) => Promise<any>} */

@@ -44,6 +44,17 @@ export function fill(element, ...children) {
   element.replaceChildren(fragment);
 }
 
+/**
+ * Has the browser download it.
+ * @param {string} name
+ * @param {Blob} content
+ */
+export function saveFile(name, content) {
+  const href = URL.createObjectURL(content);
+  h("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
 let lastId = 0;
 
 /** For labels and the like. Ids are never made from names, which may hold anything. */

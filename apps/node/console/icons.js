@@ -23,6 +23,9 @@ const PATHS = {
   check: `${circle(12, 12, 9)}M8 12.5l2.8 2.8L16 9.5`,
   alert: "M12 3.5l9.5 16.5h-19zM12 10v4M12 17h.01",
   info: `${circle(12, 12, 9)}M12 11v5M12 8h.01`,
+  code: "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
+  play: "M7 4.5v15l12-7.5z",
+  chart: "M4 4v16h16M9 16v-4M13.5 16V7M18 16v-6",
   refresh: "M20 12a8 8 0 1 1-2.5-5.8L20 8.5M20 4v4.5h-4.5",
 };
 

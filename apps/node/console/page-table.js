@@ -66,9 +66,12 @@ export async function tablePage(visit) {
       beside: [roleBadge(table.access), tagList(metadata.tags)],
       about:
         metadata.description && h("span", { class: "clamped" }, userText(metadata.description)),
-      actions: table.access === "owner" && [
-        button("Add rows", uploadAddress, { icon: "upload" }),
-        button("Drop table", () => dropTable(table), { kind: "danger" }),
+      actions: [
+        button("Query", url`#/sql?table=${table.name}`, { icon: "code" }),
+        table.access === "owner" && [
+          button("Add rows", uploadAddress, { icon: "upload" }),
+          button("Drop table", () => dropTable(table), { kind: "danger" }),
+        ],
       ],
     }),
     stats([

@@ -8,6 +8,7 @@ import { clusterPage } from "./page-cluster.js";
 import { projectPage } from "./page-project.js";
 import { projectsPage } from "./page-projects.js";
 import { searchPage } from "./page-search.js";
+import { sqlPage } from "./page-sql.js";
 import { tablePage } from "./page-table.js";
 import { tablesPage } from "./page-tables.js";
 import { tokensPage } from "./page-tokens.js";
@@ -21,6 +22,7 @@ const PAGES = new Map([
   ["tables", (visit) => (visit.path.length ? tablePage : tablesPage)(visit)],
   ["projects", (visit) => (visit.path.length ? projectPage : projectsPage)(visit)],
   ["search", searchPage],
+  ["sql", sqlPage],
   ["upload", uploadPage],
   ["cluster", clusterPage],
   ["tokens", tokensPage],

@@ -36,6 +36,12 @@ export const isUnlimited = (me) => !me.token.project;
 export const administers = (me) => me.admin && isUnlimited(me);
 
 /** @param {Me} me */
+export const usableProjects = (me) =>
+  me.projects
+    .map(({ name }) => name)
+    .filter((name) => isUnlimited(me) || name === me.token.project);
+
+/** @param {Me} me */
 export function ownedProjects(me) {
   return me.projects
     .filter(({ name, role }) => role === "owner" && (isUnlimited(me) || name === me.token.project))

@@ -12,6 +12,7 @@ import { avatar, brand, nameText, themeToggle } from "./widgets.js";
 /** @type {[string, string, import("./icons.js").IconName, (me: Me) => boolean][]} */
 const PLACES = [
   ["tables", "Tables", "table", () => true],
+  ["sql", "SQL", "code", () => true],
   ["upload", "Upload", "upload", (me) => ownedProjects(me).length > 0],
   ["projects", "Projects", "folder", () => true],
   ["cluster", "Cluster", "cluster", () => true],

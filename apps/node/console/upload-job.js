@@ -1,7 +1,7 @@
 // An upload under way, and the card that shows it. It goes on while other pages are open.
 
 import { url } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, saveFile } from "./dom.js";
 import { bytes, messageOf, percent, plural } from "./format.js";
 import { shown } from "./names.js";
 import { session } from "./session.js";
@@ -77,11 +77,7 @@ function summary({ replaces }, { table: name, rows, version, created, already_pu
 
 /** @type {(rows: number, text: Blob) => HTMLElement[]} */
 function rejectedRows(rows, text) {
-  const download = () => {
-    const href = URL.createObjectURL(text);
-    h("a", { href, download: REJECTS_FILE }).click();
-    URL.revokeObjectURL(href);
-  };
+  const download = () => saveFile(REJECTS_FILE, text);
   return [
     notice("warn", `Set aside ${plural(rows, "row")} that could not be read. No copy is kept.`),
     button("Download the rejected rows", download),
