@@ -202,6 +202,16 @@ def tour(console, user, file):
     yield "table-metadata"
     console.button("Edit the table's metadata").click()
     yield "dialog"
+    console.open(address("sql") + "?table=sales.orders")
+    yield "sql"
+    console.button("Run").click()
+    expect(console.button("Chart")).to_be_visible()
+    yield "sql-result"
+    console.fill({"Statement": "SELECT day, sum(amount) AS sales, count(*) FROM orders GROUP BY 1"})
+    console.button("Run").click()
+    console.button("Chart").click()
+    expect(console.page.get_by_role("img", name="Line chart")).to_be_visible()
+    yield "sql-chart"
     console.open(address("upload") + "?project=sales")
     yield "upload"
     console.page.get_by_text("More options").click()

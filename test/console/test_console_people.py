@@ -59,7 +59,7 @@ def test_makes_tokens_and_leaves_when_its_own_is_revoked(new_console, cluster, t
     assert token["expires"] is not None
 
     other = new_console().sign_in(limited)
-    assert other.places() == ["Tables", "Upload", "Projects", "Cluster", "Tokens"]
+    assert other.places() == ["Tables", "SQL", "Upload", "Projects", "Cluster", "Tokens"]
     console.change("Revoke nightly")
     other.expected_statuses = {401}
     other.follow("Projects")
@@ -186,7 +186,7 @@ def test_a_scientist_is_offered_no_change(console, cluster, team):
     team.owner.publish(team.table)
     team.owner.run("share", team.table, add_team(cluster).name)
     console.sign_in(team.add_member("scientist"))
-    assert console.places() == ["Tables", "Projects", "Cluster", "Tokens"]
+    assert console.places() == ["Tables", "SQL", "Projects", "Cluster", "Tokens"]
     for place in (
         ("tables",),
         ("tables", team.table, "metadata"),
@@ -196,5 +196,6 @@ def test_a_scientist_is_offered_no_change(console, cluster, team):
         ("upload",),
     ):
         console.go(*place)
-        expect(console.main.locator(".button:visible")).to_have_count(0)
+        offered = ["Query"] if team.table in place else []
+        expect(console.main.locator(".button:visible")).to_have_text(offered)
         expect(console.link("Audit log")).to_have_count(0)
