@@ -69,6 +69,8 @@ class RepairerState {
     const Version version{call.get().getVersion()};
     const auto turn = co_await turn_.acquire();
     const Version first = co_await sweeper_.sweep(table, version, false);
+    co_await run_on(node_.env.writing,
+                    [&] { remove_sql_copies(node_.env.disk, node_.folder, table); });
     repair_.look_again();
     co_return call.reply([&](auto out) { out.setFirst(raw(first)); });
   }

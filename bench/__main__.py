@@ -23,6 +23,7 @@ from bench import (
     replication,
     spark_publish,
     spark_queries,
+    sql_lookups,
     upkeep,
 )
 from bench.results import Result
@@ -37,6 +38,7 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "lookups": reads.lookups,
     "scan": reads.full_scan,
     "queries": queries.measure,
+    "sql-lookups": sql_lookups.measure,
     "scale": growth.scale,
     "append": growth.append,
     "compaction": upkeep.compaction,

@@ -48,13 +48,29 @@ def _timed_rows(folder: Path, text: str) -> tuple[float, pa.Table]:
 
 
 @dataclass(frozen=True)
-class Table:
+class Session:
     process: ProcessPoolExecutor
     folder: Path
-    source: str
 
     def query(self, text: str) -> str:
         return self.process.submit(_query, self.folder, text).result()
+
+    def rows(self, text: str) -> tuple[float, pa.Table]:
+        """Also the seconds, as its own process measures them, without the way here and back."""
+        return self.process.submit(_timed_rows, self.folder, text).result()
+
+
+@contextmanager
+def open_session(folder: Path) -> Iterator[Session]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        session = Session(process, folder / "clickhouse")
+        session.query("SET join_use_nulls = 1")  # As in standard SQL.
+        yield session
+
+
+@dataclass(frozen=True)
+class Table(Session):
+    source: str
 
     def load(self) -> None:
         self.query(f"INSERT INTO rows SELECT * FROM {self.source} SETTINGS {_SETTINGS}")
@@ -66,9 +82,7 @@ class Table:
         return [path for folder in folders for path in folder.rglob("*") if path.is_file()]
 
     def look_up(self, where: str) -> tuple[float, pa.Table]:
-        """Also the seconds, as its own process measures them, without the way here and back."""
-        text = f"SELECT * FROM rows WHERE {where}"
-        return self.process.submit(_timed_rows, self.folder, text).result()
+        return self.rows(f"SELECT * FROM rows WHERE {where}")
 
     def loader(self, sizes: Samples) -> Contender:
         expected = self.query(_FINGERPRINT.format(self.source))
@@ -89,9 +103,9 @@ def open_table(folder: Path, csv: Path) -> Iterator[Table]:
     structure = ", ".join(f"{name} {_TYPES[kind]}" for name, kind, *_ in columns)
     first, *others = tpch.SHARD_KEYS[csv.stem]
     projections = "".join(f", PROJECTION by_{key} (SELECT * ORDER BY {key})" for key in others)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with open_session(folder) as session:
         source = f"file({quoted(csv)}, CSVWithNames, '{structure}')"
-        table = Table(process, folder / "clickhouse", source)
+        table = Table(session.process, session.folder, source)
         table.query(
             f"CREATE TABLE rows ({structure}{projections}) ENGINE = MergeTree "
             f"ORDER BY {first} SETTINGS old_parts_lifetime = 0"

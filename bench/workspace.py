@@ -102,12 +102,17 @@ class Workspace:
     def urls(self) -> list[str]:
         return [node["url"] for node in self.hh_json("status")["nodes"]]
 
+    def sql_url(self, node: int = 0) -> str:
+        """With the password."""
+        port = json.loads((self.home / "cluster.json").read_text())["nodes"][node]["sql_port"]
+        return f"postgresql://admin:{self.token_file.read_text().strip()}@127.0.0.1:{port}/default"
+
     def node_pids(self) -> dict[str, int]:
         return {node["name"]: node["pid"] for node in self.hh_json("status")["nodes"]}
 
 
 @contextmanager
-def open_workspace(nodes: int = 4, upkeep: bool = False) -> Iterator[Workspace]:
+def open_workspace(nodes: int = 4, upkeep: bool = False, settings: dict[str, str] | None = None) -> Iterator[Workspace]:
     """The one opened last is the cluster that Python and Spark find by themselves.
 
     Without `upkeep`, no background compaction takes cores from whatever is timed next.
@@ -119,9 +124,10 @@ def open_workspace(nodes: int = 4, upkeep: bool = False) -> Iterator[Workspace]:
             os.environ.pop(name, None)
         workspace = Workspace(Path(folder))
         os.environ["HH_HOME"] = str(workspace.home)
-        for number in () if upkeep else range(1, nodes + 1):
-            (workspace.home / f"node{number}").mkdir(parents=True)
-            (workspace.home / f"node{number}/node.toml").write_text("upkeep-interval-s = 0\n")
+        for name in (f"node{number}" for number in range(1, nodes + 1)):
+            own = (settings or {}).get(name, "") + ("" if upkeep else "upkeep-interval-s = 0\n")
+            (workspace.home / name).mkdir(parents=True)
+            (workspace.home / name / "node.toml").write_text(own)
         try:
             workspace.hh("up", "--nodes", str(nodes))
             yield workspace

@@ -19,6 +19,7 @@ void add_backup_commands(CLI::App& app);    // export, import
 void add_replication_commands(CLI::App& app);  // replicate, promote, demote, sources
 void add_events_command(CLI::App& app);
 void add_console_command(CLI::App& app);
+void add_sql_url_command(CLI::App& app);
 void add_tls_command(CLI::App& app);
 void add_python_commands(CLI::App& app);  // sql, spark-conf
 

@@ -2,47 +2,21 @@
 // for --help and completion.
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "apps/hh/commands.hpp"
 #include "apps/hh/flags.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/client/local_home.hpp"
+#include "runtime/client/python_command.hpp"
 
 namespace hh::cli {
 namespace {
 
-// As -m does, but it also looks where Meson installed the package, which not every Python does.
-constexpr const char* run_module = R"(
-import glob, importlib.util, runpy, sys
-try:
-    prefix, module = sys.argv.pop(1), sys.argv.pop(1)
-    if not importlib.util.find_spec("hippos"):
-        sys.path += glob.glob(glob.escape(prefix) + "/lib*/python3*/*-packages")
-    for name in ("hippos", "pyarrow", "duckdb"):
-        if not importlib.util.find_spec(name):
-            sys.exit(f"hh: {sys.executable} has no {name} package; install it, or set HH_PYTHON")
-    runpy.run_module(module, run_name="__main__", alter_sys=True)
-except KeyboardInterrupt:
-    sys.exit("hh: interrupted")
-)";
-
-std::string find_python(const std::filesystem::path& programs) {
-  if (auto chosen = environment_variable("HH_PYTHON"); !chosen.empty()) return chosen;
-  // As when Meson's prefix is a virtual environment.
-  const auto beside = programs / "python3";
-  return std::filesystem::exists(beside) ? beside.string() : "python3";
-}
-
 [[noreturn]] void run_python(const char* module, std::span<const std::string> rest) {
-  const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::string python = find_python(programs);
-  std::vector<std::string> arguments{python, "-c", run_module, programs.parent_path(), module};
+  std::vector<std::string> arguments = python_command(module);
+  const std::string python = arguments.front();
   arguments.insert(arguments.end(), rest.begin(), rest.end());
   std::vector<char*> pointers(arguments.size() + 1);
   std::ranges::transform(arguments, pointers.begin(), [](auto& text) { return text.data(); });
 
-  setenv("PYTHONSAFEPATH", "1", 1);  // Or it would import modules from the current folder.
   execvp(python.c_str(), pointers.data());
   fail(Code::io, "cannot run {}: {}; set HH_PYTHON to a Python that has the hippos package", python,
        std::generic_category().message(errno));
@@ -52,13 +26,14 @@ std::string find_python(const std::filesystem::path& programs) {
 
 void add_python_commands(CLI::App& app) {
   const auto unused = [](FlagValue) {};
-  auto& sql = *app.add_subcommand("sql", "Run a DuckDB query over tables");
-  add_value_flag(sql, "QUERY", "", "A SELECT; without it, a prompt, or statements on stdin",
+  auto& sql = *app.add_subcommand("sql", "Run a SQL statement over tables");
+  add_value_flag(sql, "QUERY", "", "A statement; without it, a prompt, or statements on stdin",
                  unused);
   add_value_flag(sql, "--format", row_formats, row_formats_help, unused);
   sql.add_flag("--json")->description("The same as --format jsonl");
   add_value_flag(sql, "--output", "FILE", "Write here; replaced only if the query succeeds",
                  unused);
+  sql.add_flag("--local")->description("Run it on this machine, and not on a node");
   sql.add_flag("--stats")->description("End stderr with a JSON line of what was read");
 
   app.add_subcommand("spark-conf", "Print the settings that connect Spark, without any token")

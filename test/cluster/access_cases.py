@@ -179,6 +179,8 @@ CASES = [
     Case("GET /v1/tables", USERS),
     Case("GET /v1/tables", USERS, query={"dropped": "true"}, variant="dropped"),
     Case("GET /v1/search", USERS, query={"q": "salary"}),
+    Case("GET /v1/sql", USERS - {"administrator", "former owner"} | {"administrator"}),
+    Case("POST /v1/sql", READERS, lambda s: {"query": f"from {s.table}"}, shows=b"confidential"),
     # Changing.
     change(f"POST {TABLE}/meta", {"description": "Pay", "tags": ["pii"], "data": {"a": 1}}),
     change(f"POST {TABLE}/delete", {"where": "id = 1"}),

@@ -11,6 +11,7 @@ PROGRAMS = {
     *("hh", "scripts/hh", "python", "python3", "scripts/python", "build/examples/driver_example"),
     *("cd", "echo", "export", "for", "printf", "unset"),
     *("base64", "cat", "curl", "cut", "grep", "gzip", "head", "jq", "ls", "mkdir", "openssl"),
+    "psql",
     *("sed", "sha256sum", "sort", "tail", "wc"),
 }
 # A local cluster's ports are random, so no address that is written out can be its own.
@@ -29,5 +30,7 @@ def reasons_not_to_run(block):
             reasons.append("it runs a Python module")
         if program == "curl" and not any(word.startswith("$") for word in arguments):
             reasons.append("curl does not take its URL from the cluster")
+        if program == "psql" and not arguments[0].startswith("$"):
+            reasons.append("psql does not take its URL from the cluster")
         reasons += [f"it uses {w}" for w in arguments + command.others if OUTSIDE.match(w)]
     return reasons

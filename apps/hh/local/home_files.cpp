@@ -47,7 +47,8 @@ LocalLayout LocalLayout::load(const fs::path& home) {
     const auto json = nlohmann::json::parse(*text);
     json.at("zookeeper_port").get_to(layout.zookeeper_port);
     for (const auto& node : json.at("nodes")) {
-      layout.nodes.push_back({node.at("name"), node.at("port"), node.at("http_port")});
+      layout.nodes.push_back({node.at("name"), node.at("port"), node.at("http_port"),
+                              node.value("sql_port", std::uint16_t{})});
     }
   } catch (const nlohmann::json::exception& error) {
     fail(Code::corrupt, "{} is damaged ({}); remove it and run `hh up`", path.string(),
@@ -60,8 +61,10 @@ void LocalLayout::save(const fs::path& home) const {
   nlohmann::json json{{"zookeeper_port", zookeeper_port}};
   for (const auto& node : nodes) {
     json["urls"].push_back(url_of(node));
-    json["nodes"].push_back(
-        {{"name", node.name}, {"port", node.port}, {"http_port", node.http_port}});
+    json["nodes"].push_back({{"name", node.name},
+                             {"port", node.port},
+                             {"http_port", node.http_port},
+                             {"sql_port", node.sql_port}});
   }
   write_home_file(home / "cluster.json", json.dump(2) + "\n");
 }
@@ -118,6 +121,7 @@ fs::path write_node_config(const fs::path& home, const LocalNode& node,
       {"zookeeper", on_loopback(zookeeper_port).text()},
       {"listen", on_loopback(node.port).text()},
       {"http-listen", on_loopback(node.http_port).text()},
+      {"sql-listen", on_loopback(node.sql_port).text()},
       {"secret-file", config_path(home / "secret", folder)},
       {"admin-token-file", config_path(home / "token", folder)}};
   if (const fs::path ca = local_ca_file(home); fs::exists(ca)) {

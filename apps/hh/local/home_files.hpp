@@ -16,6 +16,7 @@ struct LocalNode {
   std::string name;
   std::uint16_t port = 0;
   std::uint16_t http_port = 0;
+  std::uint16_t sql_port = 0;
 };
 
 // cluster.json. A port of 0 has not been chosen yet.

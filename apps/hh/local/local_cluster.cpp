@@ -241,7 +241,7 @@ void LocalCluster::settle_ports(const std::vector<std::size_t>& nodes) {
   for (const auto index : nodes) {
     auto& node = layout_.nodes[index];
     if (node_daemon(home_, node.name).pid()) continue;
-    for (auto* port : {&node.port, &node.http_port}) {
+    for (auto* port : {&node.port, &node.http_port, &node.sql_port}) {
       if (!reservations.reserve(*port)) taken.push_back(port);
     }
   }

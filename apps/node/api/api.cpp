@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "apps/node/routes/routes.hpp"
+#include "apps/node/sql/sql_service.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/engine/change/versions.hpp"
 #include "runtime/meta/access/tokens.hpp"
@@ -86,6 +87,11 @@ std::shared_ptr<void> take_place(std::atomic<std::size_t>& taken, std::size_t li
   return place;
 }
 
+Api::Api(const NodeCore& core, NodeSettings settings)
+    : core_(core), settings_(std::move(settings)), sql_(std::make_unique<SqlService>(*this)) {}
+
+Api::~Api() = default;
+
 void Api::open(ClusterId cluster) {
   cluster_ = cluster;
   open_ = true;
@@ -107,6 +113,23 @@ TableVersion Api::table_version(const TableName& name, WhichVersion which) const
   if (last_named_.size() == most_names_kept) last_named_.clear();
   last_named_[fold_case(name.full())] = table.snapshot->commit.table;
   return table;
+}
+
+std::pair<TableVersion, Grant> Api::open_for(const Rights& caller, const TableName& name,
+                                             WhichVersion which) const {
+  // Until it is known to be shared, no error may tell anything of it.
+  if (!caller.reads_all_of(name.project))
+    caller.require_reader(wait(node().catalog.id_of(name)), name);
+  const TableVersion table = table_version(name, which);
+  const Grant grant = caller.require_reader(table.snapshot->commit.table, name);
+  check_shown(table, grant);
+  return {table, grant};
+}
+
+Rights Api::current_rights(const Bearer& bearer) const {
+  check_open();
+  renew_directory(false);
+  return last_known_rights(node(), bearer);
 }
 
 void Api::renew_directory(bool may_be_old) const {

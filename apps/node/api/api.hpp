@@ -3,23 +3,27 @@
 #pragma once
 
 #include <atomic>
-#include <nlohmann/json.hpp>
 
 #include "actors/node_core.hpp"
+#include "apps/node/api/json.hpp"
 #include "apps/node/api/metrics.hpp"
 #include "apps/node/api/tickets.hpp"
 #include "apps/node/process/settings.hpp"
 #include "runtime/base/thread_loop.hpp"
+#include "runtime/meta/access/rights.hpp"
 #include "runtime/net/http/server.hpp"
 
 namespace hh {
 
-using Json = nlohmann::ordered_json;
+class SqlService;
 
 class Api {
  public:
   // `core` is not used before open().
-  Api(const NodeCore& core, NodeSettings settings) : core_(core), settings_(std::move(settings)) {}
+  Api(const NodeCore& core, NodeSettings settings);
+  Api(const Api&) = delete;
+  Api& operator=(const Api&) = delete;
+  ~Api();
 
   void open(ClusterId cluster);
   void close() { open_ = false; }
@@ -36,6 +40,9 @@ class Api {
   const NodeActors& actors() const { return core_.actors(); }
   const NodeSettings& settings() const { return settings_; }
   ClusterId cluster() const { return cluster_; }
+  SqlService& sql() const { return *sql_; }
+
+  Rights current_rights(const Bearer& bearer) const;  // For work that is about to begin.
 
   // For work that takes as long as a table is large.
   static constexpr Duration any_time = std::chrono::days(7);
@@ -69,12 +76,16 @@ class Api {
     return wait(resolve_name(node(), TableName::parse(given)));
   }
   TableVersion table_version(const TableName& name, WhichVersion which = {}) const;
+  // The same for a caller, who must be allowed to read it.
+  std::pair<TableVersion, Grant> open_for(const Rights& caller, const TableName& name,
+                                          WhichVersion which = {}) const;
   TableId last_named(const TableName& name) const;  // Only a guess, and zero if there is none.
 
   std::atomic<std::size_t> uploads = 0;
   std::atomic<std::size_t> arriving_parts = 0;
   std::atomic<std::size_t> schema_checks = 0;
   Tickets tickets;
+  http::Endpoint sql_address;
 
  private:
   void renew_directory(bool may_be_old) const;
@@ -86,6 +97,7 @@ class Api {
   RequestMetrics requests_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;
+  std::unique_ptr<SqlService> sql_;
 };
 
 // One of `limit` places, which is free again when the result goes. Throws `busy`.

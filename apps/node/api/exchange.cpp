@@ -13,10 +13,6 @@ std::string_view bearer_token(const http::Request& request) {
   return fold_case(header.substr(0, scheme.size())) == scheme ? header.substr(scheme.size()) : "";
 }
 
-std::string as_text(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 Exchange::Exchange(Api& api, const http::Request& request, http::Response& response)
     : api(api), request(request), response(response), state(*RequestState::of(request)) {
   apply_rule();
@@ -94,15 +90,7 @@ bool Exchange::confirm_table() {
 }
 
 void Exchange::open_named() {
-  const TableName name = table_name();
-  const Rights caller = rights();
-  if (!caller.reads_all_of(name.project)) {
-    // Until it is known to be shared, no error may tell anything of it.
-    caller.require_reader(api.wait(api.node().catalog.id_of(name)), name);
-  }
-  table = api.table_version(name, which_version());
-  grant = caller.require_reader(table.snapshot->commit.table, name);
-  check_shown(table, grant);
+  std::tie(table, grant) = api.open_for(rights(), table_name(), which_version());
 }
 
 // It needs no ZooKeeper when the node has the version, so a read that has begun can finish without.

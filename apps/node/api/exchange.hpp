@@ -20,7 +20,6 @@ struct RequestState {
 };
 
 std::string_view bearer_token(const http::Request& request);
-std::string as_text(const Json& json);
 inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 // One request, whose caller has passed its route's rule: the constructor throws otherwise. Only a

@@ -33,8 +33,8 @@ std::vector<HttpRoute> read_routes() {
   Handlers handlers;
   for (const auto group :
        {access_handlers, audit_handlers, change_handlers, cluster_handlers, console_handlers,
-        image_handlers, metadata_handlers, operator_handlers, replication_handlers, stream_handlers,
-        table_handlers, upload_handlers, write_handlers})
+        image_handlers, metadata_handlers, operator_handlers, replication_handlers, sql_handlers,
+        stream_handlers, table_handlers, upload_handlers, write_handlers})
     handlers.merge(group());
 
   const Json description = Json::parse(embedded_files().at("openapi.json"));

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 
 #include "apps/node/api/api.hpp"
+#include "apps/node/api/child_process.hpp"
 
 namespace hh {
 
@@ -15,14 +14,11 @@ class SideProcess {
  public:
   // Throws `busy` unless `usual_bytes` are free. `input` becomes its stdin, unless it is -1.
   SideProcess(const Api& api, const Json& task, std::size_t usual_bytes, int input = -1);
-  SideProcess(const SideProcess&) = delete;
-  SideProcess& operator=(const SideProcess&) = delete;
-  ~SideProcess();  // Kills it.
 
   // The next thing that it has said. Nothing if it is silent for `patience`, or has ended.
   // Throws if its memory does not fit.
   std::optional<Json> listen(Duration patience);
-  bool has_ended() const { return ended_; }
+  bool has_ended() const { return process_->has_ended(); }
 
   // For the other side.
   static constexpr std::string_view flag = "--side-task";
@@ -35,10 +31,7 @@ class SideProcess {
   const MemoryBudget budget_;
   const ClaimRef memory_ = budget_.claim();
   const std::size_t usual_bytes_;
-  pid_t pid_ = 0;
-  http::Fd output_;
-  std::string heard_;
-  bool ended_ = false;
+  std::optional<ChildProcess> process_;
 };
 
 }  // namespace hh

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "apps/node/process/startup.hpp"
+#include "apps/node/sql/sql_service.hpp"
 #include "runtime/net/http/tls_session.hpp"
 #include "runtime/net/wire/credentials.hpp"
 
@@ -18,6 +19,23 @@ http::Endpoint advertised(const std::string& advertise, const std::string& liste
     fail(Code::invalid, "others cannot reach this node at {}; set {}", host, flag);
   }
   return {host, port};
+}
+
+// Nodes that share a machine have their HTTP ports set, and must not collide on this one.
+std::string sql_listen(const NodeSettings& settings) {
+  if (!settings.sql.listen.empty()) return settings.sql.listen;
+  const http::Endpoint web = http::Endpoint::parse(settings.http_listen);
+  const bool is_usual = web.port == http::Endpoint::parse(NodeSettings{}.http_listen).port;
+  return http::Endpoint{web.host, static_cast<std::uint16_t>(is_usual ? web.port + 1 : 0)}.text();
+}
+
+http::Endpoint sql_address(const NodeSettings& settings, std::uint16_t port, const Member& self) {
+  if (!settings.sql.advertise.empty()) return http::Endpoint::parse(settings.sql.advertise);
+  const std::string host = http::Endpoint::parse(sql_listen(settings)).host;
+  const bool is_as_http = host == http::Endpoint::parse(settings.http_listen).host;
+  return {is_as_http || host == "0.0.0.0" || host == "::" ? http::Endpoint::parse_url(self.url).host
+                                                          : host,
+          port};
 }
 
 Member own_entry(const NodeSettings& settings, NodeId id, std::uint16_t port,
@@ -41,7 +59,7 @@ Member own_entry(const NodeSettings& settings, NodeId id, std::uint16_t port,
 
 tls::ContextRef tls_for(const NodeSettings& settings) {
   if (!settings.tls.certificate.empty()) return std::make_shared<tls::Context>(settings.tls);
-  for (const std::string& address : {settings.listen, settings.http_listen}) {
+  for (const std::string& address : {settings.listen, settings.http_listen, sql_listen(settings)}) {
     if (settings.allow_plaintext || http::is_loopback(http::Endpoint::parse(address))) continue;
     fail(
         Code::invalid,
@@ -83,6 +101,7 @@ NodeProcess::NodeProcess(const NodeSettings& settings)
             http::Endpoint::parse(settings.http_listen).port, std::bind_front(&Api::serve, &api_),
             std::bind_front(&Api::admit, &api_), server_limits(settings),
             std::bind_front(&Api::record, &api_), tls_),
+      sql_(api_, http::Endpoint::parse(sql_listen(settings)), tls_),
       zookeeper_(connect_zookeeper(settings, secrets_.cluster_secret, env_.get().clock)),
       transport_(
           system_, env_.get().clock,
@@ -91,13 +110,17 @@ NodeProcess::NodeProcess(const NodeSettings& settings)
       core_({system_, env_.get(), *zookeeper_, transport_, give_up},
             own_entry(settings, identity_.node, http::local_port(frame_listener_), http_.port(),
                       tls_),
-            folder_, settings.actors) {}
+            folder_, settings.actors) {
+  api_.sql_address = sql_address(settings, sql_.port(), core_.node().self);
+}
 
 NodeProcess::~NodeProcess() {
   // First whatever brings work in, then the actors, and only then what they use.
   api_.close();
   transport_.stop();
   http_.stop();
+  sql_.stop();
+  api_.sql().stop();
   env_.stop();
   core_.stop();
   system_.await_actors();
@@ -121,8 +144,8 @@ bool NodeProcess::join(const std::function<bool()>& pause) {
   transport_.serve(std::move(frame_listener_), self.id, core_.service(secrets_.cluster_secret));
   api_.open(cluster);
   if (!persist([&] { supervisor.ask(Announce{}).wait(zookeeper_patience); }, pause)) return false;
-  spdlog::info("{} of cluster {} serves {} and frames at {}", self.name, cluster.hex(), self.url,
-               self.address);
+  spdlog::info("{} of cluster {} serves {}, SQL at {} and frames at {}", self.name, cluster.hex(),
+               self.url, api_.sql_address.text(), self.address);
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include "actors/transport/broker.hpp"
 #include "apps/node/api/api.hpp"
 #include "apps/node/process/settings.hpp"
+#include "apps/node/sql/pg_server.hpp"
 #include "runtime/meta/catalog/joining.hpp"
 
 namespace hh {
@@ -30,6 +31,7 @@ class NodeProcess {
   http::Fd frame_listener_;
   Api api_;
   http::Server http_;
+  pg::Server sql_;
   std::unique_ptr<Coordination> zookeeper_;
   ActorSystem system_;
   Transport transport_;

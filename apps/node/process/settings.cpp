@@ -25,7 +25,7 @@ void add_security_options(CLI::App& app, NodeSettings& s) {
                  "Holds a token; a new one is given to the administrator `admin`");
   auto* ca = app.add_option("--tls-ca-file", s.tls.ca, "The certificate of the cluster's CA");
   auto* certificate = app.add_option("--tls-cert-file", s.tls.certificate,
-                                     "This node's certificate; both ports then speak only TLS");
+                                     "This node's certificate; all ports then speak only TLS");
   auto* key = app.add_option("--tls-key-file", s.tls.key, "That certificate's key");
   ca->needs(certificate);
   certificate->needs(key);
@@ -40,6 +40,27 @@ void add_security_options(CLI::App& app, NodeSettings& s) {
          "Print who may use each route and message, and exit")
       ->configurable(false)
       ->trigger_on_parse();
+}
+
+void add_sql_options(CLI::App& app, SqlSettings& s) {
+  const auto add_size = [&](const char* flag, std::size_t& bytes, std::size_t least,
+                            const char* help) {
+    app.add_option(flag, bytes, help)
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->check(CLI::Range(least, 1024 * 1024 * gib).description(""));
+  };
+  app.add_option("--sql-listen", s.listen, "host:port for the PostgreSQL protocol")
+      ->default_str("--http-listen's host; 7422 if that has port 7421, else any free port");
+  app.add_option("--sql-advertise", s.advertise, "How clients reach --sql-listen, if it differs");
+  app.add_option("--sql-connections", s.connections, "SQL connections at once; one user gets half")
+      ->check(CLI::Range(2, 10'000));
+  app.add_option("--sql-queries", s.queries, "Queries that run at once; one user gets half")
+      ->check(CLI::Range(2, 1000));
+  app.add_option("--sql-timeout-s", s.timeout_s, "How long a query may wait and run")
+      ->check(CLI::Range(1, 7 * 24 * 3600));
+  add_size("--sql-memory", s.memory, 256 * mib, "Memory for one query, apart from --memory");
+  add_size("--sql-spill", s.spill, mib, "Disk for one user's queries and unread results");
+  add_size("--sql-cache", s.cache, 0, "Disk for copies of the tables that SQL reads often");
 }
 
 }  // namespace
@@ -83,6 +104,7 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
   app.add_option("--http-advertise", s.http_advertise,
                  "How others reach --http-listen, if it differs");
   add_security_options(app, s);
+  add_sql_options(app, s.sql);
   app.add_option("--weight", s.weight, "Its share of the buckets, relative to other nodes'")
       ->check(CLI::Range(0.001, 1000.0));
   app.add_option("--zone", s.zone, "Its rack or site; a row's copies go to different zones")

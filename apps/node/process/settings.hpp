@@ -10,6 +10,17 @@
 
 namespace hh {
 
+struct SqlSettings {
+  std::string listen;
+  std::string advertise;
+  std::size_t connections = 128;
+  std::size_t queries = 4;
+  std::size_t memory = 2 * gib;
+  std::size_t spill = 16 * gib;
+  std::size_t cache = 4 * gib;
+  std::uint32_t timeout_s = 300;
+};
+
 // hh-actor-node's flags, which are also its config file's keys. settings.cpp explains each.
 struct NodeSettings {
   std::string name;
@@ -31,6 +42,7 @@ struct NodeSettings {
   std::size_t threads = 0;
   std::string log_level = "info";
   ActorSettings actors;
+  SqlSettings sql;
 
   bool found = false;
   bool recover = false;

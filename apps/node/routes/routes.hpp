@@ -22,6 +22,7 @@ Handlers image_handlers();
 Handlers metadata_handlers();
 Handlers operator_handlers();
 Handlers replication_handlers();
+Handlers sql_handlers();
 Handlers stream_handlers();
 Handlers table_handlers();
 Handlers upload_handlers();

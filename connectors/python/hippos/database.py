@@ -28,7 +28,9 @@ from hippos.versions import required_version, which_version
 if TYPE_CHECKING:
     import duckdb
 
-    from hippos.sql.engine import Engine
+    from hippos.sql.local import LocalSql
+
+DEFAULT_TIMEOUT_S = 60.0
 
 
 def connect(
@@ -37,7 +39,7 @@ def connect(
     token: str | None = None,
     project: str | None = None,
     ca_file: str | os.PathLike[str] | None = None,
-    timeout: float = 60.0,
+    timeout: float = DEFAULT_TIMEOUT_S,
     local_files: bool = True,
 ) -> Database:
     """Finds the cluster: the arguments, else HH_URL, HH_TOKEN, HH_PROJECT and HH_CA_FILE, else
@@ -158,25 +160,36 @@ class Database:
         return publish(self._nodes, request, data, file_options)
 
     def sql(
-        self, query: str, params: Params | None = None, *, stats: ReadStats | None = None
+        self,
+        query: str,
+        params: Params | None = None,
+        *,
+        frames: Mapping[str, object] | None = None,
+        stats: ReadStats | None = None,
     ) -> duckdb.DuckDBPyRelation:
-        """Runs a SELECT now. The relation holds its result in memory, and never changes.
+        """Runs a statement now, in this process. The relation holds its result, and never changes.
 
         `params` has the values: a list for each ? in the query, or a dictionary for each $name.
+        `frames` has pandas, Polars or Arrow frames, under the names that the query has for them.
         """
-        return self._engine().run(query, params, stats or ReadStats())
+        return self._sql().run(query, params, frames or {}, stats or ReadStats())
 
     def sql_stream(
-        self, query: str, params: Params | None = None, *, stats: ReadStats | None = None
+        self,
+        query: str,
+        params: Params | None = None,
+        *,
+        frames: Mapping[str, object] | None = None,
+        stats: ReadStats | None = None,
     ) -> AbstractContextManager[duckdb.DuckDBPyRelation]:
         """For a result too large for memory: a relation to be read once, inside the `with`."""
-        return self._engine().stream(query, params, stats or ReadStats())
+        return self._sql().stream(query, params, frames or {}, stats or ReadStats())
 
-    def _engine(self) -> Engine:
-        from hippos.sql.engine import Engine
+    def _sql(self) -> LocalSql:
+        from hippos.sql.local import LocalSql
 
         this_thread = self._per_thread.get()
-        if not hasattr(this_thread, "engine"):
-            this_thread.engine = Engine(self._nodes, self._holds)
-        engine: Engine = this_thread.engine
-        return engine
+        if not hasattr(this_thread, "sql"):
+            this_thread.sql = LocalSql(self._nodes, self._holds)
+        sql: LocalSql = this_thread.sql
+        return sql

@@ -67,6 +67,10 @@ def from_reply(error: dict[str, str]) -> Error:
     return _BY_CODE.get(error["code"], Error)(error["message"])
 
 
+def code_of(error: Error) -> str:
+    return next((code for code, kind in _BY_CODE.items() if isinstance(error, kind)), "io")
+
+
 @contextmanager
 def plain_interrupts() -> Iterator[None]:
     """DuckDB turns Ctrl-C into a RuntimeError, which a caller's `except Exception` would hide."""

@@ -140,14 +140,19 @@ class Nodes:
             except errors.Error as error:
                 failover.move_on(error)
 
-    def call_patiently(self, url: str, method: str, path: str, body: Body = None) -> Any:
-        """As call_once, for work of any length: it waits for as long as the node answers probes."""
+    @contextmanager
+    def patient(self) -> Iterator[Self]:
+        """For work of any length: it waits for as long as the node answers probes."""
         patient = copy.copy(self)
         patient._timeout_s, patient._idle = math.inf, PerProcess(dict)
         try:
-            return patient.call_once(url, method, path, body)
+            yield patient
         finally:
             patient.close()
+
+    def call_patiently(self, url: str, method: str, path: str, body: Body = None) -> Any:
+        with self.patient() as patient:
+            return patient.call_once(url, method, path, body)
 
     def call_once(self, url: str, method: str, path: str, body: Body = None) -> Any:
         """Asks one node, and never sends the request twice."""

@@ -19,10 +19,18 @@ MAX_INTEGER_BITS = 1024  # As the largest float has.
 
 
 @dataclass(frozen=True)
+class Constant:
+    """A value that our own code has already written as SQL."""
+
+    sql: str
+    as_list: str | None = None  # If it has no type, and could also be meant as an array.
+
+
+@dataclass(frozen=True)
 class Parameter:
     label: str
     # None, or exactly a bool, int, float, Decimal, str, bytes, date, time, datetime or timedelta,
-    # or a list of such values. A subclass could write itself as any text.
+    # a Constant, or a list of such values. A subclass could write itself as any text.
     value: Any
 
     def refused(self, cause: str) -> Invalid:
@@ -77,7 +85,7 @@ def _is(value: object, module: str, kind: str) -> bool:
 
 def _plain(value: Any, depth: int) -> Any:
     value = _unwrapped(value)
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool | Constant):
         return value
     if isinstance(value, int):
         if value.bit_length() > MAX_INTEGER_BITS:

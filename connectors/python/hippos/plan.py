@@ -52,6 +52,9 @@ class Plan:
     by: str | None = None
     bucket: int | None = None
     looked_up: LookedUp | None = None  # If the rows came with the plan.
+    key: str | None = None  # Whose copy the nodes have chosen.
+    rows: int = 0  # These two are of whole parts, before the filter.
+    bytes: int = 0
 
     @property
     def needs_nodes(self) -> bool:
@@ -77,6 +80,7 @@ class ReadStats:
     bytes_read: int = 0
     nodes: list[str] = field(default_factory=list)
     bytes_between_nodes: int = 0
+    cached: list[str] = field(default_factory=list)  # Tables that a node's SQL had a copy of.
 
 
 _stats_lock = PerProcess(threading.Lock)
@@ -130,6 +134,9 @@ def plan_read(nodes: Nodes, full_name: str, request: Json) -> Plan:
         by=request.get("by"),
         bucket=request.get("bucket"),
         looked_up=reply.get("looked_up"),
+        key=reply["by"],
+        rows=sum(each["rows"] for each in reply["partitions"]),
+        bytes=sum(each["bytes"] for each in reply["partitions"]),
     )
 
 

@@ -21,6 +21,11 @@ void write_whole(const Env& env, const DataFolder& folder, const std::string& pa
   }
 }
 
+void remove_sql_copies(Disk& disk, const DataFolder& folder, TableId table) {
+  for (const std::string& project : disk.list(folder.sql_copies()))
+    disk.remove(fmt::format("{}/{}/{}", folder.sql_copies(), project, table.hex()));
+}
+
 std::shared_ptr<File> unnamed_file(const Env& env, const DataFolder& folder) {
   const std::string path = fmt::format("{}/{:016x}", folder.scratch(), env.random.next());
   auto file = env.disk.create(path);

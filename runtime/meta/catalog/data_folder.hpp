@@ -19,6 +19,8 @@ struct DataFolder {
   std::string audited_refusals() const { return root + "/audit/refusals"; }
   std::string removed() const { return root + "/removed"; }  // The node has left its cluster.
   std::string scratch() const { return root + "/scratch"; }  // Emptied at each start.
+  // SQL workers' copies of tables: a folder for each project, and in that one for each table.
+  std::string sql_copies() const { return scratch() + "/sql-copies"; }
   std::string tables() const { return root + "/tables"; }
   std::string table(TableId table) const { return tables() + "/" + table.hex(); }
   std::string commits(TableId id) const { return table(id) + "/commits"; }
@@ -63,6 +65,9 @@ void sync_folders(Disk& disk, const DataFolder& folder, std::string path);
 // After a crash the file is whole or as it was. Its folder has yet to be synced.
 void write_whole(const Env& env, const DataFolder& folder, const std::string& path,
                  const Bytes& bytes);
+
+// They may have rows that a vacuum is to erase.
+void remove_sql_copies(Disk& disk, const DataFolder& folder, TableId table);
 
 // A temporary file. It has no name, so a crash leaves nothing.
 std::shared_ptr<File> unnamed_file(const Env& env, const DataFolder& folder);

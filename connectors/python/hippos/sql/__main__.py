@@ -16,7 +16,11 @@ import duckdb
 
 import hippos
 from hippos._usage import CommandParser
+from hippos.address import find_address
+from hippos.database import DEFAULT_TIMEOUT_S
+from hippos.nodes import Json, Nodes
 from hippos.sql.output import WRITERS, destination, printable
+from hippos.sql.remote import belongs_on_a_node, run_on_node
 from hippos.sql.statements import read_statements
 
 ONE_RESULT_FORMATS = ("parquet", "arrow")
@@ -31,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     formats.add_argument("--format", choices=WRITERS)
     formats.add_argument("--json", action="store_const", dest="format", const="jsonl")
     parser.add_argument("--output", type=Path)
+    parser.add_argument("--local", action="store_true")
     parser.add_argument("--stats", action="store_true")
     arguments = parser.parse_args()
 
@@ -67,15 +72,25 @@ def _queries(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> 
 
 
 def run(arguments: argparse.Namespace) -> None:
-    def answer(query: str, out: BinaryIO) -> None:
+    def run_here(query: str, out: BinaryIO) -> Json:
         stats = hippos.ReadStats()
         with db.sql_stream(query, stats=stats) as relation:
             rows = WRITERS[arguments.format](relation, out)
-        out.flush()
-        if arguments.stats:
-            print(json.dumps({"rows": rows, **asdict(stats)}), file=sys.stderr)
+        return {"command": "SELECT", "rows": rows, "stats": asdict(stats)}
 
-    with hippos.connect(project=arguments.project) as db, destination(arguments.output) as out:
+    def answer(query: str, out: BinaryIO) -> None:
+        if not arguments.local and belongs_on_a_node(query):
+            summary = run_on_node(nodes, query, arguments.format, out)
+        else:
+            summary = run_here(query, out)
+        out.flush()
+        if summary["command"].endswith("VIEW"):
+            print(summary["command"], file=sys.stderr)
+        if arguments.stats:
+            print(json.dumps({"rows": summary["rows"], **summary["stats"]}), file=sys.stderr)
+
+    nodes = Nodes(find_address(project=arguments.project), DEFAULT_TIMEOUT_S)
+    with hippos.Database(nodes) as db, destination(arguments.output) as out:
         if arguments.prompt:
             from hippos.sql.prompt import Prompt
 

@@ -1,7 +1,8 @@
 """Learns which columns and rows a query needs, from DuckDB's plan for it over empty stand-ins."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import duckdb
@@ -10,7 +11,7 @@ from hippos.acting import fold
 from hippos.nodes import Json
 from hippos.plan import Column
 from hippos.reads import Read
-from hippos.sql.filters import Filter, Translator, all_of
+from hippos.sql.filters import Filter, Translator, all_of, any_of
 from hippos.sql.syntax import call_for_json, duckdb_type, identifier, objects, text_literal
 
 # Only those that move filters down and drop columns. Others conclude things from the stand-ins
@@ -39,28 +40,49 @@ class Source:
     names: list[Name] = field(default_factory=list)
     wanted: set[Column] = field(default_factory=set)
     scans: list[Filter | None] = field(default_factory=list)  # A filter for each time it is read.
+    version: int = 0
+    is_latest: bool = True  # The query did not ask for a certain version.
+    bytes: int = 0
+    copy: str | None = None  # See Host.copy_of().
+
+    @property
+    def filter(self) -> Filter | None:
+        return any_of(self.scans)
+
+    @property
+    def uses_copy(self) -> bool:
+        """For a lookup, the key's owner has the rows in a better order."""
+        return self.copy is not None and not (self.filter and self.filter.lookup)
 
 
 def sql_name(name: Name) -> str:
     return ".".join(map(identifier, name))
 
 
+@contextmanager
+def stand_ins(connection: duckdb.DuckDBPyConnection, sources: list[Source]) -> Iterator[None]:
+    """Empty tables under the sources' names."""
+    creations, drops = [], []
+    for source in sources:
+        columns = ", ".join(f"{identifier(c.name)} {duckdb_type(c.type)}" for c in source.columns)
+        creations += [f"CREATE TABLE {sql_name(name)} ({columns})" for name in source.names]
+        drops += [f"DROP TABLE {sql_name(name)}" for name in source.names]
+    connection.execute(";".join(creations))
+    yield
+    connection.execute(";".join(drops))
+
+
 def find_needs(connection: duckdb.DuckDBPyConnection, query: str, sources: list[Source]) -> None:
-    """Fills in each source's `wanted` and `scans`."""
+    """Fills in each source's `wanted` and `scans`. Their stand-ins must exist."""
     if not sources:
         return
-    by_name = {name: source for source in sources for name in source.names}
-    for name, source in by_name.items():
-        columns = ", ".join(f"{identifier(c.name)} {duckdb_type(c.type)}" for c in source.columns)
-        connection.execute(f"CREATE TABLE {sql_name(name)} ({columns})")
     try:
-        _analyse(connection, query, by_name)
+        _analyse(connection, query, {name: each for each in sources for name in each.names})
     except (LookupError, TypeError, ValueError, RecursionError):
         for source in sources:
             source.wanted = set(source.columns)
             source.scans = [None]
-    drops = [f"DROP TABLE {sql_name(name)}" for name in by_name]
-    connection.execute(";".join([*drops, "RESET disabled_optimizers"]))
+    connection.execute("RESET disabled_optimizers")
 
 
 def _known_optimizers(connection: duckdb.DuckDBPyConnection) -> set[str]:

@@ -17,11 +17,11 @@ import duckdb
 from hippos.column_types import MAX_DECIMAL_DIGITS
 from hippos.errors import Invalid
 from hippos.nodes import Json
-from hippos.parameters import Parameter, Params, pair, text_literal, time_constant
-from hippos.sql.syntax import objects, parse
+from hippos.parameters import Constant, Parameter, Params, pair, text_literal, time_constant
+from hippos.sql.syntax import objects, parse, replaced, tokens
 
 # Any other may take the name of a table or a file, or a whole query.
-_TABLE_FUNCTIONS_OF_VALUES = {"generate_series", "json_each", "json_tree", "range", "unnest"}
+TABLE_FUNCTIONS_OF_VALUES = {"generate_series", "json_each", "json_tree", "range", "unnest"}
 
 _PLACEHOLDER = re.compile(rb"\?[0-9]*|\$[\w\x80-\xff]*+(?!\$)")
 # NUL ends DuckDB's text. And it makes plain spaces of the others wherever it believes that they are
@@ -35,21 +35,21 @@ class _Placeholder:
     end: int
     name: str | None
     follows_in: bool
+    takes_list: bool  # As in ANY(?) or ?::TEXT[].
 
 
 def bind_query(
     connection: duckdb.DuckDBPyConnection, query: str, params: Params | None
 ) -> tuple[str, Json]:
     """The text to run, and the tree of the query as written. Raises unless it is a SELECT."""
-    text = query.encode()
-    placeholders = list(_placeholders(text)) if b"?" in text or b"$" in text else []
-    parameters = pair([each.name for each in placeholders], params, "the query")
+    placeholders = list(_placeholders(query)) if "?" in query or "$" in query else []
+    parameters = _paired(placeholders, params)
     written = parse(connection, query)
     if not placeholders:
         return query, written
     # Numbered, because the tree does not say where in the text a parameter is.
     numbers = [f" ${index + 1} " for index in range(len(placeholders))]
-    tree = parse(connection, _replaced(text, placeholders, numbers))
+    tree = parse(connection, _replaced(query, placeholders, numbers))
     if set(_indexes_in(tree)) != set(range(len(placeholders))):
         raise Invalid("a parameter is in a place where DuckDB takes no value")
     for node in objects(tree):
@@ -60,33 +60,59 @@ def bind_query(
     constants = [
         _for_in(parameter, index in enclosed)
         if index in after_in or (index in enclosed and isinstance(parameter.value, list))
-        else f"({_constant(parameter.value, parameter)})"
+        else f"({_constant_at(placeholders[index], parameter)})"
         for index, parameter in enumerate(parameters)
     ]
-    return _replaced(text, placeholders, constants), written
+    return _replaced(query, placeholders, constants), written
 
 
-def _placeholders(text: bytes) -> Iterator[_Placeholder]:
-    """DuckDB's own lexer knows every kind of quote and comment."""
-    previous = 0
-    for start, kind in duckdb.tokenize(text.decode()):
-        found = _PLACEHOLDER.match(text, start) if kind == duckdb.token_type.operator else None
-        if found:
-            written = found[0].decode()
-            if written != "?" and not re.match(r"\$[^0-9]", written):
-                raise Invalid(f"the query has {written}; write ? or $name, with a bare name")
-            follows_in = re.match(rb"in\b", text[previous:start].lower()) is not None
-            yield _Placeholder(start, found.end(), written[1:] or None, follows_in)
-        previous = start
+def count_parameters(query: str) -> int:
+    """Of a query whose placeholders are numbered."""
+    names = [each.name or "" for each in _placeholders(query)]
+    return max((int(name) for name in names if name.isdecimal()), default=0)
 
 
-def _replaced(text: bytes, placeholders: list[_Placeholder], by: list[str]) -> str:
-    pieces = []
-    done = 0
-    for placeholder, replacement in zip(placeholders, by, strict=True):
-        pieces += [text[done : placeholder.start].decode(), replacement]
-        done = placeholder.end
-    return "".join([*pieces, text[done:].decode()])
+def _placeholders(query: str) -> Iterator[_Placeholder]:
+    text = query.encode()
+    words = tokens(query)
+    for index, word in enumerate(words):
+        found = _PLACEHOLDER.match(text, word.start)
+        if not found:
+            continue
+        written = found[0].decode()
+        if written != "?" and not re.fullmatch(r"\$([^0-9].*|[1-9][0-9]{0,4})", written):
+            raise Invalid(f"the query has {written}; write ?, $1 or $name, with a bare name")
+        before = [each.word for each in words[max(index - 2, 0) : index]]
+        after = "".join(each.word for each in words[index + 1 : index + 6] if each.start >= found.end())
+        takes_list = before in (["any", "("], ["all", "("]) or re.match(r"::\w+\[", after)
+        yield _Placeholder(
+            word.start, found.end(), written[1:] or None, before[-1:] == ["in"], bool(takes_list)
+        )
+
+
+def _paired(placeholders: list[_Placeholder], params: Params | None) -> list[Parameter]:
+    names = [each.name for each in placeholders]
+    numbers = [int(name) for name in names if name and name.isdecimal()]
+    if not numbers:
+        return pair(names, params, "the query")
+    if len(numbers) < len(names):
+        raise Invalid("the query has both $1 and another kind of placeholder; use one kind")
+    if not isinstance(params, list | tuple) or len(params) != max(numbers):
+        raise Invalid(f"the query has ${max(numbers)}, so params must be a list of that length")
+    parameters = pair([None] * len(params), params, "the query")
+    return [parameters[number - 1] for number in numbers]
+
+
+def _replaced(query: str, placeholders: list[_Placeholder], by: list[str]) -> str:
+    pairs = zip(placeholders, by, strict=True)
+    return replaced(query, ((each.start, each.end, text) for each, text in pairs))
+
+
+def _constant_at(placeholder: _Placeholder, parameter: Parameter) -> str:
+    value = parameter.value
+    if isinstance(value, Constant) and value.as_list and placeholder.takes_list:
+        return value.as_list
+    return constant(value, parameter)
 
 
 def _is_parameter(node: Json) -> bool:
@@ -101,7 +127,7 @@ def _parts_that_name_things(node: Json) -> Iterator[tuple[Any, str]]:
     """Where a constant would not be a mere value, each with the words for refusing it."""
     if node.get("type") == "TABLE_FUNCTION":
         name = node["function"].get("function_name")
-        if name not in _TABLE_FUNCTIONS_OF_VALUES:
+        if name not in TABLE_FUNCTIONS_OF_VALUES:
             yield node["function"], f"is given to {name}(), but cannot name a table or a file"
     names_columns = "would choose columns, but can only be a value"
     if node.get("class") == "STAR":
@@ -142,16 +168,18 @@ def _lists_after_in(tree: Json, placeholders: list[_Placeholder]) -> tuple[set[i
 def _for_in(parameter: Parameter, enclosed: bool) -> str:
     if not isinstance(parameter.value, list):
         raise parameter.refused("follows IN, so it must be a list")
-    items = ", ".join(_constant(item, parameter) for item in parameter.value)
+    items = ", ".join(constant(item, parameter) for item in parameter.value)
     items = items or "SELECT NULL WHERE false"
     return items if enclosed else f"({items})"
 
 
-def _constant(value: Any, parameter: Parameter) -> str:
+def constant(value: Any, parameter: Parameter) -> str:
     """Integers and text get no cast, so that they take the type of what they are compared with."""
     match value:
         case None:
             return "NULL"
+        case Constant():
+            return value.sql
         case bool():
             return "true" if value else "false"
         case int() if -(2**127) <= value < 2**127:
@@ -171,7 +199,7 @@ def _constant(value: Any, parameter: Parameter) -> str:
         case timedelta():
             return f"(to_days({value.days}) + to_microseconds({_within_day_us(value)}))"
         case list():
-            return f"[{', '.join(_constant(item, parameter) for item in value)}]"
+            return f"[{', '.join(constant(item, parameter) for item in value)}]"
     raise parameter.refused("has an integer of over 128 bits; give it as a float")
 
 

@@ -33,7 +33,6 @@ def adopt(connection: DuckDBPyConnection) -> None:
     """A relation keeps its connection alive, so this lasts for as long as it is needed."""
     with forks.postponed:
         _connections.add(connection)
-        forks.never_free_in_children(connection)
 
 
 def tag(reads: Collection[Read]) -> str:

@@ -1,10 +1,11 @@
 """Writes names and text into SQL, and finds the tables in a query."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -13,6 +14,8 @@ from hippos.column_types import ColumnType, parse_type
 from hippos.errors import Invalid
 from hippos.nodes import Json
 from hippos.parameters import text_literal as text_literal
+
+_TOKEN = re.compile(rb"""(?:"[^"]*")+|(?:'[^']*')+|[\w$\x80-\xff]+|::|=>|!~|.""", re.DOTALL)
 
 _DUCKDB_TYPES = {
     "bool": "BOOLEAN",
@@ -67,9 +70,57 @@ def objects(tree: Any) -> Iterator[Json]:
             waiting.extend(node)
 
 
+def values_query(names: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A query that gives these texts, of which there is at least one row."""
+    values = ", ".join(f"({', '.join(map(text_literal, row))})" for row in rows)
+    return f"FROM (VALUES {values}) AS answer({', '.join(map(identifier, names))})"
+
+
 def call_for_json(connection: duckdb.DuckDBPyConnection, call: str) -> Json:
     reply: Json = json.loads(connection.execute(f"SELECT {call}").fetchall()[0][0])
     return reply
+
+
+class Token(NamedTuple):
+    start: int  # In bytes.
+    end: int
+    text: str
+
+    @property
+    def word(self) -> str:
+        """To compare with a keyword, which a quoted name never equals."""
+        return fold(self.text)
+
+    @property
+    def name(self) -> str:
+        return self.text[1:-1].replace('""', '"') if self.text.startswith('"') else self.text
+
+
+def tokens(query: str) -> list[Token]:
+    """DuckDB's own lexer knows every kind of quote and comment, but tells only where tokens start."""
+    text = query.encode()
+    found = (_TOKEN.match(text, start) for start, _ in duckdb.tokenize(query))
+    return [Token(each.start(), each.end(), each[0].decode()) for each in found if each]
+
+
+def replaced(query: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Each edit is a start and an end in bytes, and the text to put there."""
+    text = query.encode()
+    pieces = []
+    done = 0
+    for start, end, replacement in sorted(edits):
+        pieces += [text[done:start].decode(), replacement]
+        done = end
+    return "".join([*pieces, text[done:].decode()])
+
+
+def closing_parenthesis(words: list[Token], opening: int) -> int:
+    depth = 0
+    for index in range(opening, len(words)):
+        depth += {"(": 1, ")": -1}.get(words[index].text, 0)
+        if depth == 0:
+            return index
+    raise Invalid("a parenthesis is never closed")
 
 
 def normalise(query: str) -> str:
@@ -103,8 +154,9 @@ def parse(connection: duckdb.DuckDBPyConnection, query: str) -> Json:
     if tree["error"]:
         connection.extract_statements(query)  # Raises a syntax error, with its place.
         raise Invalid(
-            "only a SELECT can run here (a PIVOT needs its IN list). Change tables with "
-            "`hh publish`, `hh delete` or `hh alter`, and save a result with --output"
+            "only a SELECT, EXPLAIN, CREATE VIEW or DROP VIEW can run here (a PIVOT needs its IN "
+            "list). Change tables with `hh publish`, `hh delete` or `hh alter`, and save a result "
+            "with --output"
         )
     if len(tree["statements"]) != 1:
         raise Invalid(f"give one query, not {len(tree['statements'])}")
@@ -122,7 +174,7 @@ def table_references(tree: Json) -> list[TableReference]:
                 raise Invalid(f"{node['catalog_name']}.{project}.{table}: write project.table")
             named.append((node["query_location"], project, table))
         elif node.get("type") == "SHOW_REF" and not node["query"]:
-            raise Invalid("SHOW knows nothing of the cluster; use `hh ls`, or DESCRIBE a table")
+            raise Invalid("SHOW TABLES is a statement by itself; to see columns, DESCRIBE a table")
         if "cte_map" in node:
             common_tables.update(fold(entry["key"]) for entry in node["cte_map"]["map"])
     names = {(fold(project), fold(table)): (project, table) for _, project, table in sorted(named)}

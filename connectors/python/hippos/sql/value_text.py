@@ -40,7 +40,7 @@ def as_text(value: str, kind: DuckDBPyType, depth: int = 0) -> str:
 def _moment(value: str, kind: DuckDBPyType) -> str:
     zone = "Z" if kind.id == "timestamp with time zone" else ""
     if zone:
-        value = f"{value}::TIMESTAMP"  # The session is in UTC.
+        value = f"timezone('UTC', {value})"
     fraction = "%n" if kind.id == "timestamp_ns" else "%f"
     rest = "-%m-%d" if kind.id == "date" else f"-%m-%dT%H:%M:%S.{fraction}{zone}"
     iso = (

@@ -1,10 +1,12 @@
 """Fetches what a query needs of a table, and gives DuckDB a view of exactly that."""
 
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +16,7 @@ from hippos.errors import Invalid
 from hippos.nodes import Nodes
 from hippos.plan import Column, Plan, ReadStats, plan_read
 from hippos.ranges import fetch_partition
-from hippos.sql.filters import any_of
+from hippos.sql.host import Host
 from hippos.sql.needs import Source, sql_name
 from hippos.sql.part_layouts import PartLayouts
 from hippos.sql.relations import tag
@@ -34,6 +36,20 @@ def in_parallel(
     return pool.map(ask, items) if len(items) > 1 else map(ask, items)
 
 
+def plan_source(nodes: Nodes, source: Source, *, with_rows: bool = True) -> Plan:
+    columns = [column.name for column in source.columns if column in source.wanted]
+    request = {"table_id": source.read.table_id, "version": source.version, "columns": columns}
+    if where := source.filter:
+        with suppress(Invalid):  # The filter is past one of the cluster's limits.
+            filtered = {"where": where.text, "with_rows": with_rows and where.lookup}
+            return plan_read(nodes, source.read.table, request | filtered)
+    return plan_read(nodes, source.read.table, request)
+
+
+def is_lookup(source: Source, plan: Plan) -> bool:
+    return bool(plan.where and source.filter and source.filter.lookup)
+
+
 @dataclass
 class Loader:
     connection: duckdb.DuckDBPyConnection
@@ -42,16 +58,20 @@ class Loader:
     scratch: Path
     requests: Executor
     layouts: PartLayouts
+    host: Host
     _fetches: list[Future[list[str]]] = field(default_factory=list)
 
     def create_views(self, sources: list[Source]) -> None:
         """The nodes work on all of the tables at once. Only this thread calls DuckDB."""
-        read = [source for source in sources if source.scans]
+        read = [source for source in sources if source.scans and not source.uses_copy]
         joins_matter = sum(len(source.scans) for source in sources) > 2
         try:
             with self.nodes.cancellable() as self.nodes:
-                plans = in_parallel(self.requests, self._plan, read)
-                begun = [self._begin(plan, lookup, joins_matter) for plan, lookup in plans]
+                plans = in_parallel(self.requests, partial(plan_source, self.nodes), read)
+                begun = [
+                    self._begin(source, plan, joins_matter)
+                    for source, plan in zip(read, plans, strict=True)
+                ]
                 for source, finish in zip(read, begun, strict=True):
                     self._create_view(source, finish())
         finally:
@@ -59,6 +79,9 @@ class Loader:
         for source in sources:
             if not source.scans:
                 self._create_view(source, None)
+            elif source.uses_copy:
+                self.stats.cached = sorted({*self.stats.cached, source.read.table})
+                self._create_view(source, source.copy)
 
     def _create_view(self, source: Source, rows: str | None) -> None:
         columns = ", ".join(
@@ -74,13 +97,14 @@ class Loader:
         for name in source.names:
             self.connection.execute(f"CREATE VIEW {sql_name(name)} AS {select}")
 
-    def _begin(self, plan: Plan, lookup: bool, joins_matter: bool) -> Callable[[], str | None]:
+    def _begin(self, source: Source, plan: Plan, joins_matter: bool) -> Callable[[], str | None]:
         """The function gives a FROM clause with a c<id> for each wanted column, if any rows."""
         self.stats.parts_total += plan.parts_total
         if not plan.partitions:
             return lambda: None
-        if lookup and (table := self._look_up(plan)):
+        if is_lookup(source, plan) and (table := self._look_up(plan)):
             return lambda: table
+        self.host.note_fetch(source, plan)
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         fetches = [
             self.requests.submit(
@@ -95,19 +119,6 @@ class Loader:
             return self.layouts.rows(plan, files, with_bounds=joins_matter)
 
         return finish
-
-    def _plan(self, source: Source) -> tuple[Plan, bool]:
-        """Also whether it is a lookup."""
-        if where := any_of(source.scans):
-            with suppress(Invalid):  # The filter is past one of the cluster's limits.
-                return self._plan_where(source, where.text, where.lookup), where.lookup
-        return self._plan_where(source, None, False), False
-
-    def _plan_where(self, source: Source, where: str | None, with_rows: bool) -> Plan:
-        columns = [column.name for column in source.columns if column in source.wanted]
-        held = {"table_id": source.read.table_id, "version": source.read.version}
-        request = {"where": where, "columns": columns, "with_rows": with_rows}
-        return plan_read(self.nodes, source.read.table, request | held)
 
     def _look_up(self, plan: Plan) -> str | None:
         """Lets the nodes filter. Returns None if they find too much."""
@@ -128,7 +139,7 @@ class Loader:
         rows = rows.rename_columns([f"c{column.id}" for column in plan.columns])
         # Copied into DuckDB, because it would hand its filters on an Arrow table to pyarrow, which
         # has other rules for NaN. No table's name has a control character, so this one is free.
-        name = identifier(f"\t{plan.table_id}")
+        name = identifier(f"\t{uuid.uuid4()}")
         self.connection.from_arrow(rows.__arrow_c_stream__()).create(name)
         return name
 

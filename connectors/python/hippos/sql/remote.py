@@ -1,0 +1,65 @@
+"""Has a node run a statement of `hh sql`, by /v1/sql."""
+
+import json
+from typing import BinaryIO
+
+import duckdb
+
+from hippos import errors
+from hippos.nodes import Failover, Json, Nodes
+from hippos.sql.kinds import ViewChange, classify
+from hippos.sql.served.guard import outside_functions
+from hippos.sql.syntax import parse, table_references
+
+COPY_BYTES = 256 << 10
+
+
+def belongs_on_a_node(query: str) -> bool:
+    """A node has nothing to add to a query without tables, and cannot see the caller's files."""
+    statement = classify(query)
+    if isinstance(statement, ViewChange):
+        return True
+    tree = parse(duckdb.default_connection(), statement.text)
+    references = table_references(tree)
+    names_files = outside_functions(tree) or any("." in each.table for each in references)
+    return not names_files and not all(each.optional for each in references)
+
+
+def run_on_node(nodes: Nodes, query: str, form: str, out: BinaryIO) -> Json:
+    """Returns the result's summary."""
+    schema = nodes.address.project or "default"
+    request = {"query": query, "format": form, "terminal": out.isatty(), "schema": schema}
+    failover = Failover(nodes.in_order())
+    has_written = False
+    with nodes.patient() as patient:
+        while True:
+            try:
+                with patient.request(failover.url, "POST", "/v1/sql", request) as reply:
+                    summary: Json = json.loads(reply.headers["X-HH-Result"])
+                    while piece := reply.read(COPY_BYTES):
+                        has_written = True
+                        _write(piece, out)
+                break
+            except _OutputFault as fault:
+                raise fault.cause from None
+            except errors.Error as error:
+                if has_written:
+                    raise
+                failover.move_on(error)
+    if summary["project"]:
+        nodes.acting.settle(summary["project"])
+    return summary
+
+
+class _OutputFault(Exception):
+    """Carries an OSError out of a request, which would blame the node for it."""
+
+    def __init__(self, cause: OSError) -> None:
+        self.cause = cause
+
+
+def _write(piece: bytes, out: BinaryIO) -> None:
+    try:
+        out.write(piece)
+    except OSError as error:
+        raise _OutputFault(error) from None

@@ -1,0 +1,1 @@
+"""A node's SQL worker. worker.py describes its requests."""
