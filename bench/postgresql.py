@@ -43,7 +43,18 @@ def open_server() -> Iterator[str]:
         Path(folder, "password").write_text(password)
         if user:
             shutil.chown(folder, user)
-        run("initdb", "-U", "bench", "-A", "scram-sha-256", "--pwfile=password", "--no-locale", "-E", "UTF8", "-N")
+        run(
+            "initdb",
+            "-U",
+            "bench",
+            "-A",
+            "scram-sha-256",
+            "--pwfile=password",
+            "--no-locale",
+            "-E",
+            "UTF8",
+            "-N",
+        )
         run("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k '' {_SETTINGS}")
         try:
             yield f"postgresql://bench:{password}@127.0.0.1:{port}/postgres"
@@ -54,7 +65,9 @@ def open_server() -> Iterator[str]:
 def load(url: str, csv: Path, columns: list[dict[str, str]]) -> None:
     """`columns` are as our table describes them."""
     table = csv.stem
-    types = ", ".join(f"{each['name']} {_TYPES.get(each['type'], each['type'])}" for each in columns)
+    types = ", ".join(
+        f"{each['name']} {_TYPES.get(each['type'], each['type'])}" for each in columns
+    )
     with psycopg.connect(url, autocommit=True) as server, csv.open("rb") as file:
         server.execute(f"CREATE TABLE {table} ({types})")
         with server.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv, HEADER)") as copy:

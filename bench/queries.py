@@ -36,7 +36,11 @@ Rows = list[tuple[Any, ...]]
 
 
 def _load(
-    workspace: Workspace, peer: duckdb.DuckDBPyConnection, other: clickhouse.Session, url: str, csv: Path
+    workspace: Workspace,
+    peer: duckdb.DuckDBPyConnection,
+    other: clickhouse.Session,
+    url: str,
+    csv: Path,
 ) -> None:
     columns = workspace.publish_exactly(csv)["columns"]
     same_types = [duckdb_type(column["type"]) for column in columns]
@@ -73,9 +77,7 @@ def check_rows(name: str, expected: Rows, found: Rows) -> None:
                 expect_equal(f"a value of {name}", value, wanted)
 
 
-def _race(
-    name: str, query: str, fetchers: dict[str, Callable[[str], Rows]], runs: int
-) -> Samples:
+def _race(name: str, query: str, fetchers: dict[str, Callable[[str], Rows]], runs: int) -> Samples:
     expected = fetchers[PEER](query)
 
     def count_rows(found: Rows) -> None:  # The servers round their quotients differently.
@@ -87,7 +89,8 @@ def _race(
     check = partial(check_rows, name, expected)
     servers = (CLICKHOUSE, postgresql.NAME)
     contenders = [
-        Contender(who, partial(run, who), count_rows if who in servers else check) for who in fetchers
+        Contender(who, partial(run, who), count_rows if who in servers else check)
+        for who in fetchers
     ]
     return in_milliseconds(race(contenders, runs))
 
@@ -115,11 +118,13 @@ def measure(settings: Settings) -> Iterator[Result]:
             postgresql.NAME: lambda query: server.execute(query).fetchall(),
         }
         queries = tpch.queries()
-        if settings.scale == 1:
-            for (name, query), answer in zip(queries.items(), tpch_answers.published(), strict=True):
+        if answers := settings.scale == 1 and tpch_answers.published():
+            for (name, query), answer in zip(queries.items(), answers, strict=True):
                 for who in (OURS, UNCACHED):
                     tpch_answers.check(name, answer, fetchers[who](query))
             notes.append("Our answers, with and without the cache, are the published ones.")
+        else:
+            notes.append("The published answers were not checked: that needs scale 1, and Cargo.")
         by_query = {}
         for name, query in queries.items():
             progress(name)

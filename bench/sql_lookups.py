@@ -1,4 +1,4 @@
-"""A prepared lookup of one value of a key, through the PostgreSQL port: by one client, and by 32."""
+"""A prepared lookup of one value of a key, through the PostgreSQL port, by 1 and by 32 clients."""
 
 import random
 import statistics
@@ -18,6 +18,9 @@ from bench.timing import Contender, expect_equal, in_milliseconds, race
 from bench.tpch import quoted
 from bench.workspace import Settings, open_duckdb, open_workspace, warm
 
+IN_TEXT = f"{OURS}, the value in the text"
+PREPARED = "DuckDB, the same, prepared"
+
 CLIENTS = 32
 LOAD_SECONDS = 10
 
@@ -36,7 +39,8 @@ def _one_client(
         every = peer.sql(f"SELECT DISTINCT {key} FROM {quoted(by_key)} ORDER BY ALL").fetchall()
         values = [value for (value,) in random.Random(key).choices(every, k=LOOKUP_WARM_UPS + runs)]
         del every
-        peer.execute(f"PREPARE lookup AS FROM {quoted(by_key)} WHERE {key} = $1")
+        in_duckdb = f"FROM {quoted(by_key)} WHERE {key} = "
+        peer.execute(f"PREPARE lookup AS {in_duckdb} $1")
         in_clickhouse: list[float] = []
 
         def from_clickhouse(value: int) -> Rows:
@@ -46,7 +50,9 @@ def _one_client(
 
         fetchers: dict[str, Callable[[int], Rows]] = {
             OURS: lambda value: served.execute(query, [value], prepare=True).fetchall(),
-            SORTED_FILE: lambda value: peer.execute(f"EXECUTE lookup({value})").fetchall(),
+            IN_TEXT: lambda value: served.execute(query % value).fetchall(),
+            SORTED_FILE: lambda value: peer.execute(f"{in_duckdb} {value}").fetchall(),
+            PREPARED: lambda value: peer.execute(f"EXECUTE lookup({value})").fetchall(),
             postgresql.NAME: lambda value: server.execute(query, [value], prepare=True).fetchall(),
             clickhouse.NAME: from_clickhouse,
         }
@@ -62,7 +68,8 @@ def _one_client(
         contenders = [Contender(who, partial(run, who), partial(check, who)) for who in fetchers]
         seconds = race(contenders, runs, LOOKUP_WARM_UPS)
     times = in_milliseconds(seconds | {clickhouse.NAME: in_clickhouse[LOOKUP_WARM_UPS:]})
-    target = at_most(0.5, f"one {key}, time against DuckDB", ratio(times, OURS, SORTED_FILE))
+    worst = max(ratio(times, OURS, each) for each in (SORTED_FILE, PREPARED))
+    target = at_most(0.5, f"one {key}, time against DuckDB's faster way", worst)
     notes = ["The time includes making Python's tuples, except for ClickHouse."]
     return Result(f"a prepared lookup of one {key}", "ms", times, [target], notes, baseline=OURS)
 

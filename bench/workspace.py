@@ -112,7 +112,9 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(nodes: int = 4, upkeep: bool = False, settings: dict[str, str] | None = None) -> Iterator[Workspace]:
+def open_workspace(
+    nodes: int = 4, upkeep: bool = False, settings: dict[str, str] | None = None
+) -> Iterator[Workspace]:
     """The one opened last is the cluster that Python and Spark find by themselves.
 
     Without `upkeep`, no background compaction takes cores from whatever is timed next.

@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 
 from harness import TIMEOUT_S, wait_until
+from routes import metrics
 
 ENDLESS = "select count(*) from range(1000000000000000)"
 
@@ -38,12 +39,23 @@ def psql(user, *commands, status=0):
     return result.stdout + result.stderr
 
 
+def _first_url(cluster):
+    return json.loads((cluster.home / "cluster.json").read_text())["urls"][0]
+
+
+def queue_of(user):
+    """How many statements the first node is running, and how many wait."""
+    found = metrics(_first_url(user), user.token)
+    return found["hh_sql_running_queries"], found["hh_sql_waiting_queries"]
+
+
 def post_sql(user, query, project=None, **fields):
     """The status, the body and the summary."""
-    headers = {"Authorization": f"Bearer {user.token}"} | ({"X-HH-Project": project} if project else {})
+    headers = {"Authorization": f"Bearer {user.token}"} | (
+        {"X-HH-Project": project} if project else {}
+    )
     body = json.dumps({"query": query, **fields}).encode()
-    url = json.loads((user.home / "cluster.json").read_text())["urls"][0]
-    request = urllib.request.Request(f"{url}/v1/sql", body, headers)
+    request = urllib.request.Request(f"{_first_url(user)}/v1/sql", body, headers)
     try:
         with urllib.request.urlopen(request, timeout=TIMEOUT_S) as reply:
             return reply.status, reply.read(), json.loads(reply.headers["X-HH-Result"])

@@ -122,7 +122,9 @@ def test_sqlalchemy_reflects(team, engine):
     types = [column.type.compile(engine.dialect) for column in sales.columns]
     assert types == ["BIGINT", "DATE", "NUMERIC(9, 2)", "TEXT[]"]
     assert (sales.comment, sales.c.day.comment) == ("One row a sale", "When")
-    query = sa.select(sales.c.price).where(sales.c.day > dt.date(2024, 1, 1), sales.c.id.in_([1, 2]))
+    query = sa.select(sales.c.price).where(
+        sales.c.day > dt.date(2024, 1, 1), sales.c.id.in_([1, 2])
+    )
     with engine.connect() as connection:
         assert connection.execute(query.limit(5)).all() == [(Decimal("-20000.05"),)]
 

@@ -32,7 +32,9 @@ def copied(user, table, project="default"):
 
 
 def copies_of(cluster, table):
-    return cluster.files(f"node1/data/scratch/sql-copies/*/{cluster.json('describe', table)['id']}/*")
+    return cluster.files(
+        f"node1/data/scratch/sql-copies/*/{cluster.json('describe', table)['id']}/*"
+    )
 
 
 def test_a_copy_has_the_same_values_of_every_kind(lone):
@@ -84,7 +86,9 @@ def test_a_copy_does_not_outlast_a_share(lone):
     giver.owner.run("share", giver.table, taker.name)
     copied(taker.owner, giver.table, taker.name)
     giver.owner.run("unshare", giver.table, taker.name)
-    [path] = lone.files(f"node1/**/sql-copies/*/{giver.owner.json('describe', giver.table)['id']}/*")
+    [path] = lone.files(
+        f"node1/**/sql-copies/*/{giver.owner.json('describe', giver.table)['id']}/*"
+    )
     for table in (giver.table, f"'{path}'"):
         assert post_sql(taker.owner, f"from {table}", taker.name)[0] == 403
 

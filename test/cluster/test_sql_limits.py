@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import pytest
 from psycopg import errors
 
 from harness import TIMEOUT_S, is_running, running_cluster, wait_until
-from served_sql import ENDLESS, connect, kill_workers, post_sql, workers
+from served_sql import ENDLESS, connect, kill_workers, post_sql, queue_of, workers
 from teams import add_team
 
 SETTINGS = """
@@ -81,7 +82,11 @@ def test_what_is_out_of_reach(small, teams, pg, query):
     status, error, _ = post_sql(teams[0].owner, query, teams[0].name)
     assert status in (400, 403, 404)
     for message in (str(refusal.value), error["message"]):
-        assert small.token not in message and "confidential" not in message and "scratch" not in message
+        assert (
+            small.token not in message
+            and "confidential" not in message
+            and "scratch" not in message
+        )
     assert not (small.home / "written").exists()
 
 
@@ -149,6 +154,7 @@ def test_one_user_cannot_take_every_worker(teams):
         ThreadPoolExecutor() as pool,
     ):
         running = {pool.submit(each.execute, ENDLESS): each for each in (first, second)}
+        wait_until(lambda: queue_of(teams[0].owner) == (1, 1), "one runs and one waits")
         for _ in range(5):
             assert other.execute("from orders").rowcount == 10
         assert not any(query.done() for query in running)
@@ -166,6 +172,24 @@ def test_one_user_cannot_take_every_connection(teams):
         assert post_sql(teams[0].owner, "select 1")[1]["code"] == "busy"
         assert post_sql(teams[1].owner, "select 1")[0] == 200
     wait_until(lambda: post_sql(teams[0].owner, "select 1")[0] == 200, "the places are free")
+
+
+def test_ctrl_c_in_hh_sql_ends_the_query_on_the_node(teams):
+    owner = teams[0].owner
+    with owner.start("sql", f"{ENDLESS}, {teams[0].table}") as command:
+        wait_until(lambda: queue_of(owner) == (1, 0), "it runs")
+        command.send_signal(signal.SIGINT)
+        assert command.wait(TIMEOUT_S) == 1
+    wait_until(lambda: queue_of(owner) == (0, 0), "it has ended")
+
+
+def test_hh_sql_goes_on_to_another_node(small, teams):
+    owner = teams[0].owner
+    query = f"select count(sleep_ms(1500)), count(*) from {teams[0].table} where id = 1"
+    with owner.start("sql", query) as command:
+        wait_until(lambda: queue_of(owner) == (1, 0), "it runs")
+        with small.without("node1"):
+            assert command.communicate(timeout=TIMEOUT_S)[0].splitlines()[1:] == [b"0,1"]
 
 
 def test_a_connection_keeps_only_so_many_statements(pg):

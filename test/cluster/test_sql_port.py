@@ -155,6 +155,20 @@ def test_a_repeated_lookup_gives_what_duckdb_gave(team, pg, query, values, needs
     assert (not alive) == needs_no_worker
 
 
+def test_a_prepared_statement_follows_its_table(team, pg):
+    team.owner.publish(f"{team.name}.growing")
+    widths = []
+    for name in ("a", "b"):
+        widths.append(len(pg.execute("from growing", prepare=True).description))
+        with team.owner.connect(token=team.owner.token, project=team.name) as db:
+            db.table("growing").alter(add={name: "date"})
+    assert widths == [2, 3]
+    assert [pg.execute("select %s", [each], prepare=True).fetchone() for each in (None, "x")] == [
+        (None,),
+        ("x",),
+    ]
+
+
 def test_a_lookup_sees_each_commit_and_a_revoked_token(team):
     user = team.owner.with_new_token()
     user.publish(team.table, "--shard-by", "id")
@@ -183,7 +197,11 @@ def test_a_script_runs_until_its_first_error(pg):
         ("from missing", errors.UndefinedTable, "missing"),
         ("select nothing from facts", psycopg.ProgrammingError, "nothing"),
         ("select s::int from facts", errors.InvalidTextRepresentation, "it's"),
-        ("select if(range < 900000, 1, error('late')) from range(1000000)", errors.DataError, "late"),
+        (
+            "select if(range < 900000, 1, error('late')) from range(1000000)",
+            errors.DataError,
+            "late",
+        ),
         ("delete from facts", psycopg.ProgrammingError, "only a SELECT"),
         ("set work_mem = 5", errors.UndefinedObject, "work_mem"),
         ("set client_encoding = latin1", errors.FeatureNotSupported, "always 'UTF8'"),

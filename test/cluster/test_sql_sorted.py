@@ -4,7 +4,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-import hippos.sql.engine
+import hippos.sql.names
 from harness import wait_until
 from hippos.nodes import Nodes
 from hippos.plan import plan_read
@@ -76,7 +76,7 @@ def assert_version(db, table, version, monkeypatch):
     assert_scans(t, rows)
     # As if the later commits came just after each query had chosen its version.
     with monkeypatch.context() as patch:
-        patch.setattr(hippos.sql.engine, "describe_table", lambda *_: t.describe())
+        patch.setattr(hippos.sql.names, "describe_table", lambda *_: t.describe())
         assert_queries(db, table, rows)
 
 

@@ -31,8 +31,12 @@ def one(db, query, *params, **options):
 
 
 def test_a_view_is_the_same_for_every_client(team, db):
-    team.owner.run("sql", f"create view {team.name}.small (n) as select id from orders where id < 2")
-    db.sql('CREATE VIEW "Two words" AS with orders as (from small) select sum(n) from orders -- end')
+    team.owner.run(
+        "sql", f"create view {team.name}.small (n) as select id from orders where id < 2"
+    )
+    db.sql(
+        'CREATE VIEW "Two words" AS with orders as (from small) select sum(n) from orders -- end'
+    )
     scientist = team.add_member("scientist")
     query = f'from {team.name}."two WORDS"'
     with connect(scientist) as pg:
@@ -99,9 +103,9 @@ def test_a_transaction_commits_its_views_together_or_not_at_all(team, db):
 def test_a_scientist_changes_no_view(team, db, autocommit):
     db.sql("create view v as select 1")
     for statement in ("create view w as select 1", "drop view v"):
-        with connect(team.add_member("scientist"), autocommit=autocommit) as pg:
-            with pytest.raises(errors.InsufficientPrivilege):
-                pg.execute(statement)
+        pg = connect(team.add_member("scientist"), autocommit=autocommit)
+        with pg, pytest.raises(errors.InsufficientPrivilege):
+            pg.execute(statement)
 
 
 def test_earlier_versions(team, db):
@@ -180,9 +184,11 @@ def test_over_http(team, db):
 
 def test_a_spreadsheet_finds_text_as_text(team):
     texts = ["007", "=1+1", "1e5", "2024-01-02", "http://example.org", "<r>&</r>", " é "]
-    query = "select unnest($1) as '=a', 1.5 as n, 1234567890123456789 as big, date '2024-01-02' as d"
+    query = "select unnest($1) as '=a', 1.5 as n, 1234567890123456789, date '2024-01-02'"
     body = post_sql(team.owner, query, params=[texts], format="xlsx")[1]
     title, *rows = openpyxl.load_workbook(io.BytesIO(body)).active.iter_rows()
-    assert [(row[0].value, row[0].data_type) for row in [title, *rows]] == [(t, "s") for t in ["=a", *texts]]
+    assert [(row[0].value, row[0].data_type) for row in [title, *rows]] == [
+        (t, "s") for t in ["=a", *texts]
+    ]
     assert [cell.data_type for cell in rows[0]] == ["s", "n", "s", "d"]
     assert rows[0][2].value == "1234567890123456789"

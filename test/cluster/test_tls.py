@@ -190,7 +190,7 @@ def test_a_node_greets_only_the_host_that_it_dialled(secure, foreign, misnamed):
 def refused_start(cluster, folder, *flags, on_every_address=None):
     """The error of a node with node1's settings, but a folder and ports of its own."""
     command = [NODE, "--config", cluster.home / "node1/node.toml", "--data-dir", folder, *flags]
-    for port, number in zip(("listen", "http-listen"), free_ports(2), strict=True):
+    for port, number in zip(("listen", "http-listen", "sql-listen"), free_ports(3), strict=True):
         command += [
             f"--{port}",
             f"{'0.0.0.0' if port == on_every_address else '127.0.0.1'}:{number}",
@@ -207,6 +207,6 @@ def test_a_node_does_not_start_with_another_host_s_certificate(secure, misnamed,
     assert "certificate" in error and "127.0.0.1" in error
 
 
-@pytest.mark.parametrize("port", ["listen", "http-listen"])
+@pytest.mark.parametrize("port", ["listen", "http-listen", "sql-listen"])
 def test_without_tls_a_node_stays_on_loopback(cluster, tmp_path, port):
     assert "allow-plaintext" in refused_start(cluster, tmp_path, on_every_address=port)

@@ -61,7 +61,9 @@ class Handler(BaseHTTPRequestHandler):
         if self.path.lower() != "/v1/tables/default.t":
             return self.send({"error": {"code": "not_found", "message": "no such table"}}, 404)
         table = {"name": "default.t", "id": "1", "version": 1, "keys": [{"column": "k"}]}
-        return self.send(table | {"columns": self.columns(), "acting_project": "default"})
+        return self.send(
+            table | {"bytes": 0, "columns": self.columns(), "acting_project": "default"}
+        )
 
     def do_OPTIONS(self):
         self.server.cluster.requests.append(("probe", self.server.name))
@@ -90,9 +92,12 @@ class Handler(BaseHTTPRequestHandler):
             "table_id": "1",
             "version": 1,
             "acting_project": "default",
+            "by": None,
             "parts_total": 3,
             "columns": self.columns(request.get("columns")),
-            "partitions": [{"parts": p} | order for p in (["0", "1"], ["2"])],
+            "partitions": [
+                {"parts": p, "rows": 0, "bytes": 0} | order for p in (["0", "1"], ["2"])
+            ],
             "urls": urls,
         }
 

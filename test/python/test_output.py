@@ -14,7 +14,7 @@ VALUES = """select null::varchar n, '' e, 'a,"b"' || chr(10) "q,", 'nan'::double
 
 
 def sql(*arguments, stdin=b""):
-    command = [sys.executable, "-m", "hippos.sql", *map(str, arguments)]
+    command = [sys.executable, "-m", "hippos.sql", "--local", *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, timeout=60)
 
 

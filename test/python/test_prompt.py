@@ -21,7 +21,7 @@ from hippos.errors import plain_interrupts
 from hippos.sql.history import MAX_ENTRIES, History
 from hippos.sql.statements import read_statements
 
-COMMAND = [sys.executable, "-m", "hippos.sql"]
+COMMAND = [sys.executable, "-m", "hippos.sql", "--local"]
 ENDLESS = "select sum(hash(range)) from range(1000000000000000);"
 TIMEOUT_S = 60
 

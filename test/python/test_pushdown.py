@@ -106,7 +106,7 @@ def test_a_stream_is_not_readable_after_its_block(db):
         ("selec 1", duckdb.ParserException, "selec"),
         ("delete from t", hippos.Invalid, "only a SELECT"),
         ("select 1; select 2", hippos.Invalid, "one query"),
-        ("show tables", hippos.Invalid, "hh ls"),
+        ("show databases", hippos.Invalid, "SHOW TABLES"),
         ("select s::int from t", duckdb.ConversionException, "convert"),
     ],
 )

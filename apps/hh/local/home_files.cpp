@@ -121,7 +121,6 @@ fs::path write_node_config(const fs::path& home, const LocalNode& node,
       {"zookeeper", on_loopback(zookeeper_port).text()},
       {"listen", on_loopback(node.port).text()},
       {"http-listen", on_loopback(node.http_port).text()},
-      {"sql-listen", on_loopback(node.sql_port).text()},
       {"secret-file", config_path(home / "secret", folder)},
       {"admin-token-file", config_path(home / "token", folder)}};
   if (const fs::path ca = local_ca_file(home); fs::exists(ca)) {

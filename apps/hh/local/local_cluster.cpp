@@ -291,6 +291,8 @@ std::vector<std::string> LocalCluster::node_command(const LocalNode& node,
                                                     const std::vector<std::string>& flags) const {
   std::vector<std::string> command{node_program(), "--config",
                                    write_node_config(home_, node, layout_.zookeeper_port)};
+  // Not in the file, which people reuse for a node of their own by overriding the other two ports.
+  command.push_back("--sql-listen=" + on_loopback(node.sql_port).text());
   command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }

@@ -203,7 +203,7 @@ void Api::record(const http::Request& request, const http::Outcome& outcome) {
 }
 
 std::string Api::metrics() const {
-  return node_metrics(core_, requests_) + replication_metrics(*this);
+  return node_metrics(core_, requests_) + replication_metrics(*this) + sql_->metrics();
 }
 
 }  // namespace hh

@@ -72,6 +72,7 @@ void Channel::send_error(const SqlError& error, std::string_view severity) {
     put_name(out += 'V', severity);
     put_name(out += 'C', error.state());
     put_name(out += 'M', error.what());
+    if (error.what() == changed_columns_message) put_name(out += 'R', "RevalidateCachedQuery");
     out += '\0';
   });
 }

@@ -16,6 +16,9 @@ namespace hh::pg {
 
 constexpr std::size_t most_message_bytes = 4 * mib;
 
+// Drivers know this error, and prepare the statement again.
+constexpr std::string_view changed_columns_message = "cached plan must not change result type";
+
 template <class Number>
 void put(std::string& out, Number number) {
   const std::string_view bytes = bytes_of(number);

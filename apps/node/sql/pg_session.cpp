@@ -102,11 +102,8 @@ class Session {
   }
 
   void report(const SqlError& error) {
-    // The worker's own requests were audited as they were refused.
-    if (error.code() == Code::unauthenticated) {
-      audit_if_refused(api_.node(), error, bearer_, "SQL", bearer_.project);
-      throw error;
-    }
+    audit_if_refused(api_.node(), error, bearer_, "SQL", bearer_.project);
+    if (error.code() == Code::unauthenticated) throw error;
     state_.note_failure();
     channel_.send_error(error, "ERROR");
     channel_.flush();
@@ -197,6 +194,7 @@ class Session {
   void describe(Fields& in) {
     if (in.bytes(1) == "P") {
       Portal& portal = portal_named(in.name());
+      if (!portal.outcome) portal.statement->described.reset();
       const auto rows = portal.statement->text.empty() ? nullptr : outcome_of(portal).rows;
       return send_columns(rows ? rows->schema().get() : nullptr, portal.formats);
     }
@@ -232,11 +230,11 @@ class Session {
     Outcome outcome = runner_.run(statement.text, portal.parameters);
     if (outcome.forgets)
       outcome.forgets->empty() ? statements_.clear() : void(statements_.erase(*outcome.forgets));
-    // A client may go by the columns that it was once told. Drivers know this message.
+    // A client may go by the columns that it was once told.
     if (outcome.rows) {
       const std::vector<Oid> types = types_of(*outcome.rows->schema());
       if (statement.described.value_or(types) != types)
-        fail_sql("0A000", "cached plan must not change result type");
+        fail_sql("0A000", "{}", changed_columns_message);
       statement.described = types;
     }
     return portal.outcome.emplace(std::move(outcome));

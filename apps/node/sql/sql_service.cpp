@@ -121,6 +121,19 @@ void SqlService::stop() {
   idle_.clear();
 }
 
+std::string SqlService::metrics() {
+  const std::lock_guard lock(mutex_);
+  std::string out;
+  const auto add = [&](std::string_view name, std::size_t value, std::string_view help) {
+    describe_metric(out, name, "gauge", help);
+    out += fmt::format("{} {}\n", name, value);
+  };
+  add("hh_sql_connections", total_.connections, "SQL connections and HTTP requests with SQL.");
+  add("hh_sql_running_queries", total_.queries, "Statements that workers are running.");
+  add("hh_sql_waiting_queries", waiting_users_.size(), "Statements that wait for a worker.");
+  return out;
+}
+
 bool SqlService::may_run(const std::string& user) {
   return total_.queries < settings_.queries && by_user_[user].queries < settings_.queries / 2;
 }

@@ -35,6 +35,7 @@ class SqlService {
   SqlResult run(const SqlCaller& caller, Json request, const SqlWorker::Check& check,
                 std::optional<Duration> timeout = {});
 
+  std::string metrics();
   void stop();  // After the last call of the others.
 
  private:

@@ -37,7 +37,7 @@ def _earlier_tables(tree: Json) -> list[Json]:
 def fold_into_names(
     connection: duckdb.DuckDBPyConnection, query: str, tree: Json, *, has_values: bool = True
 ) -> tuple[str, Json]:
-    """Without `has_values` the parameters are unknown, and one in a clause stands for the latest."""
+    """Unless parameters have their values, a clause with one stands for the latest version."""
     if not _earlier_tables(tree):
         return query, tree
     words = tokens(query)

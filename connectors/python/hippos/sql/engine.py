@@ -87,7 +87,7 @@ class Engine:
     def open(
         self, query: Query, params: Params | None, stats: ReadStats, scope: Scope
     ) -> Iterator[tuple[str, list[reads.Read]]]:
-        """Yields a text that DuckDB can run inside the block, and the reads that its rows are of."""
+        """Yields a text that DuckDB can run inside the block, and the reads behind its rows."""
         began = time.perf_counter()
         self.end_transaction()  # Ctrl-C may have cut the last query's ending short.
         text, tree = bind_query(self.connection, dialect.translate(query.text), params)

@@ -83,7 +83,9 @@ def _placeholders(query: str) -> Iterator[_Placeholder]:
         if written != "?" and not re.fullmatch(r"\$([^0-9].*|[1-9][0-9]{0,4})", written):
             raise Invalid(f"the query has {written}; write ?, $1 or $name, with a bare name")
         before = [each.word for each in words[max(index - 2, 0) : index]]
-        after = "".join(each.word for each in words[index + 1 : index + 6] if each.start >= found.end())
+        after = "".join(
+            each.word for each in words[index + 1 : index + 6] if each.start >= found.end()
+        )
         takes_list = before in (["any", "("], ["all", "("]) or re.match(r"::\w+\[", after)
         yield _Placeholder(
             word.start, found.end(), written[1:] or None, before[-1:] == ["in"], bool(takes_list)

@@ -80,7 +80,11 @@ class StoredViews:
             replicas = min(REPLICAS, len(self._nodes.call("GET", "/v1/cluster")["nodes"]))
             try:
                 Database(self._nodes).publish(
-                    f"{project}.{VIEWS_TABLE}", rows, replicas=replicas, overwrite=True, if_version=version
+                    f"{project}.{VIEWS_TABLE}",
+                    rows,
+                    replicas=replicas,
+                    overwrite=True,
+                    if_version=version,
                 )
                 return
             except Conflict:

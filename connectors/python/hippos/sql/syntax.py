@@ -97,7 +97,7 @@ class Token(NamedTuple):
 
 
 def tokens(query: str) -> list[Token]:
-    """DuckDB's own lexer knows every kind of quote and comment, but tells only where tokens start."""
+    """DuckDB's own lexer knows every kind of quote and comment, but not where a token ends."""
     text = query.encode()
     found = (_TOKEN.match(text, start) for start, _ in duckdb.tokenize(query))
     return [Token(each.start(), each.end(), each[0].decode()) for each in found if each]
@@ -174,7 +174,7 @@ def table_references(tree: Json) -> list[TableReference]:
                 raise Invalid(f"{node['catalog_name']}.{project}.{table}: write project.table")
             named.append((node["query_location"], project, table))
         elif node.get("type") == "SHOW_REF" and not node["query"]:
-            raise Invalid("SHOW TABLES is a statement by itself; to see columns, DESCRIBE a table")
+            raise Invalid("write SHOW TABLES by itself, or DESCRIBE a table")
         if "cte_map" in node:
             common_tables.update(fold(entry["key"]) for entry in node["cte_map"]["map"])
     names = {(fold(project), fold(table)): (project, table) for _, project, table in sorted(named)}

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ _SCHEMA = identifier(dialect.SCHEMAS["pg_catalog"])
 class _Relation(NamedTuple):
     project: str
     name: str
-    columns: list[tuple[str, str, str | None]]  # Names, DuckDB's types and descriptions.
+    columns: Sequence[tuple[str, str, str | None]]  # Names, DuckDB's types and descriptions.
     rows: int = -1
     bytes: int = 0
     description: str | None = None
@@ -120,7 +120,9 @@ class Catalog:
         ]
         name = table["name"].partition(".")[2]
         sizes = table["rows"], table["bytes"]
-        return _Relation(project_of(table["name"]), name, columns, *sizes, notes["description"] or None)
+        return _Relation(
+            project_of(table["name"]), name, columns, *sizes, notes["description"] or None
+        )
 
     def _run_once(self, name: str) -> bool:
         if name in self._installed:

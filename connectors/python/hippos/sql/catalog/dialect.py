@@ -9,7 +9,15 @@ from itertools import pairwise
 from hippos.acting import fold
 from hippos.errors import NotFound
 from hippos.nodes import Json
-from hippos.sql.syntax import TableReference, Token, closing_parenthesis, identifier, objects, replaced, tokens
+from hippos.sql.syntax import (
+    TableReference,
+    Token,
+    closing_parenthesis,
+    identifier,
+    objects,
+    replaced,
+    tokens,
+)
 
 # DuckDB has schemas of the usual names, which describe DuckDB. No project's name has a tab.
 SCHEMAS = {name: f"\t{name}" for name in ("pg_catalog", "information_schema")}
@@ -89,7 +97,10 @@ def _operators_and_casts(words: list[Token]) -> Iterator[_Edit]:
             yield word.start, words[at + 1].end, ""
         elif word.word == "json_build_object":
             yield word.start, word.end, "json_object"
-        elif re.fullmatch(r"'{[^'\[\]{}]*}'", word.text) and texts[at + 1 : at + 4 : 2] == ["::", "["]:
+        elif re.fullmatch(r"'{[^'\[\]{}]*}'", word.text) and texts[at + 1 : at + 4 : 2] == [
+            "::",
+            "[",
+        ]:
             yield word.start, word.end, f"'[{word.text[2:-2]}]'"
         elif word.text[0] in "'$" and texts[at + 1 : at + 3] == ["::", "regclass"]:
             yield word.start, word.start, "to_regclass("

@@ -58,7 +58,9 @@ def only_these_files(to_read: Iterable[str], to_change: Iterable[str]) -> bool:
     for path, rights in [*allowed, ("/dev/null", _READ_FILE | _WRITE_FILE)]:
         with suppress(FileNotFoundError, PermissionError, NotADirectoryError):
             place = os.open(path, os.O_PATH)  # Left open, or /proc/self could become another inode.
-            rule = struct.pack("=Qi", rights if Path(path).is_dir() else rights & ~_READ_FOLDER, place)
+            rule = struct.pack(
+                "=Qi", rights if Path(path).is_dir() else rights & ~_READ_FOLDER, place
+            )
             check(libc.syscall(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0))
     check(libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0))
     check(libc.syscall(_RESTRICT_SELF, ruleset, 0))

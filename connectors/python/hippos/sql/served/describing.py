@@ -18,7 +18,9 @@ MAX_ASKED_ALONE = 64
 _TEXT = BY_NAME["text"].oid
 
 
-def describe(engine: Engine, query: Query, given: list[int], scope: Scope, out: BinaryIO) -> list[int]:
+def describe(
+    engine: Engine, query: Query, given: list[int], scope: Scope, out: BinaryIO
+) -> list[int]:
     """Writes the result's columns, and returns each parameter's type."""
     given = given + [0] * (count_parameters(query.text) - len(given))
     with engine.open_empty(query.text, scope) as text:
@@ -34,9 +36,9 @@ def describe(engine: Engine, query: Query, given: list[int], scope: Scope, out: 
 
 
 def _null(number: int, oid: int) -> Constant:
-    """Text is an empty string, as a bare NULL would be an integer."""
+    """Text is an empty string, which like a real value takes the type that it is compared with."""
     null = as_constant(number, oid, False, None)
-    return Constant("''", "[]::VARCHAR[]") if null.sql == "NULL" else null
+    return Constant("''", "[]::VARCHAR[]") if null.sql == "NULL::VARCHAR" else null
 
 
 def _inferred(engine: Engine, text: str) -> dict[int, int]:
@@ -49,7 +51,7 @@ def _inferred(engine: Engine, text: str) -> dict[int, int]:
         others = [Constant("$1" if each == number else "NULL") for each in range(1, count + 1)]
         with suppress(Invalid):
             alone = _types_in_plan(engine, bind_query(engine.connection, text, others)[0])
-            types |= {number: oid for oid in alone.values()}
+            types |= {number: alone[1]} if alone else {}
     return types
 
 
@@ -60,6 +62,8 @@ def _types_in_plan(engine: Engine, text: str) -> dict[int, int]:
         if node.get("expression_class") == "BOUND_PARAMETER":
             kind = node["return_type"]
             is_list = kind["id"] == "LIST"
-            scalar = scalar_for((kind["type_info"]["child_type"] if is_list else kind)["id"].lower())
+            scalar = scalar_for(
+                (kind["type_info"]["child_type"] if is_list else kind)["id"].lower()
+            )
             types[int(node["identifier"])] = scalar.array_oid if is_list else scalar.oid
     return types

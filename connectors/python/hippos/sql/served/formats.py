@@ -70,7 +70,9 @@ def write_xlsx(relation: DuckDBPyRelation, out: BinaryIO) -> int:
 
     def write(row: int, column: int, kind: str, text: str) -> None:
         is_float = kind in ("float", "double")
-        if kind in value_text.NUMBERS and (math.isfinite(float(text)) if is_float else _is_exact(text)):
+        if kind in value_text.NUMBERS and (
+            math.isfinite(float(text)) if is_float else _is_exact(text)
+        ):
             sheet.write_number(row, column, float(text))
         elif kind == "boolean":
             sheet.write_boolean(row, column, text == "true")
@@ -88,7 +90,7 @@ def write_xlsx(relation: DuckDBPyRelation, out: BinaryIO) -> int:
     count = 0
     for count, texts in enumerate(_rows(relation, value_text.as_text), 1):
         if count == MAX_SHEET_ROWS:
-            raise Invalid(f"a sheet holds {MAX_SHEET_ROWS - 1:,} rows; add a LIMIT, or download CSV")
+            raise Invalid(f"a sheet holds {MAX_SHEET_ROWS - 1:,} rows; download CSV")
         for column, (kind, text) in enumerate(zip(kinds, texts, strict=True)):
             if text is not None:
                 write(count, column, kind, text)

@@ -28,7 +28,9 @@ def as_constant(number: int, oid: int, is_binary: bool, data: bytes | None) -> C
         raise label.refused(f"has the type {oid}, which is not supported; send it as text")
     try:
         if data is None:
-            return Constant(f"NULL::{kind.in_duckdb}[]" if is_array else _cast("NULL", kind))
+            return Constant(
+                "NULL" if oid in UNTYPED else f"NULL::{kind.in_duckdb}{'[]' * is_array}"
+            )
         if is_array:
             items = _binary_items(data) if is_binary else _text_items(data.decode())
             return Constant(_array(items, kind, is_binary, label))

@@ -82,7 +82,7 @@ def _locked_duckdb(settings: Json) -> duckdb.DuckDBPyConnection:
 
 
 def _change_from(fields: Json) -> ViewChange:
-    return ViewChange(**fields | {"columns": tuple(map(tuple, fields["columns"]))})
+    return replace(ViewChange(**fields), columns=tuple(map(tuple, fields["columns"])))
 
 
 class Worker:
@@ -166,7 +166,7 @@ class Worker:
             # The commit checks this again, but its error would not point at this statement.
             path = f"/v1/projects/{quote(change.project, safe='')}"
             if self._nodes.call("GET", path)["role"] != "owner":
-                raise Forbidden(f"only a data owner of project {change.project!r} changes its views")
+                raise Forbidden(f"only a data owner of {change.project!r} may change its views")
             return {"uncommitted": asdict(change)}
         self._engine.stored_views.commit([change])
         if request["format"] == "wire":
