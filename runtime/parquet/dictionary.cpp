@@ -136,7 +136,8 @@ std::optional<Dictionary> build_from(const Values values,
     const std::size_t most_probes = 9 * values.size();  // Values that collide cost a bounded time.
     for (std::size_t i = 0, probes = 0; i < values.size(); ++i) {
       const auto found = find(i);
-      if (found.probes == 0 || (probes += found.probes) >= most_probes) return false;
+      probes += found.probes;
+      if (found.probes == 0 || probes >= most_probes) return false;
       codes[i] = found.code;
     }
     return true;

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from harness import TIMEOUT_S, wait_until
+from harness import TIMEOUT_S, is_running, wait_until
 from routes import metrics
 
 ENDLESS = "select count(*) from range(1000000000000000)"
@@ -81,7 +81,9 @@ def kill_workers(cluster):
     for pid in workers(cluster):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-        wait_until(lambda pid=pid: _threads(pid) <= 1, f"worker {pid} has ended")
+        wait_until(
+            lambda pid=pid: not is_running(pid) and _threads(pid) <= 1, f"worker {pid} has ended"
+        )
 
 
 def _threads(pid):

@@ -129,6 +129,11 @@ def test_sqlalchemy_reflects(team, engine):
         assert connection.execute(query.limit(5)).all() == [(Decimal("-20000.05"),)]
 
 
+def test_bytes_as_a_parameter(engine):
+    with engine.connect() as connection:
+        assert connection.scalar(sa.text("select hex(:b)"), {"b": b"AB\0"}) == "414200"
+
+
 def test_pandas(engine):
     table = pd.read_sql_table("sales", engine).sort_values("id")
     assert table["tags"].tolist() == [[], ["a", "b c"]]

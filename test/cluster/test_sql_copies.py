@@ -6,7 +6,7 @@ import pytest
 
 from harness import flip_bit, running_cluster, wait_until, write_rows
 from served_sql import kill_workers, post_sql
-from teams import add_team
+from teams import add_team, fresh
 
 QUERY = "select * from {} order by id"
 
@@ -39,7 +39,7 @@ def copies_of(cluster, table):
 
 def test_a_copy_has_the_same_values_of_every_kind(lone):
     rows = """
-        select range as id, 'nan'::float as f, -0.0::double as z, 1.25::decimal(30,2) as d,
+        select range as id, 'nan'::float as f, 0.0::double as z, 1.25::decimal(30,2) as d,
             '\\xFF'::blob as b, [{'a': null::int}] as nested, map {'k': now()} as m,
             time '01:02' as t, if(range = 1, 'é', null) as "odd ""name"
         from range(3)"""
@@ -48,6 +48,17 @@ def test_a_copy_has_the_same_values_of_every_kind(lone):
     expected = copied(lone, "kinds")
     assert read(lone, "kinds") == (expected, ["default.kinds"])
     assert "cached copy" in str(read(lone, "kinds", query="explain from {}")[0])
+
+
+@pytest.mark.parametrize("value", ["zero", "zero::float", "[{'a': zero}]", "map {1: zero}"])
+def test_a_table_with_negative_zeros_is_not_copied(lone, value):
+    table = fresh("zeros")
+    zeros = "select range as id, if(range % 3 = 1, -0.0::double, 0) as zero from range(3000)"
+    with lone.connect() as db:
+        db.publish(table, db.sql(f"select id, {value} as v from ({zeros})"))
+    wait_until(lambda: read(lone, table) and copies_of(lone, table), "the node has tried")
+    rows, cached = read(lone, table)
+    assert str(rows).count("-0.0") == 1000 and not cached
 
 
 def test_a_copy_serves_only_its_version_and_no_lookup(lone, rows_csv):

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -197,6 +199,21 @@ def test_a_connection_keeps_only_so_many_statements(pg):
     assert [bool(each.error_message) for each in results] == [False] * 8 + [True]
     pg.execute("deallocate all")
     assert not pg.pgconn.prepare(b"s0", b"select 1").error_message
+
+
+def test_statements_that_only_portals_keep_count_too(pg):
+    def message(kind, body):
+        return kind + (len(body) + 4).to_bytes(4) + body
+
+    pg.execute("begin")
+    parse = message(b"P", b"\0select '%b'\0\0\0" % (b"x" * 3_000_000))
+    binds = [message(b"B", b"p%d\0\0" % n + bytes(6)) for n in range(8)]
+    with socket.socket(fileno=os.dup(pg.fileno())) as raw:
+        raw.settimeout(TIMEOUT_S)
+        raw.sendall(b"".join(parse + binds[n] + binds[n + 1] for n in (0, 2, 4, 6)))
+        raw.sendall(message(b"S", b"") + message(b"X", b""))
+        assert b"C54000" in raw.makefile("rb").read()
+    pg.close()
 
 
 def test_a_worker_that_dies_fails_only_its_query(small, pg):

@@ -38,6 +38,9 @@ VALUES = [
     ("timestamptz '2024-02-29 12:00:00+02'", dt.datetime(2024, 2, 29, 10, tzinfo=UTC)),
     ("'2024-01-01 01:02:03'::timestamp_s", dt.datetime(2024, 1, 1, 1, 2, 3)),
     ("interval '-3 days 4 seconds'", dt.timedelta(-3, 4)),
+    ("to_seconds(10000000000)", dt.timedelta(seconds=10**10)),
+    ("[-to_seconds(10000000000)]", [dt.timedelta(seconds=-(10**10))]),
+    (r"'\x4142'::bytea", b"AB"),
     ("interval '0 seconds'", dt.timedelta()),
     ("'it''s 日本'", "it's 日本"),
     ("''", ""),
@@ -203,6 +206,9 @@ def test_a_script_runs_until_its_first_error(pg):
             "late",
         ),
         ("delete from facts", psycopg.ProgrammingError, "only a SELECT"),
+        ("set time zone 'Mars/Olympus'", psycopg.ProgrammingError, "no time zone"),
+        ("commit and chain", errors.FeatureNotSupported, "CHAIN"),
+        ("select setseed(0.5)", errors.InsufficientPrivilege, "setseed"),
         ("set work_mem = 5", errors.UndefinedObject, "work_mem"),
         ("set client_encoding = latin1", errors.FeatureNotSupported, "always 'UTF8'"),
         ("begin isolation level serializable", errors.FeatureNotSupported, "READ COMMITTED"),
@@ -226,6 +232,14 @@ def test_a_failed_transaction_refuses_statements_until_it_rolls_back(pg):
         with pytest.raises(errors.InFailedSqlTransaction):
             pg.execute("select 1")
     assert pg.execute(query).fetchone() == (dt.date(2024, 1, 1),)
+
+
+def test_time_zones(pg):
+    hours = []
+    for zone in ("-8", "'GMT-02:00'", "local"):
+        pg.execute(f"set time zone {zone}")
+        hours += pg.execute("select hour(timestamptz '2024-01-01 12:00:00Z')").fetchone()
+    assert hours == [4, 14, 12]
 
 
 def test_a_pipeline_skips_what_follows_an_error(pg):

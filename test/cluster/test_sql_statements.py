@@ -68,6 +68,8 @@ def test_changing_views(db):
         ("create view c as from missing", "missing"),
         ("create view c as select ?", "params"),
         ("create view c as delete from orders", "only a SELECT"),
+        ("create view c as from read_text('notes.txt')", "in a view"),
+        ("create view c as from 'prices.csv'", "no table of your project"),
         ("create view c", "write CREATE"),
         ("drop view c", "no view"),
     ]:
@@ -79,6 +81,20 @@ def test_changing_views(db):
         db.sql("from b")
     db.sql("drop view b")
     assert [name for _, name, _ in db.sql("show tables").fetchall()] == ["orders"]
+
+
+def test_the_catalog_leaves_other_queries_as_they_were(team, db):
+    db.sql("create view v as select 1")
+    with team.owner.connect(token=team.owner.token) as undecided:
+        assert [name for _, name, _ in undecided.sql("show tables").fetchall()] == ["orders", "v"]
+        assert undecided.project is None
+        assert one(undecided, "select current_setting('threads') > 0, 'abc' ~ 'b' as regclass") == (
+            True,
+            False,
+        )
+    assert team.owner.sql(f"select min(current_setting('threads')) > 0 from {team.table}") == [
+        (True,)
+    ]
 
 
 def test_views_made_at_once_are_all_kept(db):

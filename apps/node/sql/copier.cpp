@@ -58,7 +58,8 @@ void Copier::evict() const {
     by_use.emplace(file.st_mtime, std::pair(path, file.st_size));
   });
   for (std::uint64_t bytes = 0; const auto& [time, copy] : by_use) {
-    if ((bytes += copy.second) > api_.settings().sql.cache) std::filesystem::remove(copy.first);
+    bytes += copy.second;
+    if (bytes > api_.settings().sql.cache) std::filesystem::remove(copy.first);
   }
 }
 

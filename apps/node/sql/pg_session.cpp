@@ -1,5 +1,7 @@
 #include "apps/node/sql/pg_session.hpp"
 
+#include <set>
+
 #include "apps/node/sql/pg_statements.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
@@ -176,11 +178,15 @@ class Session {
   }
 
   void check_room(bool has_place, std::size_t bytes) const {
-    for (const auto& [name, statement] : statements_)
-      bytes += name.size() + statement->text.size() + sizeof(Oid) * statement->types.size();
+    std::set<const Statement*> counted;  // A portal keeps one that has been closed or replaced.
+    const auto count = [&](const std::string& name, const Statement& statement) {
+      bytes += name.size();
+      if (counted.insert(&statement).second)
+        bytes += statement.text.size() + sizeof(Oid) * statement.types.size();
+    };
+    for (const auto& [name, statement] : statements_) count(name, *statement);
     for (const auto& [name, portal] : portals_) {
-      bytes +=
-          name.size() + (portal.statement.use_count() == 1 ? portal.statement->text.size() : 0);
+      count(name, *portal.statement);
       for (const Parameter& each : portal.parameters)
         bytes += sizeof each + (each.bytes ? each.bytes->size() : 0);
     }

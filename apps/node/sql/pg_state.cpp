@@ -155,6 +155,8 @@ std::optional<SessionState::Done> SessionState::foresee(std::string_view stateme
 
 std::optional<SessionState::Done> SessionState::run(std::string_view statement) {
   Tokens words = session_words(statement);
+  if (words.size() > 2 && words.back().is("chain") && words[words.size() - 2].is("and"))
+    fail_sql("0A000", "AND CHAIN is not supported; send BEGIN instead");
   if (take_words(words, {"commit"}) || take_words(words, {"end"})) return end(!has_failed_);
   if (take_words(words, {"rollback"}) || take_words(words, {"abort"})) {
     const bool is_partial =
@@ -257,7 +259,7 @@ SessionState::Done SessionState::set(Tokens words) {
       name = setting_named(words[0].text).name;
       words.erase(words.begin(), words.begin() + 2);
     }
-    const bool resets = words.size() == 1 && words[0].is("default");
+    const bool resets = words.size() == 1 && (words[0].is("default") || words[0].is("local"));
     assign(is_local ? of_transaction : now_.settings, name,
            resets ? first_.at(name) : joined(words));
     if (!is_local) now_.until_end.erase(name);
@@ -315,7 +317,7 @@ Json SessionState::for_worker() const {
   const std::string mode = fold_case(
       setting(is_in_transaction() ? "transaction_read_only" : "default_transaction_read_only"));
   Json request{{"schema", default_schema()},
-               {"time_zone", setting("TimeZone")},
+               {"time_zone", time_zone()},
                {"read_only", mode == "on" || mode == "true" || mode == "1"}};
   if (is_in_transaction()) request["uncommitted"] = now_.changes;
   return request;

@@ -38,6 +38,7 @@ class SessionState {
 
   std::map<std::string, std::string> reported_settings() const;  // Clients are told of changes.
   std::optional<Duration> statement_timeout() const;
+  const std::string& time_zone() const { return setting("TimeZone"); }
   std::string default_schema() const;  // Empty for the connection's project.
   Json for_worker() const;
 

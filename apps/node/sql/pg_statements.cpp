@@ -43,8 +43,22 @@ SqlResult StatementRunner::ask_worker(const Json& fields) {
   return api_.sql().run(caller_, std::move(request), check_, state_.statement_timeout());
 }
 
+// Only a worker knows the time zones, and one that it does not know would fail every later query.
+std::optional<SessionState::Done> StatementRunner::run_in_state(std::string_view text) {
+  if (std::string_view start = text; !take_token(start).is("set")) return state_.run(text);
+  const SessionState before = state_;
+  auto done = state_.run(text);
+  try {
+    if (state_.time_zone() != before.time_zone()) ask_worker({{"query", "SELECT 1"}});
+  } catch (...) {
+    state_ = before;
+    throw;
+  }
+  return done;
+}
+
 Outcome StatementRunner::run(const std::string& text, const std::vector<Parameter>& parameters) {
-  if (const auto done = state_.run(text)) {
+  if (const auto done = run_in_state(text)) {
     if (!done->changes_to_commit.empty()) ask_worker({{"commit", done->changes_to_commit}});
     return {.tag = done->tag, .rows = rows_of(*done), .forgets = done->forgets};
   }

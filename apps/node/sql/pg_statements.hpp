@@ -28,6 +28,7 @@ class StatementRunner {
   std::shared_ptr<arrow::Schema> describe(const std::string& text, std::vector<Oid>& types);
 
  private:
+  std::optional<SessionState::Done> run_in_state(std::string_view text);
   SqlResult ask_worker(const Json& fields);
 
   const Api& api_;

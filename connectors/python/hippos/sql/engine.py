@@ -165,7 +165,7 @@ class Engine:
             )
             names = resolver.resolve(tree)
             if names.uses_catalog:
-                self.catalog.install()
+                self.catalog.prepare()
             try:
                 self._in_transaction = True
                 self.connection.begin()

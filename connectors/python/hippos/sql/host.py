@@ -10,7 +10,7 @@ class Host:
     """The caller's own process, where DuckDB may do whatever the caller may."""
 
     def check_query(self, tree: Json) -> None:
-        """Raises if this query, or this view's, may not run."""
+        """Raises if this query may not run."""
 
     def check_other_name(self, reference: TableReference) -> None:
         """The same for a name that is no table or view, and so is left to DuckDB."""

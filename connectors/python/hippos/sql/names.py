@@ -14,7 +14,7 @@ from hippos.errors import Forbidden, Invalid, NotFound
 from hippos.holds import Holds
 from hippos.nodes import Json, Nodes
 from hippos.plan import Column, describe_table
-from hippos.sql import earlier
+from hippos.sql import earlier, guard
 from hippos.sql.catalog import dialect
 from hippos.sql.host import Host
 from hippos.sql.kinds import ViewChange
@@ -78,7 +78,7 @@ class Resolver:
                 self.found.views[_name_of(reference)] = query
                 self.found.uses_catalog = True
             elif reference.optional:
-                self.host.check_other_name(reference)
+                (guard if inside else self.host).check_other_name(reference)
             else:
                 raise described
         return self.found
@@ -120,7 +120,7 @@ class Resolver:
         if own not in self.found.views:
             query = dialect.translate(view.query)
             tree = parse(self.connection, query)
-            self.host.check_query(tree)
+            guard.check_query(tree)
             query, tree = earlier.fold_into_names(self.connection, query, tree)
             try:
                 self.resolve(tree, (*inside, own))

@@ -7,22 +7,24 @@ import duckdb
 
 from hippos import errors
 from hippos.nodes import Failover, Json, Nodes
+from hippos.sql.guard import outside_functions
 from hippos.sql.kinds import ViewChange, classify
-from hippos.sql.served.guard import outside_functions
-from hippos.sql.syntax import parse, table_references
+from hippos.sql.syntax import objects, parse, table_references
 
 COPY_BYTES = 256 << 10
 
 
 def belongs_on_a_node(query: str) -> bool:
-    """A node has nothing to add to a query without tables, and cannot see the caller's files."""
+    """A node has nothing to add to a query without tables, and cannot see the caller's files, or
+    show DuckDB's settings."""
     statement = classify(query)
     if isinstance(statement, ViewChange):
         return True
     tree = parse(duckdb.default_connection(), statement.text)
     references = table_references(tree)
     names_files = outside_functions(tree) or any("." in each.table for each in references)
-    return not names_files and not all(each.optional for each in references)
+    asks_settings = any(node.get("function_name") == "current_setting" for node in objects(tree))
+    return not (names_files or asks_settings) and not all(each.optional for each in references)
 
 
 def run_on_node(nodes: Nodes, query: str, form: str, out: BinaryIO) -> Json:

@@ -1,4 +1,4 @@
-"""Fills the catalog's three base tables, for one query, with what its caller may see."""
+"""Fills the catalog's base tables, for one query, with what its caller may see."""
 
 import json
 import zlib
@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from hippos.acting import fold, project_of
+from hippos.acting import Acting, fold, project_of
 from hippos.errors import Forbidden, NotFound
 from hippos.nodes import Json, Nodes
 from hippos.plan import table_path
 from hippos.sql.catalog import dialect
 from hippos.sql.catalog.pg_types import TYPES, shown_as
-from hippos.sql.stored_views import VIEWS_TABLE, Views
+from hippos.sql.stored_views import VIEWS_TABLE, StoredViews, Views
 from hippos.sql.syntax import duckdb_type, identifier, text_literal
 
 FIRST_OID = 16384  # Lower ones are PostgreSQL's own.
@@ -47,44 +47,52 @@ class Catalog:
     def __init__(self, connection: duckdb.DuckDBPyConnection, nodes: Nodes) -> None:
         self._connection = connection
         self._nodes = nodes
-        self._installed: set[str] = set()
-        self._has_session = False
+        self._is_kept = self._has_relations = False
         self._described: dict[tuple[str, int, str], _Relation] = {}
 
-    def install_functions(self) -> None:
-        """Those that need no relation, such as version(). They hide DuckDB's own."""
-        self._run_once("functions.sql")
+    def keep(self) -> None:
+        """For a worker. Functions such as version() then hide DuckDB's own from every query."""
+        self._run_script("functions.sql")
+        self._is_kept = True
 
-    def install(self) -> None:
-        """Outside a transaction, so that it lasts."""
-        self.install_functions()
-        if self._run_once("relations.sql"):
-            self._insert("hh_types", TYPES)
+    def prepare(self) -> None:
+        """Before the transaction of a query that uses the catalog."""
+        if self._is_kept and not self._has_relations:
+            self._create_relations()
+            self._has_relations = True
 
     def set_session(self, user: str, database: str, schema: str) -> None:
         values = {"user": user, "database": database, "schema": schema}
         for name, value in values.items():
             self._connection.execute(f"SET VARIABLE hh_{name} = {text_literal(value)}")
-        self._has_session = True
 
     def fill(self, views_of: Callable[[str], Views], schema: str) -> None:
-        """Inside the query's transaction."""
+        """Inside that transaction."""
         me = self._nodes.call("GET", "/v1/me")
         project = self._nodes.acting.project
-        if not self._has_session:
+        if not self._is_kept:
+            self._run_script("functions.sql")
+            self._create_relations()
             self.set_session(me["name"], project or "default", schema or "default")
-            self._has_session = False
         own = [each["name"] for each in me["projects"]]
         own = [name for name in own if project is None or fold(name) == fold(project)]
         listed = self._nodes.call("GET", "/v1/tables")
         relations = list(self._tables(listed))
         tables = {fold(table["name"]) for table in listed}
-        for name in own if project else ():
-            for view in views_of(name).values():
+        for name in own:
+            for view in (views_of(name) if project else self._listed_views(name)).values():
                 columns = [(column, kind, None) for column, kind in json.loads(view.columns)]
                 if fold(f"{name}.{view.name}") not in tables:
                     relations.append(_Relation(name, view.name, columns, query=view.query))
         self._insert_all({*own, *(each.project for each in relations)}, relations)
+
+    def _listed_views(self, project: str) -> Views:
+        """Listing must not choose the project that the connection acts in."""
+        nodes = self._nodes.scope()
+        nodes.acting = Acting(project)
+        with suppress(Forbidden):  # The token is limited to another.
+            return StoredViews(nodes).of(project)
+        return {}
 
     def _insert_all(self, projects: set[str], relations: list[_Relation]) -> None:
         oids = _oids([*projects, *(f"{each.project}.{each.name}" for each in relations)])
@@ -124,16 +132,16 @@ class Catalog:
             project_of(table["name"]), name, columns, *sizes, notes["description"] or None
         )
 
-    def _run_once(self, name: str) -> bool:
-        if name in self._installed:
-            return False
+    def _create_relations(self) -> None:
+        self._run_script("relations.sql")
+        self._insert("hh_types", TYPES)
+
+    def _run_script(self, name: str) -> None:
         script = dialect.script(name)
         for schema, ours in dialect.SCHEMAS.items():
             script = script.replace(f" {schema}.", f" {identifier(ours)}.")
             script = script.replace(f"SCHEMA {schema}", f"SCHEMA {identifier(ours)}")
         self._connection.execute(script)
-        self._installed.add(name)
-        return True
 
     def _insert(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
         if columns := [list(column) for column in zip(*rows, strict=True)]:

@@ -23,6 +23,7 @@ from hippos.sql.syntax import (
 SCHEMAS = {name: f"\t{name}" for name in ("pg_catalog", "information_schema")}
 
 _NEEDS_A_LOOK = re.compile("pg_catalog|information_schema|regclass", re.I)
+_ARRAY = re.compile(r"'{[^'\[\]{}]*}'")
 _Edit = tuple[int, int, str]
 
 
@@ -65,8 +66,8 @@ def unqualified(name: str) -> str | None:
 def translate(query: str) -> str:
     if not _NEEDS_A_LOOK.search(query):
         return query
-    words = tokens(query)
-    if not any(word.word == "regclass" or fold(word.name) in SCHEMAS for word in words):
+    pairs = {(fold(one.name), other.word) for one, other in pairwise(tokens(query))}
+    if pairs.isdisjoint([("::", "regclass"), *((schema, ".") for schema in SCHEMAS)]):
         return query
     for step in (_schemas, _operators_and_casts, _patterns, _series):
         query = replaced(query, step(tokens(query)))
@@ -97,10 +98,7 @@ def _operators_and_casts(words: list[Token]) -> Iterator[_Edit]:
             yield word.start, words[at + 1].end, ""
         elif word.word == "json_build_object":
             yield word.start, word.end, "json_object"
-        elif re.fullmatch(r"'{[^'\[\]{}]*}'", word.text) and texts[at + 1 : at + 4 : 2] == [
-            "::",
-            "[",
-        ]:
+        elif _ARRAY.fullmatch(word.text) and (texts[at + 1], texts[at + 3]) == ("::", "["):
             yield word.start, word.end, f"'[{word.text[2:-2]}]'"
         elif word.text[0] in "'$" and texts[at + 1 : at + 3] == ["::", "regclass"]:
             yield word.start, word.start, "to_regclass("
@@ -114,7 +112,7 @@ def _patterns(words: list[Token]) -> Iterator[_Edit]:
     """DuckDB's ~ matches the whole text, and PostgreSQL's any part of it."""
     for operator, pattern in pairwise(words):
         if operator.text in ("~", "!~") and pattern.text.startswith("'"):
-            yield pattern.start, pattern.end, f"'.*(?:{pattern.text[1:-1]}).*'"
+            yield pattern.start, pattern.end, f"'(?s).*(?:{pattern.text[1:-1]}).*'"
 
 
 def _series(words: list[Token]) -> Iterator[_Edit]:

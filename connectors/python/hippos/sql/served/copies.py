@@ -10,10 +10,13 @@ import os
 import shutil
 import uuid
 from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hippos.database import Database
 from hippos.holds import Holds
@@ -27,7 +30,19 @@ MAX_COUNTED = 10_000
 LEAST_FETCHES = 3
 SHARE_OF_CACHE = 4  # A table's own bytes may be at most one part in this many.
 
+_UNFIT = ".unfit"  # An empty file, in place of a copy that would change a value.
+
 _Key = tuple[str, int]  # A table's id and version.
+
+
+def _has_negative_zero(values: pa.Array) -> bool:
+    """DuckDB stores a stretch of 0.0 and -0.0 as one or the other."""
+    if pa.types.is_floating(values.type):
+        bits = values.view(pa.int64() if values.type == pa.float64() else pa.int32())
+        return bool(pc.min(bits).as_py() == -(1 << bits.type.bit_width - 1))
+    if pa.types.is_struct(values.type):
+        return any(map(_has_negative_zero, values.flatten()))
+    return pa.types.is_nested(values.type) and _has_negative_zero(values.values)
 
 
 class Copies:
@@ -77,6 +92,8 @@ class Copies:
             self._fetches.clear()
             self._fetched_bytes.clear()
         key = source.read.table_id, source.version
+        if self._path(key).with_suffix(_UNFIT).exists():
+            return
         self._fetches[key] += 1
         self._fetched_bytes[key] += plan.bytes * len(plan.columns) // len(source.columns)
         if self._fetches[key] >= LEAST_FETCHES and self._fetched_bytes[key] >= source.bytes:
@@ -92,30 +109,43 @@ class Copies:
             description = table.describe()
             if path.exists() or description["id"] != order["id"]:
                 return
-            columns = ", ".join(
-                f"{identifier(column.name)}::{duckdb_type(column.type)} AS c{column.id}"
-                for column in map(Column.from_json, description["columns"])
-            )
             draft = scratch / "draft.duckdb"
-            draft.unlink(missing_ok=True)
-            self._connection.execute(f"ATTACH {text_literal(str(draft))} AS draft")
-            try:
-                rows = self._connection.from_arrow(table.scan().to_reader())
-                rows.project(columns).create("draft.rows")
-                [(count,)] = self._connection.execute("SELECT count(*) FROM draft.rows").fetchall()
-            finally:
-                self._connection.execute("DETACH draft")
-            if count != description["rows"]:
-                raise RuntimeError(f"the copy has {count} rows of {description['rows']}")
-            self._replace_others(draft, path)
+            is_fit = self._write(table.scan().to_reader(), description, draft)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(path.parent)
+            path.parent.mkdir()
+            if not is_fit:
+                path.with_suffix(_UNFIT).touch()
+                return
+            # Landlock's first version refuses to rename from one folder to another.
+            shutil.move(draft, path.with_suffix(".new"))
+            path.with_suffix(".new").rename(path)
 
-    def _replace_others(self, draft: Path, path: Path) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(path.parent)
-        path.parent.mkdir()
-        # Landlock's first version refuses to rename from one folder to another.
-        shutil.move(draft, path.with_suffix(".new"))
-        path.with_suffix(".new").rename(path)
+    def _write(self, rows: pa.RecordBatchReader, description: Json, draft: Path) -> bool:
+        is_fit = True
+
+        def fit_batches() -> Iterator[pa.RecordBatch]:
+            nonlocal is_fit
+            for batch in rows:
+                if not (is_fit := not any(map(_has_negative_zero, batch.columns))):
+                    return
+                yield batch
+
+        columns = ", ".join(
+            f"{identifier(column.name)}::{duckdb_type(column.type)} AS c{column.id}"
+            for column in map(Column.from_json, description["columns"])
+        )
+        draft.unlink(missing_ok=True)
+        self._connection.execute(f"ATTACH {text_literal(str(draft))} AS draft")
+        try:
+            reader = pa.RecordBatchReader.from_batches(rows.schema, fit_batches())
+            self._connection.from_arrow(reader).project(columns).create("draft.rows")
+            [(count,)] = self._connection.execute("SELECT count(*) FROM draft.rows").fetchall()
+        finally:
+            self._connection.execute("DETACH draft")
+        if is_fit and count != description["rows"]:
+            raise RuntimeError(f"the copy has {count} rows of {description['rows']}")
+        return is_fit
 
     def _path(self, key: _Key) -> Path:
         return self._folder / key[0] / f"{key[1]}.duckdb"

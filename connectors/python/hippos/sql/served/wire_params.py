@@ -10,6 +10,7 @@ from hippos.errors import Invalid
 from hippos.parameters import Constant, Parameter
 from hippos.sql.catalog.pg_types import BY_NAME, TYPES, PgType
 from hippos.sql.parameters import constant
+from hippos.sql.syntax import replaced, tokens
 
 UNTYPED = (0, 705)
 
@@ -17,6 +18,7 @@ _BY_OID = {each.oid: each for each in TYPES}
 _BY_ARRAY_OID = {each.array_oid: each for each in TYPES}
 _ARRAY_ITEM = r'\s*(?:"((?:[^"\\]|\\.)*)"|([^,"{}\s](?:[^,"{}]*[^,"{}\s])?))\s*'
 _ARRAY = re.compile(rf"\{{(?:{_ARRAY_ITEM}(?:,{_ARRAY_ITEM})*+)?\}}", re.DOTALL)
+_HEX = re.compile(r"'\\x[0-9a-fA-F]*'")
 _SPECIAL_NUMERICS = {0xC000: "NaN", 0xD000: "Infinity", 0xF000: "-Infinity"}
 
 
@@ -40,6 +42,19 @@ def as_constant(number: int, oid: int, is_binary: bool, data: bytes | None) -> C
         return Constant(sql)
     except (ValueError, IndexError, struct.error, InvalidOperation):
         raise label.refused(f"is not a valid {kind.sql_name}{'[]' * is_array}") from None
+
+
+def with_hex_bytes(query: str) -> str:
+    """psycopg2 writes bytes into a query as '\\x4142'::bytea, of which DuckDB decodes one pair."""
+    if "bytea" not in query.lower():
+        return query
+    words = tokens(query)
+    edits = [
+        (value.start, value.end, f"from_hex('{value.text[3:]})")
+        for value, cast, kind in zip(words, words[1:], words[2:], strict=False)
+        if cast.word in ("::", "as") and kind.word == "bytea" and _HEX.fullmatch(value.text)
+    ]
+    return replaced(query, edits)
 
 
 def _cast(sql: str, kind: PgType) -> str:

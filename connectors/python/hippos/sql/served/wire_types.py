@@ -13,6 +13,12 @@ from hippos.sql.catalog.pg_types import Shown, shown_as
 BATCH_ROWS = 8192
 
 
+def _fitted(interval: str) -> str:
+    """Arrow counts an interval's time in nanoseconds, which would overflow after 292 years."""
+    days = f"if(abs(hour({interval})) < 2000000, 0, hour({interval}) // 24)"
+    return f"{interval} - to_hours(24 * {days}) + to_days({days}::INTEGER)"
+
+
 def _expression(value: str, kind: DuckDBPyType, shown: Shown) -> str:
     if shown.type.name == "json" and kind.id != "varchar":
         return value_text.as_text(value, kind)
@@ -20,6 +26,9 @@ def _expression(value: str, kind: DuckDBPyType, shown: Shown) -> str:
     if shown.type.name == "numeric":
         wanted = str(shown.element) if shown.digits else "DECIMAL(38,0)"
     wanted += "[]" * shown.is_array
+    if shown.type.name == "interval":
+        fitted = f"list_transform({value}, lambda item: {_fitted('item')})"
+        return fitted if shown.is_array else _fitted(value)
     return value if str(kind) == wanted else f"{value}::{wanted}"
 
 

@@ -25,6 +25,7 @@ from hippos.errors import Forbidden, Invalid
 from hippos.holds import Holds
 from hippos.nodes import Json, Nodes
 from hippos.plan import Plan, ReadStats
+from hippos.sql import guard
 from hippos.sql.catalog import dialect
 from hippos.sql.engine import Engine, connect_duckdb
 from hippos.sql.host import Host
@@ -32,11 +33,11 @@ from hippos.sql.kinds import Query, ViewChange, classify
 from hippos.sql.names import Scope
 from hippos.sql.needs import Source
 from hippos.sql.output import WRITERS
-from hippos.sql.served import faults, formats, guard
+from hippos.sql.served import faults, formats
 from hippos.sql.served.copies import Copies
 from hippos.sql.served.describing import describe
 from hippos.sql.served.lookups import lookup_form
-from hippos.sql.served.wire_params import as_constant
+from hippos.sql.served.wire_params import as_constant, with_hex_bytes
 from hippos.sql.served.wire_types import write_wire
 from hippos.sql.syntax import TableReference, list_literal, parse, text_literal
 
@@ -81,6 +82,19 @@ def _locked_duckdb(settings: Json) -> duckdb.DuckDBPyConnection:
     return connection
 
 
+def _set_time_zone(connection: duckdb.DuckDBPyConnection, zone: str) -> None:
+    # The tz database has whole hours under Etc. Like POSIX, it counts them to the west.
+    name = re.sub(r"^(?:GMT|UTC)([+-])0?(\d+)(?::00)?$", r"Etc/GMT\1\2", zone)
+    if re.fullmatch(r"[+-]?\d\d?", zone):
+        name = f"Etc/GMT{-int(zone):+}"
+    try:
+        connection.execute(f"SET TimeZone = {text_literal(name)}")
+    except duckdb.Error:
+        raise Invalid(
+            f"there is no time zone {zone!r}; SET TIME ZONE to a name such as 'Asia/Kolkata'"
+        ) from None
+
+
 def _change_from(fields: Json) -> ViewChange:
     return replace(ViewChange(**fields), columns=tuple(map(tuple, fields["columns"])))
 
@@ -97,7 +111,7 @@ class Worker:
         self._engine = Engine(
             self._connection, self._nodes, Holds(self._nodes), settings["folder"], host
         )
-        self._engine.catalog.install_functions()
+        self._engine.catalog.keep()
         self._session: tuple[str, ...] = ()
 
     def answer(self, request: Json) -> Json:
@@ -126,9 +140,7 @@ class Worker:
             return
         self._session = ()
         user, database, schema, zone = session
-        # Java names a fixed offset as POSIX does, which the tz database has under Etc.
-        zone = re.sub(r"^(?:GMT|UTC)([+-])0?(\d+)(?::00)?$", r"Etc/GMT\1\2", zone)
-        self._connection.execute(f"SET TimeZone = {text_literal(zone)}")
+        _set_time_zone(self._connection, zone)
         self._engine.catalog.set_session(user, database, schema)
         self._session = session
 
@@ -142,7 +154,8 @@ class Worker:
             return {}
         uncommitted = list(map(_change_from, request.get("uncommitted", ())))
         scope = Scope(request["schema"], uncommitted=uncommitted)
-        statement = classify(request["query"])
+        text = request["query"]
+        statement = classify(with_hex_bytes(text) if request["format"] == "wire" else text)
         if "describe" in request:
             if isinstance(statement, ViewChange):
                 return {"parameters": []}
@@ -183,10 +196,18 @@ class Worker:
                 as_constant(number, oid, is_binary, None if data is None else bytes.fromhex(data))
                 for number, (oid, is_binary, data) in enumerate(sent, 1)
             ]
-        with self._engine.open(query, params, stats, scope) as (text, _):
-            relation = self._connection.sql(text)
-            with self._result(request) as out:
-                rows = _write(relation, out, request["format"], request.get("limit"))
+        try:
+            with self._engine.open(query, params, stats, scope) as (text, _):
+                relation = self._connection.sql(text)
+                with self._result(request) as out:
+                    rows = _write(relation, out, request["format"], request.get("limit"))
+        except (OSError, duckdb.Error) as error:
+            # When another of its threads fails, a stream may report only that it was interrupted.
+            # The same query as an aggregate raises the cause.
+            if "INTERRUPT Error" in str(error):
+                with self._engine.open(query, params, stats, scope) as (text, _):
+                    self._connection.sql(text).aggregate("max(hash(*COLUMNS(*)))").execute()
+            raise
         reply: Json = {"rows": rows, "worth_copying": self._copies.wanted}
         if sent and not query.explain and dialect.translate(query.text) == query.text:
             form = lookup_form(parse(self._connection, query.text))

@@ -1,5 +1,6 @@
-"""What a query on a node may not use. It is a single SELECT, so it can reach beyond its tables
-only through a function, or through a name that DuckDB resolves by itself."""
+"""What a query on a node may not use, nor a view, which runs in other users' processes too. Either
+is a single SELECT, so it can reach beyond its tables only through a function, or through a name
+that DuckDB resolves by itself."""
 
 import re
 
@@ -10,8 +11,8 @@ from hippos.sql.parameters import TABLE_FUNCTIONS_OF_VALUES
 from hippos.sql.syntax import TableReference, objects
 
 _TABLE_FUNCTIONS = TABLE_FUNCTIONS_OF_VALUES | {"pg_get_keywords", "repeat", "repeat_row"}
-# They bind a query that is given as text, or write to a log.
-_FUNCTIONS = {"json_serialize_plan", "write_log"}
+# They bind a query that is given as text, or leave something behind for the next user's.
+_FUNCTIONS = {"json_serialize_plan", "setseed", "write_log"}
 # Ours have these names, and hide DuckDB's unless the call names a schema.
 _HIDDEN_FUNCTIONS = {"current_setting", "pg_get_viewdef", "pg_get_constraintdef"}
 _DUCKDBS_OWN = re.compile("(duckdb|sqlite|pragma|pg)_")
@@ -32,12 +33,12 @@ def outside_functions(tree: Json) -> list[str]:
 def check_query(tree: Json) -> None:
     if names := outside_functions(tree):
         raise Forbidden(
-            f"{names[0]}() cannot run on a node, where SQL sees only your project's tables"
+            f"{names[0]}() cannot be used in a view or on a node, where SQL sees only tables"
         )
 
 
 def check_other_name(reference: TableReference) -> None:
     if "." in reference.table or _DUCKDBS_OWN.match(fold(reference.table)):
         raise Forbidden(
-            f"{reference.table!r} is no table of your project, and SQL on a node reads nothing else"
+            f"{reference.table!r} is no table of your project, and a view or a node reads no other"
         )
