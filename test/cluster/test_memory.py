@@ -55,10 +55,13 @@ def stalled_scans(api, url):
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     with ExitStack() as stack:
         # One at a time, so that none is left waiting, to give up later and free what it read ahead.
-        while held(api, url) < BUDGET - 60 * MIB:
+        for _ in range(BUDGET // len(cell(0))):
             client = stack.enter_context(socket.create_connection((host, int(port))))
             client.sendall(f"POST /v1/scan HTTP/1.1\r\n{head}\r\n{body}".encode())
-            assert len(client.recv(1 << 14, socket.MSG_WAITALL)) == 1 << 14  # Its first block.
+            start = client.recv(1 << 14, socket.MSG_WAITALL)  # Of its first block, or a refusal.
+            if b'"busy"' in start:
+                break
+        assert held(api, url) > BUDGET - 60 * MIB
         yield
 
 

@@ -116,13 +116,13 @@ bool try_sharing(arrow::ArrayDataVector& chunks) {
     }
   }
   const ColumnData shared = unwrap(builder->Finish())->data();
-  for (std::size_t c = 0; c < chunks.size(); ++c) {
-    const arrow::ArrayData& chunk = *chunks[c];
+  for (auto its_codes = new_codes.begin(); ColumnData & each : chunks) {
+    const arrow::ArrayData& chunk = *each;
     Buffer codes(chunk.length * sizeof(std::uint16_t));
     std::ranges::transform(codes_of(chunk), reinterpret_cast<std::uint16_t*>(codes.data()),
-                           [at = new_codes[c].data()](std::uint16_t code) { return at[code]; });
-    chunks[c] = coded_column(shared, chunk.length, to_arrow(std::move(codes).freeze()),
-                             validity_of(chunk), chunk.GetNullCount());
+                           [at = its_codes++->data()](std::uint16_t code) { return at[code]; });
+    each = coded_column(shared, chunk.length, to_arrow(std::move(codes).freeze()),
+                        validity_of(chunk), chunk.GetNullCount());
   }
   return true;
 }

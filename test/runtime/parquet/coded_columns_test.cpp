@@ -9,6 +9,7 @@ namespace {
 
 std::vector<Batch> blocks_of(PartFile& file, const Selection& selection) {
   std::vector<Batch> blocks;
+  blocks.reserve(file.part.blocks);
   for (std::uint32_t block = 0; block < file.part.blocks; ++block)
     blocks.push_back(read_block(file.part, *file.index(), block, selection, file).rows);
   return blocks;
