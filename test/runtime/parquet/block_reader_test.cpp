@@ -22,11 +22,7 @@ TEST_CASE("every type comes back, whole and by chosen rows") {
     for (const std::int64_t rows : {1, 15, 129, 514, 20011}) {
       CAPTURE(kind);
       CAPTURE(rows);
-      std::vector<Array> columns;
-      for (const Type& type : all_types()) {
-        columns.push_back(column_of(type, static_cast<Shape>(kind / nulls_count),
-                                    static_cast<Nulls>(kind % nulls_count), rows, random));
-      }
+      std::vector<Array> columns = columns_of_all_types(kind, rows, random);
       columns.push_back(column_of({Kind::int32}, Shape::scattered, Nulls::none, rows, random));
       const Batch batch = batch_of(*layout, columns);
       PartFile file = encode(layout, batch, 18000, random);

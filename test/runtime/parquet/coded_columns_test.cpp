@@ -34,11 +34,7 @@ TEST_CASE("rows that are moved as codes give the same rows, digest and file as p
     for (const std::int64_t rows : {6000, 6010}) {
       CAPTURE(kind);
       CAPTURE(rows);
-      std::vector<Array> columns;
-      for (const Type& type : all_types()) {
-        columns.push_back(column_of(type, static_cast<Shape>(kind / nulls_count),
-                                    static_cast<Nulls>(kind % nulls_count), rows, random));
-      }
+      const std::vector<Array> columns = columns_of_all_types(kind, rows, random);
       const Batch plain = batch_of(*layout, columns);
       PartFile file = encode(layout, plain, 2000, random);
       const std::vector<Batch> blocks = blocks_of(file, coded);

@@ -45,11 +45,7 @@ TEST_CASE("Parquet's own reader returns the rows that were encoded") {
     for (const std::int64_t rows : {1, 15, 64, 129, 513, 514, 20011}) {
       CAPTURE(kind);
       CAPTURE(rows);
-      std::vector<Array> columns;
-      for (const Type& type : all_types()) {
-        columns.push_back(column_of(type, static_cast<Shape>(kind / nulls_count),
-                                    static_cast<Nulls>(kind % nulls_count), rows, random));
-      }
+      const std::vector<Array> columns = columns_of_all_types(kind, rows, random);
       const Batch batch = batch_of(*layout, columns);
       const PartFile file = encode(layout, batch, 18000, random);
       CHECK(file.part.rows == rows);

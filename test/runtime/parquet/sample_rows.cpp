@@ -231,6 +231,15 @@ Array column_of(Type type, Shape shape, Nulls nulls, std::int64_t rows, Random& 
   return unwrap(arrow::compute::Take(*pool, *unwrap(positions.Finish())));
 }
 
+std::vector<Array> columns_of_all_types(int kind, std::int64_t rows, Random& random) {
+  std::vector<Array> columns;
+  for (const Type& type : all_types()) {
+    columns.push_back(column_of(type, static_cast<Shape>(kind / nulls_count),
+                                static_cast<Nulls>(kind % nulls_count), rows, random));
+  }
+  return columns;
+}
+
 Batch batch_of(const Layout& layout, const std::vector<Array>& columns) {
   return arrow::RecordBatch::Make(to_arrow(layout.schema), columns[0]->length(), columns);
 }

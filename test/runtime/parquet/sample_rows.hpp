@@ -29,6 +29,8 @@ constexpr int nulls_count = 4;
 
 // The ascending shapes run from the type's least value to its greatest, and to NaN.
 Array column_of(Type type, Shape shape, Nulls nulls, std::int64_t rows, Random& random);
+// `kind` is below shape_count * nulls_count, and picks one of each.
+std::vector<Array> columns_of_all_types(int kind, std::int64_t rows, Random& random);
 Batch batch_of(const Layout& layout, const std::vector<Array>& columns);
 
 struct PartFile final : PartSource {

@@ -12,6 +12,7 @@ import duckdb
 from hippos.errors import Invalid
 from hippos.nodes import Json
 from hippos.sql.syntax import (
+    Edit,
     Token,
     closing_parenthesis,
     identifier,
@@ -20,8 +21,6 @@ from hippos.sql.syntax import (
     replaced,
     tokens,
 )
-
-_Edit = tuple[int, int, str]
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -55,7 +54,7 @@ def _edits(
     words: list[Token],
     table: Json,
     has_values: bool,
-) -> Iterator[_Edit]:
+) -> Iterator[Edit]:
     first = next(i for i, word in enumerate(words) if word.start >= table["query_location"])
     name = first + 2 * bool(table["schema_name"])
     at = next(i for i in range(name + 1, len(words)) if words[i].word == "at")

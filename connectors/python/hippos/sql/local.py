@@ -86,7 +86,7 @@ class LocalSql:
             self._tidy()
 
     def _tidy(self) -> None:
-        self._engine.end_transaction()
         if self._profiles:
+            self._engine.end_transaction()  # An open one may have failed, and would refuse this.
             self._connection.execute("PRAGMA disable_profiling")
             self._profiles = False

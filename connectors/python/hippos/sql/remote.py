@@ -7,11 +7,10 @@ import duckdb
 
 from hippos import errors
 from hippos.nodes import Failover, Json, Nodes
+from hippos.ranges import COPY_BYTES
 from hippos.sql.guard import outside_functions
 from hippos.sql.kinds import ViewChange, classify
 from hippos.sql.syntax import objects, parse, table_references
-
-COPY_BYTES = 256 << 10
 
 
 def belongs_on_a_node(query: str) -> bool:

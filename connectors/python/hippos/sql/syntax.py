@@ -103,8 +103,10 @@ def tokens(query: str) -> list[Token]:
     return [Token(each.start(), each.end(), each[0].decode()) for each in found if each]
 
 
-def replaced(query: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    """Each edit is a start and an end in bytes, and the text to put there."""
+Edit = tuple[int, int, str]  # A start and an end in bytes, and the text to put there.
+
+
+def replaced(query: str, edits: Iterable[Edit]) -> str:
     text = query.encode()
     pieces = []
     done = 0

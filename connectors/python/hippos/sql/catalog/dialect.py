@@ -10,6 +10,7 @@ from hippos.acting import fold
 from hippos.errors import NotFound
 from hippos.nodes import Json
 from hippos.sql.syntax import (
+    Edit,
     TableReference,
     Token,
     closing_parenthesis,
@@ -24,7 +25,6 @@ SCHEMAS = {name: f"\t{name}" for name in ("pg_catalog", "information_schema")}
 
 _NEEDS_A_LOOK = re.compile("pg_catalog|information_schema|regclass", re.I)
 _ARRAY = re.compile(r"'{[^'\[\]{}]*}'")
-_Edit = tuple[int, int, str]
 
 
 @cache
@@ -74,7 +74,7 @@ def translate(query: str) -> str:
     return query
 
 
-def _schemas(words: list[Token]) -> Iterator[_Edit]:
+def _schemas(words: list[Token]) -> Iterator[Edit]:
     """Relations move to our schemas. Functions, types and operators lose the prefix."""
     padded = [*words, Token(0, 0, "")]
     for word, dot, name, following in zip(padded, padded[1:], padded[2:], padded[3:], strict=False):
@@ -88,7 +88,7 @@ def _schemas(words: list[Token]) -> Iterator[_Edit]:
             yield word.start, dot.end, ""
 
 
-def _operators_and_casts(words: list[Token]) -> Iterator[_Edit]:
+def _operators_and_casts(words: list[Token]) -> Iterator[Edit]:
     texts = [fold(word.name) for word in words] + [""] * 4
     for at, word in enumerate(words):
         if word.word == "operator" and texts[at + 1] == "(" and texts[at + 3] == ")":
@@ -108,14 +108,14 @@ def _operators_and_casts(words: list[Token]) -> Iterator[_Edit]:
             yield words[at + 3].start, words[at + 4].end, ""
 
 
-def _patterns(words: list[Token]) -> Iterator[_Edit]:
+def _patterns(words: list[Token]) -> Iterator[Edit]:
     """DuckDB's ~ matches the whole text, and PostgreSQL's any part of it."""
     for operator, pattern in pairwise(words):
         if operator.text in ("~", "!~") and pattern.text.startswith("'"):
             yield pattern.start, pattern.end, f"'(?s).*(?:{pattern.text[1:-1]}).*'"
 
 
-def _series(words: list[Token]) -> Iterator[_Edit]:
+def _series(words: list[Token]) -> Iterator[Edit]:
     """In PostgreSQL, the alias of generate_series() also names its column."""
     for at, (name, opening) in enumerate(pairwise(words)):
         if name.word == "generate_series" and opening.text == "(":
