@@ -4,6 +4,7 @@ import collections
 import socket
 import struct
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 
 MULTI = 14  # ZooKeeper's operation code.
@@ -18,16 +19,25 @@ def proxy_to(address, on_connect):
     """Gives its own address. `on_connect` gets the client's socket and the server's."""
     host, port = address.split(":")
 
+    def connect():
+        # A follower that calls its new leader too early tries again if it is refused. Accepted and
+        # then dropped, it starts another election instead. So the proxy tries again for it.
+        for _ in range(100):
+            with suppress(ConnectionError):
+                return socket.create_connection((host, int(port)))
+            time.sleep(0.05)
+        return None
+
+    def serve(client):
+        if server := connect():
+            on_connect(client, server)
+        else:
+            client.close()
+
     def accept():
         with suppress(OSError):
             while True:
-                client = listener.accept()[0]
-                try:
-                    server = socket.create_connection((host, int(port)))
-                except ConnectionError:
-                    client.close()
-                else:
-                    on_connect(client, server)
+                in_background(serve, listener.accept()[0])
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         in_background(accept)
