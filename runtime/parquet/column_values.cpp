@@ -17,17 +17,19 @@ namespace {
 // Neighbouring rows of one array, which is not coded.
 struct Piece {
   Piece(const arrow::ArrayData& array, std::int64_t skipped, std::int64_t rows)
-      : data(&array), first(array.offset + skipped), rows(rows) {
+      : values(array.GetValues<std::uint8_t>(1, 0)), first(array.offset + skipped), rows(rows) {
     if (array.GetNullCount() > 0) validity = array.buffers[0]->data();
+    if (array.buffers.size() > 2) text = array.GetValues<std::uint8_t>(2, 0);
   }
 
   std::int64_t nulls() const {
     return validity == nullptr ? 0 : rows - arrow::internal::CountSetBits(validity, first, rows);
   }
-  const std::uint8_t* buffer(int index) const { return data->buffers[index]->data(); }
-  const std::int32_t* offsets() const { return data->GetValues<std::int32_t>(1, 0); }
+  const std::int32_t* offsets() const { return reinterpret_cast<const std::int32_t*>(values); }
 
-  const arrow::ArrayData* data;
+  // Found for all pieces before any is copied, so that the processor waits for them together.
+  const std::uint8_t* values;
+  const std::uint8_t* text = nullptr;
   const std::uint8_t* validity = nullptr;
   std::int64_t first;  // From the start of the buffers.
   std::int64_t rows;
@@ -88,10 +90,10 @@ void gather_fixed(const Pieces& pieces, std::int64_t stride, ColumnValues& colum
   column.values = std::span<const T>(out, size);
   const auto foresee = [&](const Piece& piece) {
     if constexpr (!std::is_same_v<T, std::uint8_t>)
-      prefetch(piece.buffer(1) + piece.first * stride, piece.rows * stride);
+      prefetch(piece.values + piece.first * stride, piece.rows * stride);
   };
   for_each_run(pieces, foresee, [&](const Piece& piece, std::int64_t first, std::int64_t count) {
-    const std::uint8_t* in = piece.buffer(1);
+    const std::uint8_t* in = piece.values;
     if constexpr (std::is_same_v<T, std::uint8_t>) {
       for (std::int64_t i = 0; i < count; ++i) out[i] = arrow::bit_util::GetBit(in, first + i);
     } else if (stride == sizeof(T)) {
@@ -122,12 +124,12 @@ void gather_strings(const Pieces& pieces, ColumnValues& column) {
   const auto foresee = [](const Piece& piece) {
     const std::int32_t* in = piece.offsets() + piece.first;
     prefetch(reinterpret_cast<const std::uint8_t*>(in), piece.rows * 4);
-    if (in[piece.rows] > in[0]) prefetch(piece.buffer(2) + in[0], in[piece.rows] - in[0]);
+    if (in[piece.rows] > in[0]) prefetch(piece.text + in[0], in[piece.rows] - in[0]);
   };
   for_each_run(pieces, foresee, [&](const Piece& piece, std::int64_t first, std::int64_t count) {
     const std::int32_t* in = piece.offsets() + first;
     if (in[count] > in[0]) {
-      std::memcpy(column.text.data() + *out, piece.buffer(2) + in[0], in[count] - in[0]);
+      std::memcpy(column.text.data() + *out, piece.text + in[0], in[count] - in[0]);
     }
     const std::int32_t shift = *out - in[0];
     for (std::int64_t i = 1; i <= count; ++i) out[i] = in[i] + shift;
@@ -172,23 +174,52 @@ ColumnValues gather_pieces(const Pieces& pieces, Type type) {
   return out;
 }
 
-// None, unless all slices have one dictionary.
-std::vector<std::uint16_t> shared_codes(const BatchSlices& slices, int column) {
-  std::vector<std::uint16_t> codes;
+// Null, unless all slices have one dictionary and no NULL.
+ColumnData joined_codes(const BatchSlices& slices, int column) {
+  const ColumnData& entries = slices.at(0).of->column_data()[column]->dictionary;
+  std::int64_t rows = 0;
   for (const BatchSlice& slice : slices) {
     const arrow::ArrayData& array = *slice.of->column_data()[column];
-    if (!array.dictionary || array.dictionary != slices[0].of->column_data()[column]->dictionary)
-      return {};
-    const auto* first = array.GetValues<std::uint16_t>(1) + slice.first;
-    codes.insert(codes.end(), first, first + slice.rows);
+    if (!entries || array.dictionary != entries || array.GetNullCount() > 0) return nullptr;
+    rows += slice.rows;
   }
-  return codes;
+  Buffer codes(rows * sizeof(std::uint16_t));
+  auto* out = reinterpret_cast<std::uint16_t*>(codes.data());
+  for (const BatchSlice& slice : slices) {
+    const auto* in = slice.of->column_data()[column]->GetValues<std::uint16_t>(1);
+    out = std::copy_n(in + slice.first, slice.rows, out);
+  }
+  return coded_column(entries, rows, to_arrow(std::move(codes).freeze()), nullptr, 0);
+}
+
+// What decoded() gives has a Buffer's padding, so all but decimals are used where they are.
+ColumnValues gather_coded(ColumnData coded, Type type) {
+  const ColumnData plain = decoded(coded);
+  const auto rows = static_cast<std::uint32_t>(plain->length);
+  ColumnValues out =
+      type.kind == Kind::decimal ? gather_values({plain}, type) : gather_pieces({}, type);
+  if (type.kind != Kind::decimal) {
+    const auto point_at_values = [&]<class Span>(Span& span) {
+      if constexpr (std::is_same_v<Span, StringSpan>) {
+        span = {plain->GetValues<std::int32_t>(1), plain->GetValues<char>(2), rows};
+      } else {
+        span = {plain->GetValues<typename Span::value_type>(1), rows};
+      }
+    };
+    std::visit(point_at_values, out.values);
+  }
+  out.rows = rows;
+  out.coded = std::move(coded);
+  out.decoded = plain;
+  return out;
 }
 
 }  // namespace
 
 ColumnValues gather_column(const BatchSlices& slices, int column, Type type) {
+  if (ColumnData coded = joined_codes(slices, column)) return gather_coded(std::move(coded), type);
   Pieces pieces;
+  pieces.reserve(slices.size());
   arrow::ArrayDataVector once_coded;
   for (const BatchSlice& slice : slices) {
     if (slice.rows == 0) continue;
@@ -198,9 +229,7 @@ ColumnValues gather_column(const BatchSlices& slices, int column, Type type) {
       pieces.emplace_back(*once_coded.emplace_back(decoded(slice.column(column))), 0, slice.rows);
     }
   }
-  ColumnValues values = gather_pieces(pieces, type);
-  if (values.nulls == 0) values.known_codes = shared_codes(slices, column);
-  return values;
+  return gather_pieces(pieces, type);
 }
 
 ColumnValues gather_values(const arrow::ArrayDataVector& arrays, Type type) {

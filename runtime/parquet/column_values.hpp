@@ -45,12 +45,13 @@ using ValueSpan = std::variant<std::span<const std::uint8_t>, std::span<const st
 struct ColumnValues {
   std::uint32_t rows = 0;
   std::uint32_t nulls = 0;
-  ValueSpan values;  // Those that are not NULL. Points into `fixed` and `text`.
+  ValueSpan values;  // Those that are not NULL. Points into `fixed` and `text`, or into `decoded`.
   Buffer validity;   // One bit a row, if there are nulls.
   Buffer fixed;
   Buffer text;
-  // If the values came coded and none is NULL, their codes: equal ones mean equal values.
-  std::vector<std::uint16_t> known_codes;
+  // If the values came with one dictionary and none is NULL: as they came, and decoded.
+  std::shared_ptr<arrow::ArrayData> coded;
+  std::shared_ptr<arrow::ArrayData> decoded;
 };
 
 // A page holds its text and 4 bytes a row, and Snappy's worst case must fit a 32-bit size.

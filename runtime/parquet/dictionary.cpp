@@ -4,7 +4,9 @@
 
 #include <array>
 
+#include <arrow/array/data.h>
 #include "runtime/parquet/bit_packing.hpp"
+#include "runtime/parquet/value_summary.hpp"
 
 namespace hh {
 namespace {
@@ -82,39 +84,43 @@ NumberKey key_of(T value) {
   return key;
 }
 
+constexpr std::uint16_t no_code = UINT16_MAX;
+
 // Gives each distinct value a code, by a hash table.
 template <class Values>
 class Coder {
  public:
-  struct Found {
-    std::uint16_t code = 0;
-    std::uint16_t probes = 0;  // The slots that were tried; 0 for a value that cannot be coded.
-  };
-
   Coder(Values values, std::size_t max_entries)
       : values_(values),
         max_entries_(max_entries),
         slots_(std::bit_ceil(4 * max_entries + 2)),
         shift_(64 - std::countr_zero(slots_.size())) {}
 
-  Found find(std::size_t position) {
+  // no_code if the values are not worth a dictionary.
+  std::uint16_t find(std::size_t position) {
     const auto key = key_of(values_[position]);
     std::size_t slot = key.hash() >> shift_;
-    std::uint16_t probes = 1;
-    for (; slots_[slot] != 0 && !(keys_[slots_[slot] - 1] == key); ++probes) [[unlikely]]
+    for (int probes = 0; slots_[slot] != 0 && !(keys_[slots_[slot] - 1] == key);) [[unlikely]] {
+      if (++probes == most_probes) return no_code;
       slot = (slot + 1) & (slots_.size() - 1);
+    }
     if (slots_[slot] == 0) [[unlikely]] {
-      if (keys_.size() == max_entries_ || (position < sample && keys_.size() > hopeless)) return {};
+      if (keys_.size() == max_entries_ || (position < sample && keys_.size() > hopeless))
+        return no_code;
       keys_.emplace_back() = key;
       entries.push_back(static_cast<std::uint32_t>(position));
       slots_[slot] = static_cast<std::uint16_t>(keys_.size());
     }
-    return {static_cast<std::uint16_t>(slots_[slot] - 1), probes};
+    return slots_[slot] - 1;
   }
+
+  // For loops that rarely call it, and need the registers.
+  [[gnu::noinline]] std::uint16_t find_new(std::size_t position) { return find(position); }
 
   std::vector<std::uint32_t> entries;
 
  private:
+  static constexpr int most_probes = 64;  // So that values that collide cost a bounded time.
   // Among values drawn from max_dictionary_entries, a sample this size has 12% repeats.
   static constexpr std::size_t sample = 4096;
   static constexpr std::size_t hopeless = sample * 92 / 100;
@@ -127,31 +133,59 @@ class Coder {
 };
 
 template <class Values>
-std::optional<Dictionary> build_from(const Values values,
-                                     std::span<const std::uint16_t> known_codes,
+bool code_each(Coder<Values>& coder, std::span<std::uint16_t> codes) {
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    codes[i] = coder.find(i);
+    if (codes[i] == no_code) return false;
+  }
+  return true;
+}
+
+// The same, but faster, for values that have numbers below `numbers`: equal ones if they are equal.
+// Only the first value with each number is hashed.
+template <class Values, class NumberOf>
+bool code_numbered(Coder<Values>& coder, std::span<std::uint16_t> codes, std::size_t numbers,
+                   NumberOf number_of) {
+  std::vector<std::uint16_t> table(numbers, no_code);
+  std::uint16_t* const code_of = table.data();
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    std::uint16_t& code = code_of[number_of(i)];
+    if (code == no_code) [[unlikely]] {
+      code = coder.find_new(i);
+      if (code == no_code) return false;
+    }
+    codes[i] = code;
+  }
+  return true;
+}
+
+template <class Values>
+bool code_all(Coder<Values>& coder, const Values& values, const ColumnValues& column,
+              std::span<std::uint16_t> codes) {
+  if (column.coded) {
+    return code_numbered(
+        coder, codes, column.coded->dictionary->length,
+        [known = column.coded->GetValues<std::uint16_t>(1)](std::size_t i) { return known[i]; });
+  }
+  using T = std::remove_cvref_t<decltype(values[0])>;
+  if constexpr (std::is_same_v<T, std::int32_t> || std::is_same_v<T, std::int64_t>) {
+    const auto [least, most] = least_and_most(values);
+    if (const Int128 range = Int128{most} - least; range < max_dictionary_entries) {
+      return code_numbered(
+          coder, codes, static_cast<std::size_t>(range) + 1,
+          [at = values.data(), least = least](std::size_t i) { return at[i] - least; });
+    }
+  }
+  return code_each(coder, codes);
+}
+
+template <class Values>
+std::optional<Dictionary> build_from(const Values values, const ColumnValues& column,
                                      std::size_t max_entries) {
   Coder coder(values, max_entries);
   Buffer storage(values.size() * sizeof(std::uint16_t));
-  const auto code_all = [&, codes = reinterpret_cast<std::uint16_t*>(storage.data())](auto find) {
-    const std::size_t most_probes = 9 * values.size();  // Values that collide cost a bounded time.
-    for (std::size_t i = 0, probes = 0; i < values.size(); ++i) {
-      const auto found = find(i);
-      probes += found.probes;
-      if (found.probes == 0 || probes >= most_probes) return false;
-      codes[i] = found.code;
-    }
-    return true;
-  };
-  if (known_codes.empty()) {
-    if (!code_all([&](std::size_t i) { return coder.find(i); })) return std::nullopt;
-  } else {
-    std::vector<decltype(coder.find(0))> seen(std::ranges::max(known_codes) + 1);
-    const auto find_once = [&](std::size_t i) {
-      auto& found = seen[known_codes[i]];
-      return found.probes != 0 ? found : found = coder.find(i);
-    };
-    if (!code_all(find_once)) return std::nullopt;
-  }
+  const std::span codes(reinterpret_cast<std::uint16_t*>(storage.data()), values.size());
+  if (!code_all(coder, values, column, codes)) return std::nullopt;
   return Dictionary{std::move(coder.entries), std::move(storage)};
 }
 
@@ -159,9 +193,7 @@ std::optional<Dictionary> build_from(const Values values,
 
 std::optional<Dictionary> build_dictionary(const ColumnValues& column, std::size_t max_entries) {
   max_entries = std::min(max_entries, max_dictionary_entries);
-  const auto build = [&](const auto& values) {
-    return build_from(values, column.known_codes, max_entries);
-  };
+  const auto build = [&](const auto& values) { return build_from(values, column, max_entries); };
   const auto* strings = std::get_if<StringSpan>(&column.values);
   if (strings != nullptr && ShortStrings::fit(*strings)) return build(ShortStrings{*strings});
   return std::visit(build, column.values);

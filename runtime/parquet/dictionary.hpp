@@ -24,8 +24,9 @@ struct Dictionary {
   unsigned code_width() const { return std::bit_width((entries.size() - 1) | 1); }
 };
 
-// Gives up, early if it can, on more than `max_entries` (at most max_dictionary_entries). Known
-// codes make it faster, and never change the result: a rebuilt run must have the same bytes.
+// Gives up, early if it can, on more than `max_entries` (at most max_dictionary_entries). Values
+// that came coded make it faster, and never change the result: a rebuilt run must have the same
+// bytes.
 std::optional<Dictionary> build_dictionary(const ColumnValues& column, std::size_t max_entries);
 
 }  // namespace hh

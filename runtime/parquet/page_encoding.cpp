@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "runtime/parquet/parquet_types.hpp"
+#include "runtime/parquet/value_summary.hpp"
 
 namespace hh {
 namespace {
@@ -28,7 +29,7 @@ struct Candidate {
 // Whether no difference, nor a difference of differences, overflows or is too wide to pack.
 template <class T>
 bool deltas_fit(std::span<const T> values) {
-  const auto [least, most] = std::ranges::minmax(values);
+  const auto [least, most] = least_and_most(values);
   return Int128{most} - least < Int128{1} << (sizeof(T) == 4 ? 30 : max_packed_width - 1);
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/base/also_for_avx2.hpp"
 #include "runtime/base/characters.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/parquet/bit_packing.hpp"
@@ -68,7 +69,7 @@ ValueSummary summarize_span(const StringSpan& values, Type type) {
 }
 
 // NaN loses every comparison, so it is never taken. Several lanes hide the comparisons' latency.
-template <class T>
+template <std::floating_point T>
 std::pair<T, T> extremes(std::span<const T> values, T least, T most) {
   constexpr std::size_t lanes = 4;
   std::array<T, lanes> lows{least, least, least, least};
@@ -102,9 +103,26 @@ ValueSummary summarize_span(std::span<const T> values, Type /*type*/) {
 }
 
 template <class T>
+[[gnu::always_inline]] inline std::pair<T, T> extremes(std::span<const T> values) {
+  T least = values[0];
+  T most = least;
+  for (const T value : values) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  return {least, most};
+}
+
+using hh::least_and_most;
+template <class T>
+std::pair<T, T> least_and_most(std::span<const T> values) {
+  return extremes(values);
+}
+
+template <class T>
 ValueSummary summarize_span(std::span<const T> values, Type type) {
   if (values.empty()) return {};
-  const auto [least, most] = extremes(values, values[0], values[0]);
+  const auto [least, most] = least_and_most(values);
   const auto as_value = [&](T x) {
     return type.kind == Kind::decimal ? Value(Int128{x}) : Value(static_cast<std::int64_t>(x));
   };
@@ -112,6 +130,16 @@ ValueSummary summarize_span(std::span<const T> values, Type type) {
 }
 
 }  // namespace
+
+HH_ALSO_FOR_AVX2 std::pair<std::int32_t, std::int32_t> least_and_most(
+    std::span<const std::int32_t> values) {
+  return extremes(values);
+}
+
+HH_ALSO_FOR_AVX2 std::pair<std::int64_t, std::int64_t> least_and_most(
+    std::span<const std::int64_t> values) {
+  return extremes(values);
+}
 
 void ValueSummary::add(const ValueSummary& other) {
   nulls += other.nulls;

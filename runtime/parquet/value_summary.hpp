@@ -29,4 +29,8 @@ ValueSummary summarize(const ValueSpan& values, Type type);
 ValueSummary summarize(const StringSpan& values, std::span<const std::uint32_t> positions,
                        Type type);
 
+// Of at least one value. Unlike std::ranges::minmax, they are vectorised.
+std::pair<std::int32_t, std::int32_t> least_and_most(std::span<const std::int32_t> values);
+std::pair<std::int64_t, std::int64_t> least_and_most(std::span<const std::int64_t> values);
+
 }  // namespace hh

@@ -2,7 +2,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "runtime/model/table/also_for_avx2.hpp"
+#include "runtime/base/also_for_avx2.hpp"
 
 namespace hh {
 namespace {

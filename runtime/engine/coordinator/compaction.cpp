@@ -100,27 +100,39 @@ class MergeWork {
     add_run_tasks(0, tasks);
   }
 
-  // An owner's buckets go together, since a fresh part often has rows of several of them.
+  // Into how many groups a key's buckets are cut, so that the inputs are on each group's owner. The
+  // parts of a large load span several buckets, and each of their owners would decode all of them.
+  std::uint32_t groups_of(std::size_t key, const Ring& ring) const {
+    const Layout& layout = *table_.layout;
+    const RowSet& largest = *std::ranges::max_element(merge_.inputs, {}, &RowSet::bytes);
+    const std::uint32_t side = largest.segment ? 0 : largest.fresh->box.side(layout, key);
+    return side >= ring.members.size() ? side : layout.keys[key].sharding.buckets();
+  }
+
+  // A node's buckets go together, since a fresh part often has rows of several of them.
   void add_run_tasks(std::size_t key, std::vector<RewriteTask>& tasks) const {
     const Layout& layout = *table_.layout;
     const std::uint32_t count = layout.keys[key].sharding.buckets();
     const std::uint64_t bucket_bytes = total_bytes(merge_.inputs) / count + 1;
     const auto ring = node_.membership.last_known().ring;
-    std::map<NodeId, std::vector<Bucket>> owned;
-    const auto add = [&](std::vector<Bucket> buckets) {
-      const NodeId holder =
-          plan_.seats.nodes.empty() ? NodeId{} : plan_.seats.owner(key, buckets[0]);
-      tasks.push_back({{.box = Box::of_bucket(layout, key, buckets[0]), .holder = holder},
+    const auto add = [&](NodeId sorter, std::vector<Bucket> buckets) {
+      tasks.push_back({{.box = Box::of_bucket(layout, key, buckets[0]), .holder = sorter},
                        bucket_bytes * buckets.size(),
                        std::bind_front(&MergeWork::ask_for_runs, this, key, buckets)});
     };
-    for (std::uint32_t b = 0; b < count; ++b) {
-      std::vector<Bucket>& buckets = owned[ring->owner(count, static_cast<Bucket>(b)).id];
-      buckets.push_back(static_cast<Bucket>(b));
-      if (bucket_bytes * buckets.size() >= most_task_bytes) add(std::exchange(buckets, {}));
+    std::map<NodeId, std::vector<Bucket>> waiting;
+    const std::uint32_t groups = groups_of(key, *ring);
+    for (std::uint32_t group = 0; group < groups; ++group) {
+      const NodeId sorter = ring->owner(groups, static_cast<Bucket>(group)).id;
+      std::vector<Bucket>& buckets = waiting[sorter];
+      for (std::uint32_t b = group; b < count; b += groups) {
+        buckets.push_back(static_cast<Bucket>(b));
+        if (bucket_bytes * buckets.size() >= most_task_bytes)
+          add(sorter, std::exchange(buckets, {}));
+      }
     }
-    for (auto& [owner, buckets] : owned) {
-      if (!buckets.empty()) add(std::move(buckets));
+    for (auto& [sorter, buckets] : waiting) {
+      if (!buckets.empty()) add(sorter, std::move(buckets));
     }
   }
 

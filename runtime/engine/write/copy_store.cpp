@@ -1,6 +1,13 @@
 #include "runtime/engine/write/copy_store.hpp"
 
 namespace hh {
+namespace {
+
+// A disk may keep what start_sync() sends it in a cache until some file is synced. Doing that now
+// and then leaves little for the last syncs, which the client waits for with nothing else to do.
+constexpr std::uint64_t most_bytes_between_syncs = 16 * mib;
+
+}  // namespace
 
 void encode_copies(const std::map<PartId, std::uint64_t>& sizes,
                    capnp::List<wire::Copy>::Builder out) {
@@ -26,17 +33,21 @@ Future<> CopyStore::store(Call<wire::StoreCopy> call) {
   if (call.get().getOffset() != copy.bytes) {
     fail(Code::unavailable, "bytes of part {} came out of order", part.hex());
   }
+  bytes_since_sync_ += call.attachment.size();
+  const bool syncs = last || bytes_since_sync_ >= most_bytes_between_syncs;
+  if (syncs) bytes_since_sync_ = 0;
   co_await run_on(node_.env.writing, [&] {
     if (!copy.file) {
       copy.file =
           node_.env.disk.create(node_.folder.part(attempt_->table, attempt_->transaction, part));
     }
     copy.file->write(copy.bytes, call.attachment.view());
-    if (last) {
-      std::exchange(copy.file, nullptr)->sync();
+    if (syncs) {
+      copy.file->sync();
     } else {
       copy.file->start_sync();
     }
+    if (last) copy.file.reset();
   });
   copy.bytes += call.attachment.size();
   if (last) {

@@ -32,6 +32,7 @@ class CopyStore : public std::enable_shared_from_this<CopyStore> {
   const AttemptRef attempt_;
   std::map<PartId, Incoming> incoming_;
   std::map<PartId, std::uint64_t> synced_;
+  std::uint64_t bytes_since_sync_ = 0;
 };
 
 }  // namespace hh

@@ -21,7 +21,7 @@ namespace {
 
 constexpr int word_bits = 64;
 
-struct Entry {
+struct [[gnu::packed, gnu::aligned(4)]] Entry {
   std::uint64_t word;
   std::uint32_t row;
 };
@@ -35,29 +35,53 @@ void insertion_sort(std::span<Entry> entries) {
   }
 }
 
-// By the highest bits that differ, and then within each group, which soon fits in the cache.
-void radix_sort(std::span<Entry> entries, Entry* scratch) {
-  constexpr std::size_t few = 24;
-  constexpr int most_digit_bits = 11;
-  if (entries.size() <= few) return insertion_sort(entries);
-  if (std::ranges::is_sorted(entries, {}, &Entry::word)) return;
+// Parts entries into groups by the highest bits in which their words differ.
+class Groups {
+ public:
+  // `entry_at` gives each of `count` entries.
+  template <class EntryAt>
+  Groups(std::size_t count, EntryAt entry_at, Entry* out) {
+    std::uint64_t differing = 0;
+    for (std::size_t i = 0; i < count; ++i) differing |= entry_at(i).word ^ entry_at(0).word;
+    const auto width = static_cast<int>(std::bit_width(differing));
+    const int bits = std::min({width, most_bits, static_cast<int>(std::bit_width(count))});
+    const auto group_of = [shift = width - bits, mask = (1U << bits) - 1](const Entry& entry) {
+      return entry.word >> shift & mask;
+    };
+    groups_ = 1U << bits;
+    std::fill_n(ends_.begin(), groups_, 0);
+    for (std::size_t i = 0; i < count; ++i) ++ends_[group_of(entry_at(i))];
+    std::exclusive_scan(ends_.begin(), ends_.begin() + groups_, ends_.begin(), 0U);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Entry entry = entry_at(i);
+      out[ends_[group_of(entry)]++] = entry;
+    }
+  }
 
-  std::uint64_t differing = 0;
-  for (const Entry& entry : entries) differing |= entry.word ^ entries.front().word;
-  const auto width = static_cast<int>(std::bit_width(differing));
-  const int bits =
-      std::min({width, most_digit_bits, static_cast<int>(std::bit_width(entries.size()))});
-  const auto digit_of = [shift = width - bits, mask = (1U << bits) - 1](const Entry& entry) {
-    return entry.word >> shift & mask;
-  };
-  std::array<std::uint32_t, 1U << most_digit_bits> room;
-  const std::span next = std::span(room).first(1U << bits);
-  std::ranges::fill(next, 0);
-  for (const Entry& entry : entries) ++next[digit_of(entry)];
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
-  for (const Entry& entry : entries) scratch[next[digit_of(entry)]++] = entry;
-  std::copy_n(scratch, entries.size(), entries.begin());
-  for (std::uint32_t begin = 0; const std::uint32_t end : next) {
+  std::span<const std::uint32_t> ends() const { return std::span(ends_).first(groups_); }
+
+ private:
+  static constexpr int most_bits = 11;
+
+  std::array<std::uint32_t, 1U << most_bits> ends_;
+  std::uint32_t groups_;
+};
+
+void sort_groups(const Groups& groups, std::span<Entry> entries, std::vector<Entry>& scratch);
+
+// Into groups, and then each of those, which soon fits in the cache.
+void radix_sort(std::span<Entry> entries, std::vector<Entry>& scratch) {
+  constexpr std::size_t few = 24;
+  if (entries.size() <= few) return insertion_sort(entries);
+  if (std::ranges::is_sorted(entries, {}, [](const Entry& entry) { return entry.word; })) return;
+  scratch.assign(entries.begin(), entries.end());
+  const Groups groups(
+      entries.size(), [at = scratch.data()](std::size_t i) { return at[i]; }, entries.data());
+  sort_groups(groups, entries, scratch);
+}
+
+void sort_groups(const Groups& groups, std::span<Entry> entries, std::vector<Entry>& scratch) {
+  for (std::uint32_t begin = 0; const std::uint32_t end : groups.ends()) {
     if (end - begin > 1) radix_sort(entries.subspan(begin, end - begin), scratch);
     begin = end;
   }
@@ -131,9 +155,13 @@ class Ordering {
     if (std::exchange(used_bits_, 0) == 0) return;
     const std::size_t rows = order_.size();
     const auto entries = std::make_unique_for_overwrite<Entry[]>(rows);
-    for (std::size_t i = 0; i < rows; ++i) entries[i] = {words_[order_[i]], order_[i]};
+    const auto entry_at = [words = words_.data(), order = order_.data()](std::size_t i) {
+      return Entry{words[order[i]], order[i]};
+    };
+    const Groups groups(rows, entry_at, entries.get());
     words_ = std::vector<std::uint64_t>();
-    radix_sort({entries.get(), rows}, std::make_unique_for_overwrite<Entry[]>(rows).get());
+    std::vector<Entry> scratch;
+    sort_groups(groups, {entries.get(), rows}, scratch);
     for (std::size_t i = 0; i < rows; ++i) order_[i] = entries[i].row;
   }
 

@@ -19,6 +19,15 @@ constexpr std::size_t pieces_in_memory = 128;
 // Narrow rows count as this wide, so that ordering them takes a fraction of the memory.
 constexpr std::size_t least_row_bytes = 128;
 
+// As it does for rows that came in the order of a key, and only have to be parted by bucket.
+bool mostly_moves_forward(std::span<const std::uint32_t> order) {
+  constexpr int most_passes = 4;
+  int passes = 1;
+  for (std::size_t i = 1; i < order.size() && passes <= most_passes; ++i)
+    passes += order[i] < order[i - 1] ? 1 : 0;
+  return passes <= most_passes;
+}
+
 }  // namespace
 
 void RowSorter::prepare_process() {
@@ -52,7 +61,7 @@ void RowSorter::add(Batch rows) {
   // few places that only move forward, which is several times faster than from anywhere. The
   // leading keys are enough for that.
   const auto leading = std::span(key_columns_).first(std::min<std::size_t>(key_columns_.size(), 2));
-  if (const auto order = sorted_order({rows}, leading); !std::ranges::is_sorted(order))
+  if (const auto order = sorted_order({rows}, leading); !mostly_moves_forward(order))
     rows = take_rows(rows, order);
   // Coded columns may yet be decoded. The constant is for the objects of a small batch.
   held_bytes_ += std::max<std::size_t>(arrow::util::TotalBufferSize(*rows), decoded_size(*rows)) +

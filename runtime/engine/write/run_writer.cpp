@@ -56,15 +56,29 @@ class BucketWriter {
   std::map<std::uint16_t, Batch> guarded(const Batch& rows) const {
     const std::vector<Bucket> cells = cells_of(*segment_.layout, *rows);
     const std::size_t keys = segment_.layout->keys.size();
-    std::map<std::uint16_t, std::vector<std::uint32_t>> positions;
-    std::vector<std::uint16_t> nodes;
+    // Asking the rule is slow, so the answers for recent cells are kept.
+    struct Answer {
+      std::span<const Bucket> cell;
+      std::vector<std::uint16_t> nodes;
+    };
+    std::array<Answer, 1024> recent;
+    std::vector<std::vector<std::uint32_t>> positions(segment_.seats.nodes.size());
     for (std::uint32_t row = 0; row < rows->num_rows(); ++row) {
-      nodes.clear();
-      rule_->guards_of(std::span(cells).subspan(row * keys, keys), nodes);
-      for (const std::uint16_t node : nodes) positions[node].push_back(row);
+      const auto cell = std::span(cells).subspan(row * keys, keys);
+      std::size_t hash = 0;
+      for (const Bucket bucket : cell) hash = hash * 33 + raw(bucket);
+      Answer& answer = recent[hash % recent.size()];
+      if (!std::ranges::equal(answer.cell, cell)) {
+        answer.cell = cell;
+        answer.nodes.clear();
+        rule_->guards_of(cell, answer.nodes);
+      }
+      for (const std::uint16_t node : answer.nodes) positions[node].push_back(row);
     }
     std::map<std::uint16_t, Batch> shares;
-    for (const auto& [node, its] : positions) shares[node] = take_rows(rows, its);
+    for (std::size_t node = 0; node < positions.size(); ++node) {
+      if (!positions[node].empty()) shares[node] = take_rows(rows, positions[node]);
+    }
     return shares;
   }
 

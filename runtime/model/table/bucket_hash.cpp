@@ -10,8 +10,8 @@
 #include <bit>
 #include <limits>
 
+#include "runtime/base/also_for_avx2.hpp"
 #include "runtime/base/little_endian.hpp"
-#include "runtime/model/table/also_for_avx2.hpp"
 #include "runtime/model/table/sharding_table.hpp"
 
 namespace hh {

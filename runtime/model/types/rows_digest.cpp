@@ -12,6 +12,7 @@
 #include <bit>
 #include <cmath>
 
+#include "runtime/base/also_for_avx2.hpp"
 #include "runtime/base/stir.hpp"
 
 namespace hh {
@@ -105,21 +106,33 @@ ValueHashes hash_values(const arrow::Array& values) {
   return hashes;
 }
 
-// What each value adds to its row's hash.
-ValueHashes terms_of(const arrow::Array& values, ColumnId column) {
+// Adds what each value of a column adds to its row's hash.
+HH_ALSO_FOR_AVX2 void add_terms(const ValueHashes& hashes, ColumnId column,
+                                std::uint64_t* __restrict of_rows) {
   const std::uint64_t salt = stir(raw(column));
-  ValueHashes terms = hash_values(values);
-  for (std::uint64_t& term : terms) term = term == hash_of_null ? 0 : stir(term + salt);
-  return terms;
+  for (const std::uint64_t hash : hashes)
+    *of_rows++ += stir(hash + salt) & (hash == hash_of_null ? 0 : UINT64_MAX);
 }
 
-void add_coded_terms(const arrow::ArrayData& coded, const ValueHashes& of_entries,
-                     std::int64_t first, ValueHashes& of_rows) {
+// The same, given what each of its dictionary's entries adds.
+void add_coded_terms(const arrow::ArrayData& coded, const std::uint64_t* __restrict of_entries,
+                     std::int64_t first, std::span<std::uint64_t> of_rows) {
   const auto* codes = coded.GetValues<std::uint16_t>(1) + first;
-  const bool has_nulls = coded.GetNullCount() > 0;
-  for (std::int64_t i = 0; i < std::ssize(of_rows); ++i) {
-    if (!has_nulls || coded.IsValid(first + i)) of_rows[i] += of_entries[codes[i]];
+  if (coded.GetNullCount() == 0) {
+#pragma GCC unroll 8
+    for (std::uint64_t& hash : of_rows) hash += of_entries[*codes++];
+    return;
   }
+  for (std::int64_t i = 0; i < std::ssize(of_rows); ++i) {
+    if (coded.IsValid(first + i)) of_rows[i] += of_entries[codes[i]];
+  }
+}
+
+// Each is stirred again, or values that swap rows would give the same sum.
+HH_ALSO_FOR_AVX2 std::uint64_t sum_of(const ValueHashes& of_rows) {
+  std::uint64_t sum = 0;
+  for (const std::uint64_t hash : of_rows) sum += stir(hash);
+  return sum;
 }
 
 }  // namespace
@@ -129,23 +142,24 @@ RowsDigest RowsDigest::of(const arrow::RecordBatch& rows, const Schema& schema) 
   const arrow::ArrayDataVector& columns = rows.column_data();
   std::vector<ValueHashes> of_entries(columns.size());
   for (std::size_t c = 0; c < columns.size(); ++c) {
-    if (const auto& entries = columns[c]->dictionary)
-      of_entries[c] = terms_of(*arrow::MakeArray(entries), schema.columns.at(c).id);
+    const auto& entries = columns[c]->dictionary;
+    if (!entries) continue;
+    of_entries[c].resize(entries->length);
+    add_terms(hash_values(*arrow::MakeArray(entries)), schema.columns.at(c).id,
+              of_entries[c].data());
   }
   RowsDigest digest{static_cast<std::uint64_t>(rows.num_rows())};
   for (std::int64_t first = 0; first < rows.num_rows(); first += rows_at_once) {
     ValueHashes of_rows(std::min(rows_at_once, rows.num_rows() - first));
     for (int c = 0; c < rows.num_columns(); ++c) {
       if (columns[c]->dictionary) {
-        add_coded_terms(*columns[c], of_entries[c], first, of_rows);
-        continue;
+        add_coded_terms(*columns[c], of_entries[c].data(), first, of_rows);
+      } else {
+        add_terms(hash_values(*rows.column(c)->Slice(first, rows_at_once)), schema.columns.at(c).id,
+                  of_rows.data());
       }
-      const ValueHashes terms =
-          terms_of(*rows.column(c)->Slice(first, rows_at_once), schema.columns.at(c).id);
-      for (std::size_t i = 0; i < terms.size(); ++i) of_rows[i] += terms[i];
     }
-    // Stirred again, or values that swap rows would give the same sum.
-    for (const std::uint64_t hash : of_rows) digest.sum += stir(hash);
+    digest.sum += sum_of(of_rows);
   }
   return digest;
 }

@@ -36,11 +36,18 @@ std::vector<Place> places_of(const std::vector<std::uint32_t>& starts,
   return places;
 }
 
+// Rows are named by their Place or, if there is only one chunk, by their number. That is faster.
+std::uint32_t chunk_of(Place place) { return place.chunk; }
+std::uint32_t chunk_of(std::uint32_t /*number*/) { return 0; }
+std::uint32_t row_of(Place place) { return place.row; }
+std::uint32_t row_of(std::uint32_t number) { return number; }
+
 // Rows tend to be taken from each chunk in order, but from more chunks than the processor follows.
-template <class T>
+template <class Where, class T>
 const T* reading_on(const T* at) {
   constexpr std::size_t ahead_bytes = 256;
-  __builtin_prefetch(reinterpret_cast<const char*>(at) + ahead_bytes);
+  if constexpr (std::is_same_v<Where, Place>)
+    __builtin_prefetch(reinterpret_cast<const char*>(at) + ahead_bytes);
   return at;
 }
 
@@ -67,11 +74,12 @@ ColumnData take_by_library(const arrow::Datum& column, std::span<const std::uint
 }
 
 // One column. A type that is left to the library has its chunks joined, once.
+template <class Where>
 class Chunks {
  public:
   explicit Chunks(arrow::ArrayDataVector& chunks) : chunks_(chunks), type_(chunks.front()->type) {}
 
-  ColumnData take(std::span<const Place> places, std::span<const std::uint32_t> numbers) {
+  ColumnData take(std::span<const Where> places, std::span<const std::uint32_t> numbers) {
     const arrow::ArrayData& first = *chunks_.front();
     if (chunks_.size() == 1 && std::ssize(places) >= first.length / 8) read_into_cache(first);
     arrow::BufferVector buffers;
@@ -109,13 +117,13 @@ class Chunks {
     return chunks_.front();
   }
 
-  ArrowBuffer validity(std::span<const Place> places) const {
+  ArrowBuffer validity(std::span<const Where> places) const {
     if (std::ranges::none_of(chunks_, &arrow::ArrayData::GetNullCount)) return nullptr;
     ArrowBuffer bits = unwrap(arrow::AllocateEmptyBitmap(std::ssize(places)));
     auto next = places.begin();
     arrow::internal::GenerateBitsUnrolled(bits->mutable_data(), 0, std::ssize(places), [&] {
-      const Place place = *next++;
-      return chunks_[place.chunk]->IsValid(place.row);
+      const Where place = *next++;
+      return chunks_[chunk_of(place)]->IsValid(row_of(place));
     });
     return bits;
   }
@@ -129,23 +137,25 @@ class Chunks {
   }
 
   template <class T>
-  ArrowBuffer values(std::span<const Place> places) const {
+  ArrowBuffer values(std::span<const Where> places) const {
     const std::vector<const T*> in = first_values<T>();
     ArrowBuffer out = allocate(places.size() * sizeof(T));
-    std::ranges::transform(places, out->mutable_data_as<T>(), [in = in.data()](Place place) {
-      return *reading_on(in[place.chunk] + place.row);
-    });
+    const T* const* __restrict const firsts = in.data();
+    T* __restrict next = out->mutable_data_as<T>();
+#pragma GCC unroll 4
+    for (const Where place : places)
+      *next++ = *reading_on<Where>(firsts[chunk_of(place)] + row_of(place));
     return out;
   }
 
-  arrow::BufferVector strings(std::span<const Place> places) const {
+  arrow::BufferVector strings(std::span<const Where> places) const {
     const std::vector<const std::int32_t*> in = first_values<std::int32_t>();
     ArrowBuffer offsets = allocate((places.size() + 1) * sizeof(std::int32_t));
     auto* ends = offsets->mutable_data_as<std::int32_t>();
     const auto begins = std::make_unique_for_overwrite<std::int32_t[]>(places.size());
     std::int64_t total = ends[0] = 0;
     for (std::size_t i = 0; i < places.size(); ++i) {
-      const std::int32_t* bounds = reading_on(in[places[i].chunk] + places[i].row);
+      const std::int32_t* bounds = reading_on<Where>(in[chunk_of(places[i])] + row_of(places[i]));
       begins[i] = bounds[0];
       ends[i + 1] = static_cast<std::int32_t>(total += bounds[1] - bounds[0]);
     }
@@ -157,7 +167,7 @@ class Chunks {
 
   // A copy of one size has no branch to mispredict. It is used wherever both sides have the room.
   template <std::int32_t short_bytes>
-  ArrowBuffer text_of(std::span<const Place> places, const std::int32_t* begins,
+  ArrowBuffer text_of(std::span<const Where> places, const std::int32_t* begins,
                       const std::int32_t* ends) const {
     std::vector<std::string_view> texts;
     texts.reserve(chunks_.size());
@@ -168,10 +178,10 @@ class Chunks {
     ArrowBuffer text = allocate(total + short_bytes);
     char* out = text->mutable_data_as<char>();
     for (std::size_t i = 0; i < places.size(); ++i) {
-      const std::string_view from = text_at[places[i].chunk];
+      const std::string_view from = text_at[chunk_of(places[i])];
       const std::int32_t size = ends[i + 1] - ends[i];
       if (size <= short_bytes && std::ssize(from) - begins[i] >= short_bytes) {
-        std::memcpy(out + ends[i], reading_on(from.data() + begins[i]), short_bytes);
+        std::memcpy(out + ends[i], reading_on<Where>(from.data() + begins[i]), short_bytes);
       } else if (size > 0) {
         std::memcpy(out + ends[i], from.data() + begins[i], size);
       }
@@ -209,11 +219,15 @@ NumberedRows::NumberedRows(const std::vector<Batch>& batches)
 }
 
 Batch NumberedRows::take(std::span<const std::uint32_t> numbers) {
-  const std::vector<Place> places = places_of(starts_, chunk_of_stretch_, numbers);
+  const bool is_one_chunk = starts_.size() == 2;
+  const std::vector<Place> places =
+      is_one_chunk ? std::vector<Place>() : places_of(starts_, chunk_of_stretch_, numbers);
   arrow::ArrayDataVector taken;
   taken.reserve(columns_.size());
-  for (arrow::ArrayDataVector& column : columns_)
-    taken.push_back(Chunks(column).take(places, numbers));
+  for (arrow::ArrayDataVector& column : columns_) {
+    taken.push_back(is_one_chunk ? Chunks<std::uint32_t>(column).take(numbers, numbers)
+                                 : Chunks<Place>(column).take(places, numbers));
+  }
   return batch_of(schema_, std::ssize(numbers), std::move(taken));
 }
 
