@@ -18,7 +18,9 @@ namespace {
 using caf::io::connection_handle;
 
 constexpr std::size_t max_connections = 8192;
-constexpr std::size_t read_bytes = 64 * kib;  // CAF zeroes what the last read left unused.
+// CAF zeroes what the last read left unused, so reads are large only while they come back full.
+constexpr std::size_t read_bytes = 64 * kib;
+constexpr std::size_t large_read_bytes = 256 * kib;
 constexpr std::size_t unflushed_bytes = max_frame_bytes;  // CAF's own buffer has no limit.
 constexpr Duration dial_timeout{3000};
 constexpr Duration tick_interval{1000};
@@ -94,6 +96,8 @@ class Transport::Broker : public std::enable_shared_from_this<Broker> {
         [this](const caf::io::new_connection_msg& opened) { accept(opened.handle); },
         [this](const caf::io::new_data_msg& data) {
           with(id_of(data.handle), [&](Connection& connection) {
+            const std::size_t next = data.buf.size() < read_bytes ? read_bytes : large_read_bytes;
+            self_->configure_read(data.handle, caf::io::receive_policy::at_most(next));
             receive(connection, {data.buf.data(), data.buf.size()});
           });
         },

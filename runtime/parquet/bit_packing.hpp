@@ -32,6 +32,10 @@ class ByteWriter {
     }
     return buffer_.data() + std::exchange(size_, size_ + size);
   }
+  void reserve(std::size_t more) {
+    extend(more);
+    size_ -= more;
+  }
   void append(std::string_view bytes) {
     std::copy_n(bytes.data(), bytes.size(), extend(bytes.size()));
   }
@@ -75,6 +79,7 @@ class ByteWriter {
   }
 
   void clear() { size_ = 0; }
+  Bytes freeze() && { return std::move(buffer_).freeze(size_); }
   std::string_view view() const { return {buffer_.data(), size_}; }
 
  private:

@@ -69,6 +69,14 @@ parquet::SizeStatistics level_counts(const LeafLevels& levels) {
   return counts;
 }
 
+EncodingChoice choose(const ColumnValues& column, bool is_leaf, ColumnHabits& habits) {
+  const bool tries_dictionary = !habits.from_dictionary.use();
+  EncodingChoice choice = choose_encoding(column, is_leaf, tries_dictionary);
+  const bool is_telling = column.rows - column.nulls >= max_dictionary_entries;
+  if (tries_dictionary && is_telling && !choice.dictionary) habits.from_dictionary.begin();
+  return choice;
+}
+
 class ChunkWriter {
  public:
   ChunkWriter(const ColumnValues& column, Type type, const ChunkTarget& target,
@@ -78,7 +86,8 @@ class ChunkWriter {
         type_(type),
         codec_(target.codec),
         metadata_(target.metadata),
-        choice_(choose_encoding(column, levels != nullptr)),
+        habits_(*target.habits),
+        choice_(choose(column, levels != nullptr, habits_)),
         ends_(page_ends(column.rows, choice_.page_rows, levels)),
         page_bounds_(ends_.size() > 1 && levels == nullptr),
         pages_(parquet::PageWriter::Open(
@@ -89,6 +98,7 @@ class ChunkWriter {
   }
 
   WrittenChunk write() && {
+    is_incompressible_ = habits_.from_compression.use() && is_packed();
     if (choice_.dictionary) write_dictionary();
     for (std::uint32_t first = 0; const std::uint32_t end : ends_) {
       write_page(first, end - first);
@@ -132,14 +142,20 @@ class ChunkWriter {
     written_.summary.add(summary);
   }
 
-  // Packed numbers that did not shrink on one page will hardly do so on the next.
+  bool is_packed() const { return choice_.dictionary || choice_.encoding == PageEncoding::delta; }
+
+  // Packed numbers are read in place, so compressing them must gain more. If they did not shrink on
+  // one page, they will hardly do so on the next.
   std::string_view compressed_page() {
     const std::string_view page = page_.view();
-    if (is_incompressible_) return wrap_page(codec_, page, compressed_);
-    const std::string_view compressed = compress_page(codec_, page, compressed_);
-    const bool is_packed = choice_.dictionary || choice_.encoding == PageEncoding::delta;
-    is_incompressible_ = is_packed && page.size() >= kib && compressed.size() > page.size();
-    return compressed;
+    if (!is_incompressible_) {
+      const std::string_view compressed = compress_page(codec_, page, compressed_);
+      const std::size_t least_saving = page.size() / (is_packed() ? 4 : 8);
+      if (page.size() < kib || compressed.size() + least_saving <= page.size()) return compressed;
+      is_incompressible_ = is_packed();
+      if (is_incompressible_) habits_.from_compression.begin();
+    }
+    return wrap_page(codec_, page, compressed_);
   }
 
   // These two return how many values the page has.
@@ -206,6 +222,7 @@ class ChunkWriter {
   Type type_;
   Codec codec_;
   parquet::ColumnChunkMetaDataBuilder* metadata_;
+  ColumnHabits& habits_;
   EncodingChoice choice_;
   std::vector<std::uint32_t> ends_;
   // The footer says all that an index of one page would, and no filter looks inside a leaf.
@@ -222,6 +239,7 @@ class ChunkWriter {
 }  // namespace
 
 parquet::Compression::type to_parquet(Codec codec) {
+  if (codec == Codec::lz4) return parquet::Compression::LZ4;
   return codec == Codec::snappy ? parquet::Compression::SNAPPY : parquet::Compression::ZSTD;
 }
 

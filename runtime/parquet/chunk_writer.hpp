@@ -18,6 +18,22 @@ class PageIndexBuilder;
 
 namespace hh {
 
+// What did not pay for one chunk of a column is left out for its next few.
+class Respite {
+ public:
+  bool use() { return chunks_ > 0 && chunks_-- > 0; }  // Says whether this chunk is one of those.
+  void begin() { chunks_ = 3; }
+
+ private:
+  int chunks_ = 0;
+};
+
+// What a part's earlier blocks have shown of one column.
+struct ColumnHabits {
+  Respite from_dictionary;
+  Respite from_compression;
+};
+
 // Where a chunk, which is one column of one block, and the records of it go.
 struct ChunkTarget {
   std::shared_ptr<arrow::io::OutputStream> file;
@@ -25,6 +41,7 @@ struct ChunkTarget {
   parquet::PageIndexBuilder* page_index = nullptr;
   int column = 0;
   Codec codec = Codec::snappy;
+  ColumnHabits* habits = nullptr;
 };
 
 parquet::Compression::type to_parquet(Codec codec);

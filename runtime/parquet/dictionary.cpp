@@ -84,7 +84,7 @@ NumberKey key_of(T value) {
   return key;
 }
 
-constexpr std::uint16_t no_code = UINT16_MAX;
+constexpr std::uint16_t no_code = UINT16_MAX;  // Codes leave its highest bit clear.
 
 // Gives each distinct value a code, by a hash table.
 template <class Values>
@@ -113,9 +113,6 @@ class Coder {
     }
     return slots_[slot] - 1;
   }
-
-  // For loops that rarely call it, and need the registers.
-  [[gnu::noinline]] std::uint16_t find_new(std::size_t position) { return find(position); }
 
   std::vector<std::uint32_t> entries;
 
@@ -148,13 +145,19 @@ bool code_numbered(Coder<Values>& coder, std::span<std::uint16_t> codes, std::si
                    NumberOf number_of) {
   std::vector<std::uint16_t> table(numbers, no_code);
   std::uint16_t* const code_of = table.data();
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    std::uint16_t& code = code_of[number_of(i)];
-    if (code == no_code) [[unlikely]] {
-      code = coder.find_new(i);
-      if (code == no_code) return false;
+  constexpr std::size_t at_once = 16;
+  for (std::size_t first = 0; first < codes.size(); first += at_once) {
+    if (first + at_once <= codes.size()) {
+      std::uint16_t any = 0;
+      for (std::size_t i = first; i < first + at_once; ++i) any |= codes[i] = code_of[number_of(i)];
+      if (any != no_code) continue;
     }
-    codes[i] = code;
+    for (std::size_t i = first; i < std::min(first + at_once, codes.size()); ++i) {
+      std::uint16_t& code = code_of[number_of(i)];
+      if (code == no_code) code = coder.find(i);
+      if (code == no_code) return false;
+      codes[i] = code;
+    }
   }
   return true;
 }

@@ -13,7 +13,8 @@ constexpr int zstd_level = 1;
 arrow::util::Codec& library_for(Codec codec) {
   static const auto snappy = unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
   static const auto zstd = unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, zstd_level));
-  return codec == Codec::snappy ? *snappy : *zstd;
+  static const auto lz4 = unwrap(arrow::util::Codec::Create(arrow::Compression::LZ4));
+  return codec == Codec::snappy ? *snappy : codec == Codec::zstd ? *zstd : *lz4;
 }
 
 const std::uint8_t* unsigned_bytes(std::string_view bytes) {
@@ -27,6 +28,21 @@ std::string_view snappy_literal(std::string_view bytes, ByteWriter& out) {
   out.varint(bytes.size());
   out.fixed(length_in_four_bytes);
   out.fixed(static_cast<std::uint32_t>(bytes.size() - 1));
+  out.append(bytes);
+  return out.view();
+}
+
+// The same for LZ4: a block of one sequence, whose length goes on for as long as its bytes are
+// full.
+std::string_view lz4_literal(std::string_view bytes, ByteWriter& out) {
+  constexpr std::size_t most_in_token = 15;
+  out.clear();
+  out.fixed(static_cast<std::uint8_t>(std::min(bytes.size(), most_in_token) << 4));
+  if (bytes.size() >= most_in_token) {
+    const std::size_t rest = bytes.size() - most_in_token;
+    std::memset(out.extend(rest / UINT8_MAX), UINT8_MAX, rest / UINT8_MAX);
+    out.fixed(static_cast<std::uint8_t>(rest % UINT8_MAX));
+  }
   out.append(bytes);
   return out.view();
 }
@@ -61,6 +77,13 @@ std::uint64_t zstd_content_size(std::string_view frame) {
   return flags >> 6 == 1 ? in.fixed<std::uint16_t>() + 256U : in.fixed<std::uint32_t>();
 }
 
+// An LZ4 block does not state its size, but cannot grow over 255 times.
+std::uint64_t room_for(Codec codec, std::string_view compressed, std::uint64_t max_bytes) {
+  if (codec == Codec::lz4)
+    return std::min({max_bytes, UINT8_MAX * compressed.size(), std::uint64_t{INT32_MAX}});
+  return codec == Codec::snappy ? ByteReader(compressed).varint() : zstd_content_size(compressed);
+}
+
 }  // namespace
 
 std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& scratch) {
@@ -70,19 +93,17 @@ std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& s
   char* out = scratch.extend(room);
   const std::size_t size = unwrap(library.Compress(std::ssize(page), unsigned_bytes(page), room,
                                                    reinterpret_cast<std::uint8_t*>(out)));
-  // A saving under an eighth is not worth the readers' time.
-  if (page.size() < kib || size <= page.size() - page.size() / 8) return {out, size};
-  return wrap_page(codec, page, scratch);
+  return {out, size};
 }
 
 std::string_view wrap_page(Codec codec, std::string_view page, ByteWriter& scratch) {
+  if (codec == Codec::lz4) return lz4_literal(page, scratch);
   return codec == Codec::snappy ? snappy_literal(page, scratch) : zstd_raw_frame(page, scratch);
 }
 
 std::string_view decompress_page(Codec codec, std::string_view compressed, std::uint64_t max_bytes,
                                  ByteWriter& scratch) {
-  const std::uint64_t size =
-      codec == Codec::snappy ? ByteReader(compressed).varint() : zstd_content_size(compressed);
+  const std::uint64_t size = room_for(codec, compressed, max_bytes);
   if (size > std::min(max_bytes, 2 * gib)) fail(Code::corrupt, "a page claims {} bytes", size);
   scratch.clear();
   const std::int64_t found =
@@ -90,9 +111,9 @@ std::string_view decompress_page(Codec codec, std::string_view compressed, std::
                                            static_cast<std::int64_t>(size),
                                            reinterpret_cast<std::uint8_t*>(scratch.extend(size))),
              Code::corrupt);
-  if (std::cmp_not_equal(found, size))
+  if (codec != Codec::lz4 && std::cmp_not_equal(found, size))
     fail(Code::corrupt, "a page has {} bytes, not {}", found, size);
-  return scratch.view();
+  return scratch.view().substr(0, found);
 }
 
 }  // namespace hh

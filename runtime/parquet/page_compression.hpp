@@ -8,9 +8,8 @@
 
 namespace hh {
 
-// Snappy keeps publishing fast. Sorted copies are written in the background, so they can afford
-// zstd, which pays for their guards.
-enum class Codec : std::uint8_t { snappy, zstd };
+// In order of how small they make text, and of how long they take over it.
+enum class Codec : std::uint8_t { lz4, snappy, zstd };
 
 // Each result is in `scratch`, which is overwritten.
 std::string_view compress_page(Codec codec, std::string_view page, ByteWriter& scratch);

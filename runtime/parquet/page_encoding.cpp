@@ -15,9 +15,9 @@ namespace {
 // With fewer values, a dictionary page or a padded miniblock costs more than it saves.
 constexpr std::size_t min_encoded_values = 64;
 
-// A lookup decompresses a whole page, but DuckDB pays some microseconds for each page it opens.
-// Powers of two keep its 2,048-row vectors within a page.
-constexpr double target_page_bytes = 32 * kib;
+// A lookup decompresses a whole page, but small pages are slower to compress, and DuckDB pays some
+// microseconds for each that it opens. Powers of two keep its 2,048-row vectors within a page.
+constexpr double target_page_bytes = 64 * kib;
 constexpr std::uint32_t max_page_rows = 16384;
 constexpr std::uint32_t max_delta_page_rows = 8192;  // Deltas are summed from the page's start.
 
@@ -70,7 +70,8 @@ std::optional<Dictionary> better_dictionary(const ColumnValues& column, std::siz
 }
 
 template <class Values>
-EncodingChoice choose_for(const Values& values, const ColumnValues& column, bool allow_deltas) {
+EncodingChoice choose_for(const Values& values, const ColumnValues& column, bool allow_deltas,
+                          bool allow_dictionary) {
   using T = typename Values::value_type;
   constexpr bool is_string = std::is_same_v<T, std::string_view>;
   constexpr bool is_boolean = std::is_same_v<T, std::uint8_t>;
@@ -88,7 +89,8 @@ EncodingChoice choose_for(const Values& values, const ColumnValues& column, bool
     if constexpr (is_integer) {
       if (allow_deltas) best = {PageEncoding::delta, estimate_delta_bits(values)};
     }
-    choice.dictionary = better_dictionary(column, values.size(), plain.bits, best);
+    if (allow_dictionary)
+      choice.dictionary = better_dictionary(column, values.size(), plain.bits, best);
     if (choice.dictionary) {
       best = {PageEncoding::dictionary, static_cast<double>(choice.dictionary->code_width())};
     } else if constexpr (is_integer) {
@@ -174,12 +176,15 @@ void delta_values(std::size_t count, At at, ByteWriter& out) {
 
 }  // namespace
 
-EncodingChoice choose_encoding(const ColumnValues& column, bool is_leaf) {
+EncodingChoice choose_encoding(const ColumnValues& column, bool is_leaf, bool allow_dictionary) {
   // Spark 4.1 loses its place among deltas when it skips a stretch that holds no value, and then
   // returns wrong numbers. Any NULL can be such a stretch, and so can a leaf's empty list.
   const bool allow_deltas = !is_leaf && column.nulls == 0;
-  return std::visit([&](const auto& values) { return choose_for(values, column, allow_deltas); },
-                    column.values);
+  return std::visit(
+      [&](const auto& values) {
+        return choose_for(values, column, allow_deltas, allow_dictionary);
+      },
+      column.values);
 }
 
 void encode_levels(const char* validity, std::size_t rows, std::size_t values, ByteWriter& out) {

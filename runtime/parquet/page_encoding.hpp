@@ -26,7 +26,7 @@ struct EncodingChoice {
 };
 
 // `is_leaf`: of a nested column.
-EncodingChoice choose_encoding(const ColumnValues& column, bool is_leaf);
+EncodingChoice choose_encoding(const ColumnValues& column, bool is_leaf, bool allow_dictionary);
 
 constexpr std::size_t delta_miniblock_values = 128;
 constexpr std::size_t delta_miniblocks = 4;  // To a block.

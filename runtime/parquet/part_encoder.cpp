@@ -1,7 +1,6 @@
 #include "runtime/parquet/part_encoder.hpp"
 
 #include <arrow/array/data.h>
-#include <arrow/buffer_builder.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
@@ -25,17 +24,18 @@ class StreamedFile final : public arrow::io::OutputStream {
   using arrow::io::OutputStream::Write;
   arrow::Status Write(const void* data, std::int64_t size) override {
     position_ += size;
-    return pending_.Append(data, size);
+    pending_.append({static_cast<const char*>(data), static_cast<std::size_t>(size)});
+    return arrow::Status::OK();
   }
   arrow::Result<std::int64_t> Tell() const override { return position_; }
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
 
-  void expect(std::size_t bytes) { check(pending_.Reserve(static_cast<std::int64_t>(bytes))); }
-  Bytes take() { return from_arrow(unwrap(pending_.Finish(false))); }
+  void expect(std::size_t bytes) { pending_.reserve(bytes); }
+  Bytes take() { return std::exchange(pending_, {}).freeze(); }
 
  private:
-  arrow::BufferBuilder pending_;
+  ByteWriter pending_;
   std::int64_t position_ = 0;
 };
 
@@ -90,6 +90,7 @@ struct PartEncoder::State {
   std::shared_ptr<StreamedFile> file = std::make_shared<StreamedFile>();
   ChecksumTable checksums;
   std::vector<ValueSummary> summaries;
+  std::vector<ColumnHabits> habits;  // For each chunk of a block.
   Part part;
 };
 
@@ -106,6 +107,7 @@ PartEncoder::PartEncoder(std::shared_ptr<const Layout> layout, PartFormat format
   state.summaries.resize(state.types.size());
   if (format.has_origins) state.types.push_back(to_arrow(origin_column().type));
   state.schema.Init(to_parquet(state.layout->schema));
+  state.habits.resize(state.schema.num_columns());
   state.footer = parquet::FileMetaDataBuilder::Make(&state.schema, footer_properties(format.codec));
   state.page_index = parquet::PageIndexBuilder::Make(&state.schema);
   check(state.file->Write(parquet::kParquetMagic, sizeof parquet::kParquetMagic));
@@ -133,10 +135,10 @@ Bytes PartEncoder::add_block(const BatchSlices& slices) {
   std::int64_t uncompressed_bytes = 0;
   int chunks = 0;
   const auto write = [&](Type type, const ColumnValues& values, const LeafLevels* levels) {
-    WrittenChunk chunk = write_chunk(values, type,
-                                     {state->file, block->NextColumnChunk(),
-                                      state->page_index.get(), chunks++, state->format.codec},
-                                     levels);
+    const ChunkTarget target{state->file, block->NextColumnChunk(), state->page_index.get(),
+                             chunks,      state->format.codec,      &state->habits.at(chunks)};
+    ++chunks;
+    WrittenChunk chunk = write_chunk(values, type, target, levels);
     uncompressed_bytes += chunk.uncompressed_bytes;
     return std::move(chunk.summary);
   };

@@ -3,13 +3,22 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/model/table/part.hpp"
+#include "runtime/model/table/segment.hpp"
 #include "runtime/model/types/batch_slice.hpp"
 #include "runtime/parquet/page_compression.hpp"
 
 namespace hh {
 
 struct PartFormat {
+  // A part that spans buckets is soon read once for each key, and then replaced by runs.
+  static PartFormat of_fresh(const Box& box) {
+    return {box.grid.empty() ? Codec::snappy : Codec::lz4};
+  }
+  // Runs stay, and their small size pays for the guards. Those are seldom read.
+  static PartFormat in(const Segment& segment, PartKind kind) {
+    return {kind == PartKind::guard ? Codec::snappy : Codec::zstd, segment.has_origins};
+  }
+
   Codec codec = Codec::snappy;
   bool has_origins = false;  // They are then the last column of the rows to encode.
 };

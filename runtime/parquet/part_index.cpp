@@ -20,6 +20,11 @@
 namespace hh {
 namespace {
 
+Codec codec_of(parquet::Compression::type compression) {
+  if (compression == parquet::Compression::LZ4) return Codec::lz4;
+  return compression == parquet::Compression::ZSTD ? Codec::zstd : Codec::snappy;
+}
+
 constexpr std::string_view file_magic = "PAR1";
 
 void require_in_footer(bool holds, std::string_view what) {
@@ -90,7 +95,7 @@ ChunkIndex index_chunk(const parquet::ColumnChunkMetaData& in, const Column& col
   const auto nulls = static_cast<std::uint64_t>(stats->null_count);
   return {
       .type = column.type,
-      .codec = in.compression() == parquet::Compression::ZSTD ? Codec::zstd : Codec::snappy,
+      .codec = codec_of(in.compression()),
       .bytes = {start, size},
       .dictionary = {start, data - start},
       .uncompressed_bytes = static_cast<std::uint64_t>(in.total_uncompressed_size()),

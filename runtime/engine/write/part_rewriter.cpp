@@ -69,7 +69,7 @@ PartStream stream_like(const Rewriting& work, const Part& part, const SegmentRef
                    .key = part.key,
                    .holder = part.holder};
   if (!segment) return {work.node, work.attempt, blank, work.attempt->layout};
-  return {work.node, work.attempt, blank, segment->layout, {Codec::zstd, segment->has_origins}};
+  return {work.node, work.attempt, blank, segment->layout, PartFormat::in(*segment, part.kind)};
 }
 
 using RowsToKeep = std::function<std::vector<std::uint32_t>(const Batch& tested)>;

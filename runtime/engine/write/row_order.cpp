@@ -11,10 +11,11 @@
 #include <array>
 #include <bit>
 #include <numeric>
-#include <optional>
 #include <ranges>
 
+#include <arrow/util/bit_run_reader.h>
 #include "runtime/model/types/take_rows.hpp"
+#include "runtime/parquet/value_summary.hpp"
 
 namespace hh {
 namespace {
@@ -105,35 +106,31 @@ class Ordering {
     sort_by_library(column);
   }
 
-  std::vector<std::uint32_t> finish() && {
-    sort_by_words();
+  std::vector<std::uint32_t> finish(bool roughly) && {
+    sort_by_words(roughly);
     return std::move(order_);
   }
 
  private:
-  // Calls `use` with each row's value, or with nothing for a NULL.
-  template <class Number, class Use>
-  void for_each_value(int column, Use use) const {
-    for (const Batch& rows : batches_) {
-      const arrow::ArrayData& data = *rows->column_data()[column];
-      const auto* values = data.GetValues<Number>(1);
-      const bool has_nulls = data.GetNullCount() > 0;
-      for (std::int64_t i = 0; i < data.length; ++i)
-        use(has_nulls && data.IsNull(i) ? std::nullopt : std::optional<std::int64_t>(values[i]));
-    }
-  }
-
   // False if a word has no value left to stand for NULL.
   template <class Number>
   bool try_packing(int column) {
     std::int64_t least = INT64_MAX;
     std::int64_t most = INT64_MIN;
     bool has_nulls = false;
-    for_each_value<Number>(column, [&](std::optional<std::int64_t> value) {
-      least = std::min(least, value.value_or(least));
-      most = std::max(most, value.value_or(most));
-      has_nulls |= !value;
-    });
+    for (const Batch& rows : batches_) {
+      const arrow::ArrayData& data = *rows->column_data()[column];
+      has_nulls |= data.GetNullCount() > 0;
+      const auto widen = [&](std::int64_t first, std::int64_t count) {
+        const auto [low, high] =
+            least_and_most(std::span(data.GetValues<Number>(1) + first, count));
+        least = std::min<std::int64_t>(least, low);
+        most = std::max<std::int64_t>(most, high);
+      };
+      if (data.length > 0)
+        arrow::internal::VisitSetBitRunsVoid(data.GetValues<std::uint8_t>(0, 0), data.offset,
+                                             data.length, widen);
+    }
     const auto code_of = [least](std::int64_t value) {
       return static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(least);
     };
@@ -143,15 +140,23 @@ class Ordering {
     const auto bits = static_cast<int>(std::bit_width(last_code));
     if (used_bits_ + bits > word_bits) sort_by_words();
     words_.resize(order_.size());
-    for_each_value<Number>(column, [&, word = words_.data(),
-                                    shift = used_bits_](std::optional<std::int64_t> value) mutable {
-      *word++ |= (value ? code_of(*value) : last_code) << shift;
-    });
+    for (std::uint64_t* word = words_.data(); const Batch& rows : batches_) {
+      const arrow::ArrayData& data = *rows->column_data()[column];
+      const auto* values = data.GetValues<Number>(1);
+      const int shift = used_bits_;
+      if (data.GetNullCount() == 0) {
+        for (const Number value : std::span(values, data.length))
+          *word++ |= code_of(value) << shift;
+        continue;
+      }
+      for (std::int64_t i = 0; i < data.length; ++i)
+        *word++ |= (data.IsNull(i) ? last_code : code_of(values[i])) << shift;
+    }
     used_bits_ += bits;
     return true;
   }
 
-  void sort_by_words() {
+  void sort_by_words(bool roughly = false) {
     if (std::exchange(used_bits_, 0) == 0) return;
     const std::size_t rows = order_.size();
     const auto entries = std::make_unique_for_overwrite<Entry[]>(rows);
@@ -161,7 +166,7 @@ class Ordering {
     const Groups groups(rows, entry_at, entries.get());
     words_ = std::vector<std::uint64_t>();
     std::vector<Entry> scratch;
-    sort_groups(groups, {entries.get(), rows}, scratch);
+    if (!roughly) sort_groups(groups, {entries.get(), rows}, scratch);
     for (std::size_t i = 0; i < rows; ++i) order_[i] = entries[i].row;
   }
 
@@ -188,7 +193,14 @@ std::vector<std::uint32_t> sorted_order(const std::vector<Batch>& batches,
                                         std::span<const int> columns) {
   Ordering ordering(batches);
   for (const int column : columns | std::views::reverse) ordering.sort_by(column);
-  return std::move(ordering).finish();
+  return std::move(ordering).finish(false);
+}
+
+std::vector<std::uint32_t> rough_order(const Batch& rows, std::span<const int> columns) {
+  const std::vector<Batch> batches{rows};
+  Ordering ordering(batches);
+  for (const int column : columns | std::views::reverse) ordering.sort_by(column);
+  return std::move(ordering).finish(true);
 }
 
 }  // namespace hh

@@ -12,4 +12,7 @@ namespace hh {
 std::vector<std::uint32_t> sorted_order(const std::vector<Batch>& batches,
                                         std::span<const int> columns);
 
+// The same, but cheaper: among a few neighbours, the order may be left as it was.
+std::vector<std::uint32_t> rough_order(const Batch& rows, std::span<const int> columns);
+
 }  // namespace hh

@@ -44,8 +44,8 @@ RowSorter::Sorted::Sorted(const std::vector<Batch>& batches, std::vector<std::ui
   std::size_t bytes = 0;
   for (const Batch& each : batches) bytes += decoded_size(*each);
   const std::size_t row_bytes = 1 + bytes / std::max<std::size_t>(this->order.size(), 1);
-  constexpr std::size_t most_rows = 16384;  // Their places stay in the cache from column to column.
-  rows_at_once = std::clamp<std::size_t>(CellRows::block_bytes / row_bytes, 1, most_rows);
+  rows_at_once =
+      std::clamp<std::size_t>(CellRows::block_bytes / row_bytes, 1, CellRows::block_rows);
 }
 
 Batch RowSorter::Sorted::next() {
@@ -61,7 +61,7 @@ void RowSorter::add(Batch rows) {
   // few places that only move forward, which is several times faster than from anywhere. The
   // leading keys are enough for that.
   const auto leading = std::span(key_columns_).first(std::min<std::size_t>(key_columns_.size(), 2));
-  if (const auto order = sorted_order({rows}, leading); !mostly_moves_forward(order))
+  if (const auto order = rough_order(rows, leading); !mostly_moves_forward(order))
     rows = take_rows(rows, order);
   // Coded columns may yet be decoded. The constant is for the objects of a small batch.
   held_bytes_ += std::max<std::size_t>(arrow::util::TotalBufferSize(*rows), decoded_size(*rows)) +

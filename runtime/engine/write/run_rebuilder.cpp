@@ -146,7 +146,7 @@ class Rebuilding {
 
   RebuildRun::Rebuilt encode(const Part& part, RunSorter& sorter) {
     const auto file = unnamed_file(node_.env, node_.folder);
-    PartEncoder encoder(segment_.layout, {Codec::zstd, segment_.has_origins});
+    PartEncoder encoder(segment_.layout, PartFormat::in(segment_, part.kind));
     const Schema schema = segment_.stored_schema();
     RowsDigest digest;
     std::uint64_t size = 0;

@@ -50,7 +50,7 @@ class BucketWriter {
                      .kind = kind,
                      .key = static_cast<std::uint8_t>(key_),
                      .holder = holder};
-    return {work_.node, work_.attempt, blank, segment_.layout, {Codec::zstd, segment_.has_origins}};
+    return {work_.node, work_.attempt, blank, segment_.layout, PartFormat::in(segment_, kind)};
   }
 
   std::map<std::uint16_t, Batch> guarded(const Batch& rows) const {

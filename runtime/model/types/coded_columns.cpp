@@ -87,9 +87,12 @@ arrow::BufferVector strings_of(const arrow::ArrayData& dictionary,
   auto* end = reinterpret_cast<std::int32_t*>(offsets.data());
   char* const out = text.data();
   std::size_t size = *end = 0;
+  const bool is_tiny = longest_entry(dictionary) <= sizeof(std::uint64_t);
   for (const std::uint16_t code : codes) {
     const std::string_view entry = at[code];
-    if (entry.size() <= short_entry_bytes) {
+    if (is_tiny) {
+      std::memcpy(out + size, entry.data(), sizeof(std::uint64_t));
+    } else if (entry.size() <= short_entry_bytes) {
       std::memcpy(out + size, entry.data(), short_entry_bytes);
     } else {
       std::memcpy(out + size, entry.data(), entry.size());
