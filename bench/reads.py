@@ -112,7 +112,7 @@ def lookups(settings: Settings) -> Iterator[Result]:
         duckdb.execute(f"COPY (FROM {quoted(csv)}) TO {quoted(plain)}")
         for key in tpch.SHARD_KEYS[csv.stem]:
             warm([plain, *workspace.runs("lineitem", key), *other.files()])
-            yield _look_up(db, other, plain, key, settings.runs or 21)
+            yield _look_up(db, other, plain, key, settings.runs or 41)
 
 
 def full_scan(settings: Settings) -> Iterator[Result]:

@@ -2,13 +2,13 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
-#include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <parquet/exception.h>
 
 #include <numeric>
 
+#include "runtime/model/types/take_rows.hpp"
 #include "runtime/parquet/block_pruning.hpp"
 #include "runtime/parquet/chunk_reader.hpp"
 #include "runtime/parquet/origins.hpp"
@@ -55,25 +55,21 @@ class BlockReader {
     const Batch values = read_columns(tested, candidates);
     std::vector<std::uint32_t> matches = selection_.where.matching_rows(*values);
     if (matches.empty()) return nullptr;
-    keep_matches(tested, *values, matches);
+    keep_matches(tested, values, matches);
     for (std::uint32_t& row : matches) row = candidates[row];
     return read_columns(selection_.columns,
                         matches.size() == all.size ? all : Positions::of(matches));
   }
 
   // Saves decoding a column again that is both tested and wanted.
-  void keep_matches(const Schema& tested, const arrow::RecordBatch& values,
+  void keep_matches(const Schema& tested, const Batch& values,
                     const std::vector<std::uint32_t>& matches) {
-    const auto positions = arrow::ArrayData::Make(arrow::uint32(), std::ssize(matches),
-                                                  {nullptr, arrow::Buffer::Wrap(matches)}, 0);
-    const auto& wanted = selection_.columns.columns;
-    for (std::size_t i = 0; i < tested.columns.size(); ++i) {
+    for (int i = 0; i < values->num_columns(); ++i) {
       const ColumnId id = tested.columns[i].id;
-      if (std::ranges::find(wanted, id, &Column::id) == wanted.end()) continue;
-      const ColumnData& column = values.column_data()[i];
-      kept_[id] = positions->length == column->length
-                      ? column
-                      : unwrap(arrow::compute::Take(column, positions)).array();
+      if (!selection_.columns.has(id)) continue;
+      Batch column = unwrap(values->SelectColumns({i}));
+      if (std::ssize(matches) < values->num_rows()) column = take_rows(column, matches);
+      kept_[id] = column->column_data()[0];
     }
   }
 

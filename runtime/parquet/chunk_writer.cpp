@@ -69,6 +69,15 @@ parquet::SizeStatistics level_counts(const LeafLevels& levels) {
   return counts;
 }
 
+// The library compresses a dictionary's page, which every lookup then reads whole. Numbers gain too
+// little for that, so they get the level at which zstd stores its input as it is.
+arrow::util::CodecOptions dictionary_options(Codec codec, const Type& type) {
+  constexpr int least_zstd_level = -(1 << 17);
+  const bool stores = codec == Codec::zstd && physical_of(type) != Physical::bytes;
+  return arrow::util::CodecOptions(stores ? least_zstd_level
+                                          : arrow::util::kUseDefaultCompressionLevel);
+}
+
 EncodingChoice choose(const ColumnValues& column, bool is_leaf, ColumnHabits& habits) {
   const bool tries_dictionary = !habits.from_dictionary.use();
   EncodingChoice choice = choose_encoding(column, is_leaf, tries_dictionary);
@@ -94,8 +103,8 @@ class ChunkWriter {
             target.file, to_parquet(target.codec), target.metadata, -1, -1,
             arrow::default_memory_pool(), false, nullptr, nullptr, false,
             page_bounds_ ? target.page_index->GetColumnIndexBuilder(target.column) : nullptr,
-            ends_.size() > 1 ? target.page_index->GetOffsetIndexBuilder(target.column) : nullptr)) {
-  }
+            ends_.size() > 1 ? target.page_index->GetOffsetIndexBuilder(target.column) : nullptr,
+            dictionary_options(target.codec, type))) {}
 
   WrittenChunk write() && {
     is_incompressible_ = habits_.from_compression.use() && is_packed();

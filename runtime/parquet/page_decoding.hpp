@@ -28,6 +28,7 @@ struct PageValues {
   ByteReader bytes;  // Followed by Buffer's padding.
   std::uint32_t count = 0;
   Positions wanted;
+  Bytes stored;  // Which `bytes` may point into.
 };
 
 struct PageLevels {

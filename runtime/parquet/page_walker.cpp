@@ -109,9 +109,9 @@ PageValues ValuePages::open(ByteRange range, ByteWriter& decompressed) const {
     fail(Code::corrupt, "no page starts at byte {}", range.offset);
   }
 
-  const std::string_view compressed(*page->buffer());
-  values.bytes = ByteReader(
-      decompress_page(chunk_->codec, compressed, chunk_->uncompressed_bytes, decompressed));
+  values.stored = from_arrow(page->buffer());
+  values.bytes = ByteReader(decompress_page(chunk_->codec, values.stored.view(),
+                                            chunk_->uncompressed_bytes, decompressed));
   return values;
 }
 

@@ -107,11 +107,31 @@ TableId Api::last_named(const TableName& name) const {
   return found == last_named_.end() ? TableId{} : found->second;
 }
 
+std::optional<TableVersion> Api::likely_version(TableId table) const {
+  const std::uint64_t event = node().counters->last_event;
+  std::unique_lock lock(names_mutex_);
+  const Newest known = newest_.contains(table) ? newest_.at(table) : Newest{};
+  lock.unlock();
+  if (const HistoryRef history = known.history.lock(); history && known.event == event) {
+    TableVersion same{history, history->recent_snapshot(known.version),
+                      node().holds->take(table, known.version)};
+    if (same.snapshot && same.hold) return same;
+  }
+  const auto newest = wait(node().histories.newest_here(table));
+  if (!newest) return std::nullopt;
+  TableVersion opened = wait(open_current(node(), *newest));
+  lock.lock();
+  if (newest_.size() == most_names_kept) newest_.clear();
+  newest_[table] = {event, opened.history, opened.snapshot->commit.version};
+  return opened;
+}
+
 TableVersion Api::table_version(const TableName& name, WhichVersion which) const {
   TableVersion table = wait(open_table(node(), name, which, last_named(name)));
   const std::lock_guard lock(names_mutex_);
   if (last_named_.size() == most_names_kept) last_named_.clear();
   last_named_[fold_case(name.full())] = table.snapshot->commit.table;
+  newest_.erase(table.snapshot->commit.table);
   return table;
 }
 

@@ -79,7 +79,9 @@ class Api {
   // The same for a caller, who must be allowed to read it.
   std::pair<TableVersion, Grant> open_for(const Rights& caller, const TableName& name,
                                           WhichVersion which = {}) const;
-  TableId last_named(const TableName& name) const;  // Only a guess, and zero if there is none.
+  // These two are only guesses, from what this node has heard. Zero or nothing if there is none.
+  TableId last_named(const TableName& name) const;
+  std::optional<TableVersion> likely_version(TableId table) const;
 
   std::atomic<std::size_t> uploads = 0;
   std::atomic<std::size_t> arriving_parts = 0;
@@ -94,6 +96,13 @@ class Api {
   const NodeSettings settings_;
   mutable std::mutex names_mutex_;
   mutable std::map<std::string, TableId> last_named_;
+  // It holds until the node hears of another commit, and saves two messages to an actor.
+  struct Newest {
+    std::uint64_t event = 0;
+    std::weak_ptr<const History> history;
+    Version version{};
+  };
+  mutable std::map<TableId, Newest> newest_;
   RequestMetrics requests_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;

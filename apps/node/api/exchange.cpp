@@ -68,9 +68,9 @@ bool Exchange::try_guessing_table() {
     return false;
   const auto head = api.node().catalog.head(likely);
   try {
-    const auto newest = api.wait(api.node().histories.newest_here(likely));
-    if (!newest || !newest->is_live_as(name)) return false;
-    table = api.wait(open_current(api.node(), *newest));
+    const auto newest = api.likely_version(likely);
+    if (!newest || !newest->snapshot->commit.is_live_as(name)) return false;
+    table = *newest;
   } catch (const Error&) {
     return false;
   }

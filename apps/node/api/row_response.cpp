@@ -40,12 +40,13 @@ Json describe_totals(const ReadTotals& totals, const std::string& node) {
 
 void send_lookup(http::Response& response, const Schema& columns, const LookedUp& found,
                  const Json& plan) {
-  const auto schema = to_arrow(columns);
-  const Batch rows = found.rows ? found.rows : unwrap(arrow::RecordBatch::MakeEmpty(schema));
+  const Batch rows =
+      found.rows ? found.rows : unwrap(arrow::RecordBatch::MakeEmpty(to_arrow(columns)));
   Json totals = describe_totals(found.totals, found.node);
   totals["rows"] = rows->num_rows();
   PieceStream pieces;
-  const auto writer = unwrap(arrow::ipc::MakeStreamWriter(&pieces, schema, ipc_write_options()));
+  const auto writer =
+      unwrap(arrow::ipc::MakeStreamWriter(&pieces, rows->schema(), ipc_write_options()));
   check(writer->WriteRecordBatch(
       *rows, arrow::key_value_metadata({"hh.plan", "hh.end"}, {as_text(plan), totals.dump()})));
   check(writer->Close());

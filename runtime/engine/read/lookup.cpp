@@ -91,7 +91,8 @@ Future<Packet> serve_lookup(const Node& node, Inbox<ReadBlock>& reader, Call<wir
     out.setBytesBetweenNodes(totals.bytes_between_nodes);
   });
   if (!found.empty())
-    reply.attachment = encode_rows(*unwrap(arrow::ConcatenateRecordBatches(found)));
+    reply.attachment = encode_rows(
+        *(found.size() == 1 ? found[0] : unwrap(arrow::ConcatenateRecordBatches(found))));
   co_return reply;
 }
 

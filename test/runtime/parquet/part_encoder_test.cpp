@@ -2,6 +2,7 @@
 #include <arrow/io/memory.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/util/compression.h>
 #include <doctest/doctest.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
@@ -14,6 +15,7 @@
 #include "runtime/query/predicate.hpp"
 #include "test/runtime/parquet/sample_rows.hpp"
 #include "test/support/arrow_types.hpp"
+#include "runtime/parquet/chunk_writer.hpp"
 
 namespace hh::sample {
 namespace {
@@ -47,7 +49,8 @@ TEST_CASE("Parquet's own reader returns the rows that were encoded") {
       CAPTURE(rows);
       const std::vector<Array> columns = columns_of_all_types(kind, rows, random);
       const Batch batch = batch_of(*layout, columns);
-      const PartFile file = encode(layout, batch, 18000, random);
+      const Codec codec = all_codecs.at((kind + rows) % all_codecs.size());
+      const PartFile file = encode(layout, batch, 18000, random, codec);
       CHECK(file.part.rows == rows);
       CHECK(file.part.bytes == file.bytes.size());
 
@@ -61,7 +64,7 @@ TEST_CASE("Parquet's own reader returns the rows that were encoded") {
         CHECK(footer->schema()->Column(i)->schema_node()->field_id() ==
               raw(layout->schema.columns[i].id));
         const auto chunk = footer->RowGroup(0)->ColumnChunk(i);
-        CHECK(chunk->compression() == parquet::Compression::SNAPPY);
+        CHECK(chunk->compression() == to_parquet(codec));
         encodings.insert(chunk->encoding_stats().back().encoding);
       }
     }
@@ -88,6 +91,41 @@ TEST_CASE("integers are not deltas where Spark could skip a stretch without a va
   CHECK(encoding(with_nulls(1)) == parquet::Encoding::PLAIN);
   CHECK(encoding(unwrap(arrow::StructArray::Make(
             {with_nulls(0)}, {arrow::field("a", arrow::int64())}))) == parquet::Encoding::PLAIN);
+}
+
+TEST_CASE("a column that no dictionary fitted gets one again after three blocks") {
+  constexpr std::int64_t block_rows = 20000;
+  std::vector<Value> values;
+  for (std::int64_t row = 0; row < 5 * block_rows; ++row)
+    values.emplace_back(static_cast<double>(row < block_rows ? row : row % 3));
+  const PartFile file = part_of_values({Kind::float64}, values, block_rows);
+  const auto footer = stock_reader(file)->parquet_reader()->metadata();
+  for (int block = 0; block < 5; ++block)
+    CHECK(footer->RowGroup(block)->ColumnChunk(0)->has_dictionary_page() == (block == 4));
+}
+
+TEST_CASE("a wrapped page is valid for its codec, and is read where it lies") {
+  for (const Codec codec : all_codecs) {
+    const auto library = unwrap(arrow::util::Codec::Create(to_parquet(codec)));
+    for (const std::size_t size : {1, 14, 15, 16, 269, 270, 271, 525, 65536, 131072, 300000}) {
+      CAPTURE(size);
+      std::string page(size, 0);
+      std::ranges::generate(page, Random(size));
+      ByteWriter scratch;
+      const Bytes wrapped = Bytes::copy_of(wrap_page(codec, page, scratch));
+      std::string found(size, 0);
+      CHECK(unwrap(library->Decompress(
+                std::ssize(wrapped.view()), reinterpret_cast<const std::uint8_t*>(wrapped.data()),
+                std::ssize(found), reinterpret_cast<std::uint8_t*>(found.data()))) == size);
+      CHECK((found == page));
+      const std::string_view ours = decompress_page(codec, wrapped.view(), size, scratch);
+      CHECK((ours == page));
+      // A zstd block has at most 128 KiB.
+      CHECK((ours.end() == wrapped.view().end()) == (codec != Codec::zstd || size <= 128 * kib));
+      CHECK(failure_of([&] { decompress_page(codec, wrapped.view(), size - 1, scratch); }) ==
+            "corrupt");
+    }
+  }
 }
 
 TEST_CASE("the bytes do not depend on how a block is sliced") {

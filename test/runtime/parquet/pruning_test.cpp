@@ -192,11 +192,11 @@ TEST_CASE("a pruned scan equals an unpruned one") {
 }
 
 TEST_CASE("pages of unlike sizes are combined, and their nulls counted for the right rows") {
-  // c0 has pages of 8,192 rows, the first half NULL; c1 has pages of 4,096.
+  // c0 has pages of 16,384 rows, the first half NULL; c1 has pages of 8,192.
   std::vector<Value> integers;
   std::vector<Value> reals;
-  for (std::int64_t row = 0; row < 3 * 8192; ++row) {
-    integers.push_back(row < 4096 ? Value{} : Value{row});
+  for (std::int64_t row = 0; row < 3 * 16384; ++row) {
+    integers.push_back(row < 8192 ? Value{} : Value{row});
     reals.emplace_back(static_cast<double>(row));
   }
   Random random(1);
@@ -207,9 +207,9 @@ TEST_CASE("pages of unlike sizes are combined, and their nulls counted for the r
   const auto candidates = [&](std::string_view where) {
     return candidate_rows(*index, 0, Predicate::parse(where, layout->schema), layout->schema);
   };
-  CHECK(candidates("c0 = 5000 AND c1 > 4500") == std::vector<RowRange>{{4096, 8192}});
-  CHECK(candidates("c0 IS NULL OR c1 = 24000") == std::vector<RowRange>{{0, 8192}, {20480, 24576}});
-  CHECK(candidates("c0 = 5000 AND c1 = 9000").empty());
+  CHECK(candidates("c0 = 10000 AND c1 > 9000") == std::vector<RowRange>{{8192, 16384}});
+  CHECK(candidates("c0 IS NULL OR c1 = 48000") == std::vector<RowRange>{{0, 16384}, {40960, 49152}});
+  CHECK(candidates("c0 = 10000 AND c1 = 18000").empty());
 }
 
 }  // namespace

@@ -254,9 +254,9 @@ std::shared_ptr<const PartIndex> PartFile::index() const {
 }
 
 PartFile encode(const std::shared_ptr<const Layout>& layout, const Batch& rows,
-                std::int64_t block_rows, Random& random) {
+                std::int64_t block_rows, Random& random, Codec codec) {
   PartFile file;
-  PartEncoder encoder(layout);
+  PartEncoder encoder(layout, {codec});
   for (std::int64_t first = 0; first < rows->num_rows(); first += block_rows) {
     const Batch block = rows->Slice(first, block_rows);
     BatchSlices slices;

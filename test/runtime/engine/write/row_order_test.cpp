@@ -10,6 +10,7 @@
 #include <random>
 
 #include "runtime/engine/write/row_sorter.hpp"
+#include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
 namespace {
@@ -51,6 +52,9 @@ TEST_CASE("rows in several batches get the order that Arrow's stable sort gives 
     const auto order =
         sorted_order({rows->Slice(0, 1), rows->Slice(1, 98), rows->Slice(99)}, columns);
     CHECK(std::ranges::equal(order, expected));
+    auto rough = rough_order(rows, columns);
+    std::ranges::sort(rough);
+    CHECK(rough == every_row(count));
   }
 }
 
