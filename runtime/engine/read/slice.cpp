@@ -24,6 +24,7 @@ Slice Slice::named(std::string_view name, const TableVersion& table) {
   if (found && found->second->kind != PartKind::guard) {
     Slice slice{found->second};
     if (table.snapshot->has_later_rows(found->first)) slice.as_of = version;
+    if (name == id) return slice;
     const std::vector<Key>& keys = table.snapshot->layout->keys;
     std::istringstream rest{std::string(name.substr(id.size()))};
     std::size_t key = 0;

@@ -206,6 +206,8 @@ class ZooKeeper final : public Coordination {
                                 nullptr, 0));
     const std::lock_guard lock(mutex_);
     if (!fresh) return;
+    // The addresses are numbers, but the client would look them up again for every request.
+    zoo_set_servers_resolution_delay(fresh.get(), -1);
     if (handle_) {
       spdlog::warn("the ZooKeeper session expired; starting another");
       ++session_;
