@@ -66,7 +66,6 @@ bool Exchange::try_guessing_table() {
   const TableId likely = api.last_named(name);
   if (!likely || which.number || which.as_of_ms || !rights().reads_all_of(name.project))
     return false;
-  const auto head = api.node().catalog.head(likely);
   try {
     const auto newest = api.likely_version(likely);
     if (!newest || !newest->snapshot->commit.is_live_as(name)) return false;
@@ -75,11 +74,17 @@ bool Exchange::try_guessing_table() {
     return false;
   }
   grant = rights().require_reader(likely, name);
-  head_of_guess_ = head;
+  is_guess_ = true;
   return true;
 }
 
+void Exchange::start_confirming_table() {
+  if (std::exchange(is_guess_, false))
+    head_of_guess_ = api.node().catalog.head(table.snapshot->commit.table);
+}
+
 bool Exchange::confirm_table() {
+  start_confirming_table();
   if (!head_of_guess_) return true;
   const auto head = api.wait(*std::exchange(head_of_guess_, std::nullopt));
   const Commit& guess = table.snapshot->commit;

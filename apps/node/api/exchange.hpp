@@ -56,6 +56,7 @@ class Exchange {
   // A lookup starts on this node's newest version, while ZooKeeper is asked whether that is the
   // current one. It must call this before it answers. If not, `table` becomes the current one.
   bool confirm_table();
+  void start_confirming_table();  // So that the answer is there sooner.
 
  private:
   void apply_rule();
@@ -65,6 +66,7 @@ class Exchange {
   WhichVersion which_version();
 
   std::optional<RequestFields> fields_;
+  bool is_guess_ = false;
   std::optional<Future<std::optional<TableHead>>> head_of_guess_;
 };
 

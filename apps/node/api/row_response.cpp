@@ -39,7 +39,7 @@ Json describe_totals(const ReadTotals& totals, const std::string& node) {
 }
 
 void send_lookup(http::Response& response, const Schema& columns, const LookedUp& found,
-                 const Json& plan) {
+                 const std::string& plan) {
   const Batch rows =
       found.rows ? found.rows : unwrap(arrow::RecordBatch::MakeEmpty(to_arrow(columns)));
   Json totals = describe_totals(found.totals, found.node);
@@ -48,7 +48,7 @@ void send_lookup(http::Response& response, const Schema& columns, const LookedUp
   const auto writer =
       unwrap(arrow::ipc::MakeStreamWriter(&pieces, rows->schema(), ipc_write_options()));
   check(writer->WriteRecordBatch(
-      *rows, arrow::key_value_metadata({"hh.plan", "hh.end"}, {as_text(plan), totals.dump()})));
+      *rows, arrow::key_value_metadata({"hh.plan", "hh.end"}, {plan, totals.dump()})));
   check(writer->Close());
   response.send(200, stream_type, Packet{{}, pieces.take()}.joined_attachment().view());
 }

@@ -26,7 +26,7 @@ Json describe_totals(const ReadTotals& totals, const std::string& node);
 
 // A stream of one batch, whose metadata has the plan and the totals. There is nothing to resume.
 void send_lookup(http::Response& response, const Schema& columns, const LookedUp& found,
-                 const Json& plan);
+                 const std::string& plan);
 
 // A response of rows: an Arrow IPC stream that ends with a count.
 class RowResponse {

@@ -210,8 +210,14 @@ Json list_cells(Exchange& x) {
   return cells;
 }
 
-Json describe_plan(const Exchange& x, const Plan& plan, const Schema& columns,
-                   const ClusterView& view) {
+struct Planned {
+  ClusterView view;
+  Selection selection;
+  Plan plan;
+};
+
+std::string describe_plan(const Exchange& x, const Planned& planned) {
+  const auto& [view, selection, plan] = planned;
   const Snapshot& snapshot = *x.table.snapshot;
   const Layout& layout = *snapshot.layout;
   Json partitions = Json::array();
@@ -220,55 +226,53 @@ Json describe_plan(const Exchange& x, const Plan& plan, const Schema& columns,
   }
   Json urls = Json::object();
   for (const Member& member : view.ring->members) urls[member.name] = member.url;
-  return {
-      {"table", snapshot.commit.name.full()},
-      {"table_id", snapshot.commit.table.hex()},
-      {"version", raw(snapshot.commit.version)},
-      {"by", plan.key ? Json(layout.schema.column(layout.keys[*plan.key].column).name) : Json()},
-      {"acting_project", x.grant.project},
-      {"parts_total", snapshot.parts.size()},
-      {"columns", describe_columns(columns)},
-      {"partitions", std::move(partitions)},
-      {"urls", std::move(urls)}};
+  return as_text(
+      {{"table", snapshot.commit.name.full()},
+       {"table_id", snapshot.commit.table.hex()},
+       {"version", raw(snapshot.commit.version)},
+       {"by", plan.key ? Json(layout.schema.column(layout.keys[*plan.key].column).name) : Json()},
+       {"acting_project", x.grant.project},
+       {"parts_total", snapshot.parts.size()},
+       {"columns", describe_columns(selection.columns)},
+       {"partitions", std::move(partitions)},
+       {"urls", std::move(urls)}});
 }
 
-struct Planned {
-  Selection selection;
-  Plan plan;
-  Json description;
-};
-
-Planned plan_as_asked(Exchange& x, const ClusterView& view) {
+Planned plan_as_asked(Exchange& x, ClusterView view) {
   const RequestFields& fields = x.fields();
-  Planned planned{fields.selection(x.table.snapshot->layout->schema)};
+  Planned planned{std::move(view), fields.selection(x.table.snapshot->layout->schema)};
   PlanRequest request{planned.selection.where, fields.text("by"), fields.count("bucket")};
   request.partition_bytes = fields.count("partition_bytes").value_or(request.partition_bytes);
-  planned.plan = plan_read(*x.table.snapshot, view, request);
-  planned.description = describe_plan(x, planned.plan, planned.selection.columns, view);
+  planned.plan = plan_read(*x.table.snapshot, planned.view, request);
   return planned;
 }
 
 // Says whether it has answered. Whatever makes it fail is found again by the usual plan.
 bool answer_as_lookup(Exchange& x) {
-  const std::string where = x.fields().text("where").value_or("");
   Planned planned;
+  std::string description;
   std::optional<LookedUp> found;
   try {
     planned = plan_as_asked(x, x.api.node().membership.last_known());
-    found = x.api.wait(
-        try_lookup(x.api.node(), *x.table.snapshot, planned.plan, planned.selection, where));
+    const auto lookup = try_lookup(x.api.node(), *x.table.snapshot, planned.plan, planned.selection,
+                                   x.fields().text("where").value_or(""));
+    // The rest is done while the owner reads.
+    x.start_confirming_table();
+    if (!lookup.ready()) description = describe_plan(x, planned);
+    found = x.api.wait(lookup);
+    if (found && description.empty()) description = describe_plan(x, planned);
   } catch (const Error&) {
     found.reset();
   }
   if (!x.confirm_table()) return answer_as_lookup(x);
-  if (found) send_lookup(x.response, planned.selection.columns, *found, planned.description);
+  if (found) send_lookup(x.response, planned.selection.columns, *found, description);
   return found.has_value();
 }
 
 void plan_table(Exchange& x) {
   if (x.fields().flag("with_rows") && !x.fields().text("by") && answer_as_lookup(x)) return;
   x.confirm_table();
-  x.response.send(200, http::json_type, as_text(plan_as_asked(x, x.api.view()).description));
+  x.response.send(200, http::json_type, describe_plan(x, plan_as_asked(x, x.api.view())));
 }
 
 }  // namespace

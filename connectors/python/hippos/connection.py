@@ -19,6 +19,7 @@ QUIET_S = 1.0  # After this much silence, the node is probed.
 PROBE_TIMEOUT_S = 3.0
 MAX_IDLE_S = 20.0  # A node closes a connection that has been idle for 30 s.
 
+ONE_PIECE_BYTES = 1 << 16
 # The other end has closed or reset the connection.
 HUNG_UP = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
 
@@ -92,6 +93,8 @@ class Connection:
         self._timeout_s = timeout_s
         self._http = peer.undialled(min(CONNECT_TIMEOUT_S, timeout_s))
         self._http.response_class = Reply
+        self._unsent: list[bytes] = []
+        self._http.send = self._unsent.append  # type: ignore[method-assign, assignment]
         self._http.connect()
         self._socket: socket.socket = self._http.sock
         self._socket.settimeout(min(QUIET_S, timeout_s))
@@ -108,10 +111,13 @@ class Connection:
         self, method: str, path: str, body: bytes | memoryview, headers: dict[str, str]
     ) -> HTTPResponse:
         self._http.request(method, path, None, headers | {"Content-Length": str(len(body))})
-        rest = memoryview(body)
+        head = self._unsent.pop()
+        # A small request in one piece wakes the node only once.
+        pieces = [head + body] if len(body) < ONE_PIECE_BYTES else [head, body]
         with suppress(*HUNG_UP):  # An early reply may say why.
-            while rest:
-                rest = rest[_patiently(self._socket.send, rest, self._peer, self._timeout_s) :]
+            for rest in map(memoryview, pieces):
+                while rest:
+                    rest = rest[_patiently(self._socket.send, rest, self._peer, self._timeout_s) :]
         return self._http.getresponse()
 
     def cut(self) -> None:

@@ -44,6 +44,7 @@ Future<std::optional<LookedUp>> try_lookup(const Node& node, const Snapshot& tab
     for (unsigned i = 0; i < columns.size(); ++i)
       columns.set(i, raw(selection.columns.columns[i].id));
   });
+  const auto schema = to_arrow(selection.columns);
   if (const auto error = co_await failure_of(call)) co_return std::nullopt;
   const auto answer = call.take();
   const auto in = answer.get();
@@ -51,8 +52,7 @@ Future<std::optional<LookedUp>> try_lookup(const Node& node, const Snapshot& tab
       nullptr,
       {in.getPartsRead(), in.getBlocksRead(), in.getBytesRead(), in.getBytesBetweenNodes()},
       owner->name};
-  if (!answer.attachment.empty())
-    found.rows = decode_rows(to_arrow(selection.columns), answer.attachment);
+  if (!answer.attachment.empty()) found.rows = decode_rows(schema, answer.attachment);
   co_return found;
 }
 

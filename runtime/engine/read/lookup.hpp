@@ -13,8 +13,7 @@ struct LookedUp {
 };
 
 // Nothing unless the plan is for values of one bucket, few rows match and their node answers soon.
-// The plan is then read as usual. `where` is the text of the selection's filter. The arguments must
-// outlive the call.
+// The plan is then read as usual. `where` is the text of the selection's filter.
 Future<std::optional<LookedUp>> try_lookup(const Node& node, const Snapshot& table,
                                            const Plan& plan, const Selection& selection,
                                            const std::string& where);

@@ -4,6 +4,9 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include <deque>
+#include <mutex>
+
 namespace hh {
 namespace {
 
@@ -65,14 +68,24 @@ std::shared_ptr<arrow::DataType> to_arrow(Type type) {
   fail(Code::internal, "a type has no Arrow form");
 }
 
+// Every block that is read or written needs one, and it is slow to make and to free.
 std::shared_ptr<arrow::Schema> to_arrow(const Schema& schema) {
+  constexpr std::size_t most_kept = 16;
+  static std::mutex mutex;
+  // Never freed, since threads may still read while the process exits.
+  static auto& recent = *new std::deque<std::pair<Schema, std::shared_ptr<arrow::Schema>>>;
+  const std::lock_guard lock(mutex);
+  for (const auto& [ours, arrows] : recent) {
+    if (ours == schema) return arrows;
+  }
   arrow::FieldVector fields;
   for (const Column& column : schema.columns) {
     fields.push_back(arrow::field(
         column.name, to_arrow(column.type), true,
         arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(raw(column.id))})));
   }
-  return arrow::schema(std::move(fields));
+  if (recent.size() == most_kept) recent.pop_back();
+  return recent.emplace_front(schema, arrow::schema(std::move(fields))).second;
 }
 
 std::shared_ptr<arrow::Buffer> to_arrow(Bytes bytes) {
