@@ -86,9 +86,10 @@ def measure(settings: Settings) -> Iterator[Result]:
             _settler(workspace, csv, sizes),
             _one_file(workspace.folder / "lineitem.parquet", csv, sizes),
             _three_copies(workspace.folder, csv),
-            peer.loader(sizes),
         ]
-        times = race(contenders, settings.runs or 3)
+        # Runs vary by a fifth, so the targets need many. ClickHouse's are too long for that.
+        times = race(contenders, settings.runs or 7)
+        times |= race([peer.loader(sizes)], settings.runs or 1)
     targets = [
         at_most(0.75, f"publish, time against {ONE_FILE}", ratio(times, OURS, ONE_FILE)),
         at_most(0.6, f"and sort, against {THREE_COPIES}", ratio(times, SETTLED, THREE_COPIES)),
