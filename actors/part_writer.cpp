@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t max_attempts = 1024;
 constexpr Duration settle_interval{2000};
+// Writes come in series, and getting memory from the system again slows each by a tenth.
+constexpr Duration memory_kept_for = std::chrono::minutes(1);
 constexpr Duration disk_trouble_time = std::chrono::seconds(30);  // After a write has failed.
 
 class PartWriterState {
@@ -40,7 +42,9 @@ class PartWriterState {
       const auto transactions = unsettled_;
       for (const auto& [transaction, table] : transactions) co_await try_to_settle(transaction);
       node_.counters->open_attempts = attempts_.size();
-      if (attempts_.empty() && std::exchange(has_written_, false)) {
+      if (!attempts_.empty()) last_write_ = node_.env.clock.now();
+      if (last_write_ && node_.env.clock.now() - *last_write_ > memory_kept_for) {
+        last_write_.reset();
         co_await run_on(node_.env.writing, release_freed_memory);
       }
     }
@@ -64,7 +68,7 @@ class PartWriterState {
         node_.env.writing, [&] { return node_.env.disk.is_nearly_full(node_.folder.root); });
     attempts_.emplace(attempt->id, open);
     unsettled_[attempt->transaction] = attempt->table;
-    has_written_ = true;
+    last_write_ = node_.env.clock.now();
     const bool has_failed = node_.env.clock.now() < disk_failed_ + disk_trouble_time;
     co_return call.reply([&](auto out) { out.setDiskInTrouble(nearly_full || has_failed); });
   }
@@ -164,7 +168,7 @@ class PartWriterState {
   WriteBudget budget_;
   std::map<AttemptId, Open> attempts_;
   std::map<TransactionId, TableId> unsettled_;  // They have files here, and may not be committed.
-  bool has_written_ = false;
+  std::optional<Instant> last_write_;
   Instant disk_failed_ = Instant::min();
 };
 

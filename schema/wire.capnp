@@ -296,6 +296,7 @@ struct StoreCopy {
   part @1 :Table.Id;
   offset @2 :UInt64;
   last @3 :Bool;
+  spares @4 :List(Table.Id);  # The holders whose copies are read only if another is lost.
   struct Reply {}
 }
 

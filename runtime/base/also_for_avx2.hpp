@@ -1,9 +1,9 @@
 #pragma once
 
-// Compiles a function twice; the loader picks the AVX2 one where the processor has it. It
-// picks before ThreadSanitizer has started, which that does not survive.
+// Also compiles a function for AVX2 and AVX-512; the loader picks the best that the processor has.
+// It picks before ThreadSanitizer has started, which that does not survive.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define HH_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
+#define HH_ALSO_FOR_AVX2 [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
 #else
 #define HH_ALSO_FOR_AVX2
 #endif

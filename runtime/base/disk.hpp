@@ -24,6 +24,9 @@ class File {
   virtual void write(std::uint64_t offset, std::string_view bytes) = 0;
   virtual void start_sync() = 0;  // A hint to begin writing back, so that sync() is short.
   virtual void sync() = 0;
+  // A hint that it will not be read soon, so that the memory which caches it is the next to be
+  // used.
+  virtual void uncache() {}
 };
 
 class Disk {

@@ -70,6 +70,8 @@ class PosixFile final : public File {
 
   void start_sync() override { ::sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
+  void uncache() override { ::posix_fadvise(fd_, 0, 0, POSIX_FADV_DONTNEED); }
+
   void sync() override {
     if (::fsync(fd_) != 0) fail_on(owner_, "sync", path_);
   }

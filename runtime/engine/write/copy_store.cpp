@@ -36,6 +36,8 @@ Future<> CopyStore::store(Call<wire::StoreCopy> call) {
   bytes_since_sync_ += call.attachment.size();
   const bool syncs = last || bytes_since_sync_ >= most_bytes_between_syncs;
   if (syncs) bytes_since_sync_ = 0;
+  bool is_spare = false;
+  for (const auto id : call.get().getSpares()) is_spare |= decode_id<NodeId>(id) == node_.self.id;
   co_await run_on(node_.env.writing, [&] {
     if (!copy.file) {
       copy.file =
@@ -47,6 +49,7 @@ Future<> CopyStore::store(Call<wire::StoreCopy> call) {
     } else {
       copy.file->start_sync();
     }
+    if (is_spare) copy.file->uncache();
     if (last) copy.file.reset();
   });
   copy.bytes += call.attachment.size();

@@ -1,8 +1,10 @@
 #include "runtime/engine/write/outgoing_part.hpp"
 
+#include <arrow/array/builder_base.h>
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 
+#include "runtime/model/ring/placement.hpp"
 #include "runtime/model/types/coded_columns.hpp"
 #include "runtime/model/types/rows_digest.hpp"
 #include "runtime/parquet/block_reader.hpp"
@@ -18,6 +20,17 @@ class ArrivedFile final : public PartSource {
  private:
   const std::function<Bytes(ByteRange)>& read_;
 };
+
+// A block has hundreds of slices, and an array for each would cost more than its few values.
+std::shared_ptr<arrow::Array> joined_column(const BatchSlices& slices, int column) {
+  const auto builder = unwrap(arrow::MakeBuilder(slices.at(0).of->column_data()[column]->type));
+  std::int64_t rows = 0;
+  for (const BatchSlice& slice : slices) rows += slice.rows;
+  check(builder->Reserve(rows));
+  for (const BatchSlice& slice : slices)
+    check(builder->AppendArraySlice(*slice.of->column_data()[column], slice.first, slice.rows));
+  return unwrap(builder->Finish());
+}
 
 Part with_new_id(Part part, const Node& node, const Attempt& attempt) {
   part.id = node.env.random.id<PartId>();
@@ -42,16 +55,28 @@ void count_spanned_buckets(Part& part, const Layout& layout,
 
 }  // namespace
 
-Future<> send_to_holders(Peers& peers, const std::vector<Member>& holders, AttemptId attempt,
-                         PartId part, std::uint64_t offset, const std::vector<Bytes>& bytes,
-                         bool last) {
+Holders::Holders(const Attempt& attempt, const Part& part)
+    : attempt_(attempt.id), part_(part.id), members_(attempt.holders(part)) {
+  // Scans read a large load at the owners of its first key, and the other copies only get sorted.
+  NodeId reader;
+  if (part.kind == PartKind::fresh && !part.box.grid.empty())
+    reader = box_owner(attempt.ring, *attempt.layout, part.box, 0);
+  for (const Member& member : members_) {
+    if (part.kind == PartKind::guard || (reader && member.id != reader))
+      spares_.push_back(member.id);
+  }
+}
+
+Future<> Holders::send(Peers& peers, std::uint64_t offset, const std::vector<Bytes>& bytes,
+                       bool last) const {
   const auto request = Message<wire::StoreCopy>::build([&](wire::StoreCopy::Builder out) {
-    encode(attempt, out.initAttempt());
-    encode(part, out.initPart());
+    encode(attempt_, out.initAttempt());
+    encode(part_, out.initPart());
     out.setOffset(offset);
     out.setLast(last);
+    encode_all(spares_, out.initSpares(spares_.size()));
   });
-  return all_of(peers.call_each(holders, request, bytes));
+  return all_of(peers.call_each(members_, request, bytes));
 }
 
 OutgoingPart::OutgoingPart(const Node& node, AttemptRef attempt, Part blank,
@@ -61,25 +86,21 @@ OutgoingPart::OutgoingPart(const Node& node, AttemptRef attempt, Part blank,
       layout_(std::move(layout)),
       has_origins_(format.has_origins),
       part_(with_new_id(std::move(blank), node, *attempt_)),
-      holders_(attempt_->holders(part_)),
+      holders_(*attempt_, part_),
       encoder_(layout_, format) {}
 
 void OutgoingPart::add_block(const BatchSlices& slices) {
+  for (std::size_t k = 0; part_.kind == PartKind::fresh && k < layout_->keys.size(); ++k) {
+    if (!part_.box.only_bucket(*layout_, k))
+      part_.count_bucket_rows(*layout_, k, *joined_column(slices, layout_->key_position(k)));
+  }
   unsent_.push_back(encoder_.add_block(slices));
-  if (part_.kind != PartKind::fresh) {
-    const Schema schema = has_origins_ ? with_origins(layout_->schema) : layout_->schema;
-    RowsDigest digest;
-    for (const BatchSlice& slice : slices) digest.add(RowsDigest::of(*slice.batch(), schema));
-    part_.digest += digest.sum;
-    part_.block_rows.push_back(static_cast<std::uint32_t>(digest.rows));
-    return;
-  }
-  for (std::size_t k = 0; k < layout_->keys.size(); ++k) {
-    if (part_.box.only_bucket(*layout_, k)) continue;
-    for (const BatchSlice& slice : slices)
-      part_.count_bucket_rows(*layout_, k,
-                              *arrow::MakeArray(slice.column(layout_->key_position(k))));
-  }
+  if (part_.kind == PartKind::fresh) return;
+  const Schema schema = has_origins_ ? with_origins(layout_->schema) : layout_->schema;
+  RowsDigest digest;
+  for (const BatchSlice& slice : slices) digest.add(RowsDigest::of(*slice.batch(), schema));
+  part_.digest += digest.sum;
+  part_.block_rows.push_back(static_cast<std::uint32_t>(digest.rows));
 }
 
 void OutgoingPart::finish() {
@@ -98,8 +119,7 @@ Future<> OutgoingPart::send() {
   const std::uint64_t offset = sent_bytes_;
   const std::vector<Bytes> bytes = std::exchange(unsent_, {});
   for (const Bytes& piece : bytes) sent_bytes_ += piece.size();
-  return send_to_holders(node_.peers, holders_, attempt_->id, part_.id, offset, bytes,
-                         finished_.has_value());
+  return holders_.send(node_.peers, offset, bytes, finished_.has_value());
 }
 
 PartStream::PartStream(const Node& node, AttemptRef attempt, Part blank,
@@ -139,10 +159,10 @@ Future<> PartStream::write_block(bool ends_part) {
 Future<Part> store_file(const Node& node, AttemptRef attempt, Part part,
                         std::function<Bytes(ByteRange)> read) {
   part = with_new_id(std::move(part), node, *attempt);
-  const std::vector<Member> holders = attempt->holders(part);
+  const Holders holders(*attempt, part);
   for (const ByteRange& step : verifiable_steps(part)) {
-    const auto stored = send_to_holders(node.peers, holders, attempt->id, part.id, step.offset,
-                                        {read(step)}, step.end() == part.bytes);
+    const auto stored =
+        holders.send(node.peers, step.offset, {read(step)}, step.end() == part.bytes);
     co_await stored;
   }
   co_return part;

@@ -7,10 +7,21 @@
 
 namespace hh {
 
-// Sends the part's bytes from `offset` on to each holder. `last` says that they end the file.
-Future<> send_to_holders(Peers& peers, const std::vector<Member>& holders, AttemptId attempt,
-                         PartId part, std::uint64_t offset, const std::vector<Bytes>& bytes,
-                         bool last);
+// The nodes that get a part's copies.
+class Holders {
+ public:
+  Holders(const Attempt& attempt, const Part& part);
+
+  // Sends the part's bytes from `offset` on to each. `last` says that they end the file.
+  Future<> send(Peers& peers, std::uint64_t offset, const std::vector<Bytes>& bytes,
+                bool last) const;
+
+ private:
+  AttemptId attempt_;
+  PartId part_;
+  std::vector<Member> members_;
+  std::vector<NodeId> spares_;
+};
 
 // A part that is being encoded here, and streamed to its holders. One call at a time.
 class OutgoingPart {
@@ -37,7 +48,7 @@ class OutgoingPart {
   const std::shared_ptr<const Layout> layout_;
   const bool has_origins_;
   Part part_;
-  const std::vector<Member> holders_;
+  const Holders holders_;
   PartEncoder encoder_;
   std::vector<Bytes> unsent_;
   std::uint64_t sent_bytes_ = 0;

@@ -2,7 +2,10 @@
 
 #include <arrow/record_batch.h>
 
+#include <ranges>
+
 #include "runtime/engine/write/run_sorter.hpp"
+#include "runtime/model/ring/placement.hpp"
 #include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
@@ -113,6 +116,24 @@ std::vector<ColumnId> unordered_columns(const Segment& segment) {
   return ids;
 }
 
+// A large load's part is read once for each key that this node sorts it by, and then replaced. Its
+// runs can have the memory that cached it, so that sorting pushes no other table out of the cache.
+void uncache_if_done(const Rewriting& work, const Part& part, std::size_t key) {
+  const Attempt& attempt = *work.attempt;
+  const auto is_ours = [&](std::size_t k) {
+    return box_owner(attempt.ring, *attempt.layout, part.box, k) == work.node.self.id;
+  };
+  if (!is_ours(key) ||
+      std::ranges::any_of(std::views::iota(key + 1, part.box.cell.size()), is_ours))
+    return;
+  try {
+    work.node.env.disk.open(work.node.folder.part(attempt.table, part.transaction, part.id))
+        ->uncache();
+  } catch (const Error&) {
+    return;  // It was read from another node.
+  }
+}
+
 Future<> sort_inputs(const Rewriting& work, const RunOrder& order, RunSorter& sorter) {
   const Layout& layout = *order.segment->layout;
   std::vector<bool> wanted(layout.keys[order.key].sharding.buckets());
@@ -128,10 +149,12 @@ Future<> sort_inputs(const Rewriting& work, const RunOrder& order, RunSorter& so
     return run_on(work.node.env.compute, [&add, rows] { add(rows); });
   };
   for (const RowSet& input : order.inputs) {
-    const auto read =
-        work.for_each_block_of(input, parts_with_rows(input, order), order.segment->stored_schema(),
-                               take, unordered_columns(*order.segment));
+    const std::vector<Slice> parts = parts_with_rows(input, order);
+    const auto read = work.for_each_block_of(input, parts, order.segment->stored_schema(), take,
+                                             unordered_columns(*order.segment));
     co_await read;
+    if (input.segment || parts.empty()) continue;
+    co_await run_on(work.node.env.reading, [&] { uncache_if_done(work, *input.fresh, order.key); });
   }
 }
 

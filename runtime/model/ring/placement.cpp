@@ -97,12 +97,8 @@ std::vector<NodeId> best_nodes(const Ring& ring, const Layout& layout, const Par
   const std::size_t ranked = zoned ? ring.members.size() : std::min(count, ring.members.size());
   std::vector<NodeId> nodes;
   for (std::size_t k = 0; k < box.cell.size() && nodes.size() < ranked; ++k) {
-    // A group's buckets nest in it, so they mostly have its owner, who can then sort them locally.
-    // With fewer groups than nodes, that would leave some nodes empty.
-    const std::uint32_t side = box.side(layout, k);
-    if (!box.only_bucket(layout, k) && side < ring.members.size()) continue;
-    const NodeId owner = ring.owner(side, box.cell[k]).id;
-    if (std::ranges::find(nodes, owner) == nodes.end() && is_allowed(owner, live)) {
+    const NodeId owner = box_owner(ring, layout, box, k);
+    if (owner && std::ranges::find(nodes, owner) == nodes.end() && is_allowed(owner, live)) {
       nodes.push_back(owner);
     }
   }
@@ -118,6 +114,14 @@ bool is_at_home(const Ring& ring, const Part& part, const std::set<NodeId>* live
 }
 
 }  // namespace
+
+// A group's buckets nest in it, so they mostly have its owner, who can then sort them locally. With
+// fewer groups than nodes, that would leave some nodes empty.
+NodeId box_owner(const Ring& ring, const Layout& layout, const Box& box, std::size_t key) {
+  const std::uint32_t side = box.side(layout, key);
+  if (!box.only_bucket(layout, key) && side < ring.members.size()) return {};
+  return ring.owner(side, box.cell[key]).id;
+}
 
 std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Part& part) {
   std::vector<NodeId> nodes = best_nodes(ring, layout, part, nullptr, ring.members.size());

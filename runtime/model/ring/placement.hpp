@@ -9,6 +9,9 @@
 
 namespace hh {
 
+// The node that reads and sorts a box's rows for one key. Zero if the box spans too many buckets.
+NodeId box_owner(const Ring& ring, const Layout& layout, const Box& box, std::size_t key);
+
 // All members, best first. The owners of the buckets in the part's box lead, and the rest follow by
 // weighted rendezvous hashing. A node whose zone has had its turn waits for the other zones.
 std::vector<NodeId> ranked_nodes(const Ring& ring, const Layout& layout, const Part& part);
