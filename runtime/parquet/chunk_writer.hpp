@@ -3,8 +3,10 @@
 #include <arrow/io/type_fwd.h>
 #include <parquet/types.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "runtime/parquet/leaf_levels.hpp"
 #include "runtime/parquet/page_compression.hpp"
@@ -21,7 +23,8 @@ namespace hh {
 // What did not pay for one chunk of a column is left out for its next few.
 class Respite {
  public:
-  bool use() { return chunks_ > 0 && chunks_-- > 0; }  // Says whether this chunk is one of those.
+  // Says whether this chunk is one of those.
+  bool use() { return std::exchange(chunks_, std::max(chunks_ - 1, 0)) > 0; }
   void begin() { chunks_ = 3; }
 
  private:

@@ -115,7 +115,8 @@ class Connection:
         # A small request in one piece wakes the node only once.
         pieces = [head + body] if len(body) < ONE_PIECE_BYTES else [head, body]
         with suppress(*HUNG_UP):  # An early reply may say why.
-            for rest in map(memoryview, pieces):
+            for piece in pieces:
+                rest = memoryview(piece)
                 while rest:
                     rest = rest[_patiently(self._socket.send, rest, self._peer, self._timeout_s) :]
         return self._http.getresponse()

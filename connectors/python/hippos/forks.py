@@ -32,7 +32,8 @@ class _File(Protocol):
     def fileno(self) -> int: ...
 
 
-postponed = threading.RLock()  # A fork waits while another thread holds this.
+# A fork waits while another thread holds this. Hold it to use tempfile, which takes a lock.
+postponed = threading.RLock()
 
 _generation = 0
 _never_freed: weakref.WeakSet[Any] = weakref.WeakSet()

@@ -95,7 +95,8 @@ def _check_same_caller(running: SparkSession, conf: Mapping[str, str]) -> None:
 
 @cache
 def _private_file(token: str, _owner: forks.Process) -> str:
-    descriptor, path = tempfile.mkstemp(prefix="hippos-token-")
+    with forks.postponed:
+        descriptor, path = tempfile.mkstemp(prefix="hippos-token-")
     atexit.register(forks.only_here(partial(Path(path).unlink, missing_ok=True)))
     with os.fdopen(descriptor, "w") as file:
         file.write(token)

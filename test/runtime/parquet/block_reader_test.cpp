@@ -25,7 +25,8 @@ TEST_CASE("every type comes back, whole and by chosen rows") {
       std::vector<Array> columns = columns_of_all_types(kind, rows, random);
       columns.push_back(column_of({Kind::int32}, Shape::scattered, Nulls::none, rows, random));
       const Batch batch = batch_of(*layout, columns);
-      PartFile file = encode(layout, batch, 18000, random, all_codecs.at(random() % all_codecs.size()));
+      PartFile file =
+          encode(layout, batch, 18000, random, all_codecs.at(random() % all_codecs.size()));
       CHECK(same_rows(scan_part(file, {schema}), batch));
       for (const std::string_view where : {"c14 > 44950", "c14 > 0", "c14 > -44990"}) {
         const Selection selection{schema, Predicate::parse(where, schema), schema};

@@ -12,10 +12,10 @@
 #include <set>
 
 #include "runtime/base/text.hpp"
+#include "runtime/parquet/chunk_writer.hpp"
 #include "runtime/query/predicate.hpp"
 #include "test/runtime/parquet/sample_rows.hpp"
 #include "test/support/arrow_types.hpp"
-#include "runtime/parquet/chunk_writer.hpp"
 
 namespace hh::sample {
 namespace {
@@ -96,6 +96,7 @@ TEST_CASE("integers are not deltas where Spark could skip a stretch without a va
 TEST_CASE("a column that no dictionary fitted gets one again after three blocks") {
   constexpr std::int64_t block_rows = 20000;
   std::vector<Value> values;
+  values.reserve(5 * block_rows);
   for (std::int64_t row = 0; row < 5 * block_rows; ++row)
     values.emplace_back(static_cast<double>(row < block_rows ? row : row % 3));
   const PartFile file = part_of_values({Kind::float64}, values, block_rows);

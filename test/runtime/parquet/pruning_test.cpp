@@ -208,7 +208,8 @@ TEST_CASE("pages of unlike sizes are combined, and their nulls counted for the r
     return candidate_rows(*index, 0, Predicate::parse(where, layout->schema), layout->schema);
   };
   CHECK(candidates("c0 = 10000 AND c1 > 9000") == std::vector<RowRange>{{8192, 16384}});
-  CHECK(candidates("c0 IS NULL OR c1 = 48000") == std::vector<RowRange>{{0, 16384}, {40960, 49152}});
+  CHECK(candidates("c0 IS NULL OR c1 = 48000") ==
+        std::vector<RowRange>{{0, 16384}, {40960, 49152}});
   CHECK(candidates("c0 = 10000 AND c1 = 18000").empty());
 }
 

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <array>
+#include "runtime/parquet/page_compression.hpp"
 #include "runtime/parquet/part_encoder.hpp"
 #include "runtime/parquet/part_index.hpp"
-#include <array>
 
 namespace hh::sample {
 
@@ -46,7 +47,7 @@ struct PartFile final : PartSource {
 // Hands the encoder each block as slices of random sizes.
 PartFile encode(const std::shared_ptr<const Layout>& layout, const Batch& rows,
                 std::int64_t block_rows, Random& random, Codec codec = Codec::snappy);
-constexpr std::array all_codecs{Codec::lz4, Codec::snappy, Codec::zstd};
+inline constexpr std::array all_codecs{Codec::lz4, Codec::snappy, Codec::zstd};
 
 // Tells -0.0 from 0.0, and NaN equals NaN.
 bool same_rows(const Batch& a, const Batch& b);

@@ -37,7 +37,8 @@ std::vector<Array> nested_columns(Random& random) {
 }
 
 // Adds a first column that numbers the rows.
-void write_sample(const std::string& stem, std::vector<Array> columns, Codec codec, Random& random) {
+void write_sample(const std::string& stem, std::vector<Array> columns, Codec codec,
+                  Random& random) {
   columns.insert(columns.begin(), row_numbers(sample_size));
   std::vector<Type> types(columns.size());
   for (std::size_t i = 0; i < types.size(); ++i) types[i] = type_of(*columns[i]->type());
@@ -66,7 +67,8 @@ int main(int argc, char** argv) {
   Random random(5);
   for (int shape = 0; shape < shape_count; ++shape) {
     write_sample(fmt::format("{}/{}", argv[1], shape),
-                 flat_columns(static_cast<Shape>(shape), random), all_codecs.at(shape % all_codecs.size()), random);
+                 flat_columns(static_cast<Shape>(shape), random),
+                 all_codecs.at(shape % all_codecs.size()), random);
   }
-  write_sample(fmt::format("{}/nested", argv[1]), nested_columns(random), Codec::lz4, random);
+  write_sample(fmt::format("{}/nested", argv[1]), nested_columns(random), hh::Codec::lz4, random);
 }

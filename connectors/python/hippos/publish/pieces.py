@@ -155,8 +155,9 @@ class Pieces:
         try:
             # Unlinked, so that not even SIGKILL leaves it behind.
             if self._spool is None:
-                self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-                forks.withhold_from_children(self._spool)
+                with forks.postponed:
+                    self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                    forks.withhold_from_children(self._spool)
             spool = self._spool
             offset, size = spool.tell(), len(data)
             while data:
