@@ -143,7 +143,8 @@ struct ActorCrashed {
 
 using Publisher = Actor<Publish>;
 using Segregator = Actor<Call<wire::Chunk>, Call<wire::Resegregate>>;
-using Rewriter = Actor<RebuildRun, Call<wire::RewriteParts>, Call<wire::WriteRuns>>;
+using Rewriter =
+    Actor<RebuildRun, Call<wire::FindRows>, Call<wire::RewriteParts>, Call<wire::WriteRuns>>;
 using PartWriter = Actor<FindAttempt, Call<wire::OpenAttempt>, Call<wire::Rows>,
                          Call<wire::FlushAttempt>, Call<wire::StoreCopy>, Call<wire::SealAttempt>,
                          Call<wire::DiscardAttempt>, Call<wire::CloseTransaction>>;

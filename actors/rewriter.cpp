@@ -1,6 +1,8 @@
-// Writes stored rows again: for deletes, compactions and rollbacks, and to rebuild a lost run.
+// Finds the rows that a change must mark, and writes stored rows again: for compactions and
+// rollbacks, and to rebuild a lost run.
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
+#include "runtime/engine/read/row_finder.hpp"
 #include "runtime/engine/write/part_rewriter.hpp"
 #include "runtime/engine/write/row_sorter.hpp"
 #include "runtime/engine/write/run_rebuilder.hpp"
@@ -15,10 +17,11 @@ std::size_t rewrites_at_once(const Node& node) {
                                  node.env.cores);
 }
 
-std::vector<RowSet> inputs_in(capnp::List<wire::MergeInput>::Reader in, const History& history) {
+std::vector<RowSet> inputs_in(capnp::List<wire::MergeInput>::Reader in, const TableVersion& table) {
   std::vector<RowSet> inputs;
   for (const auto input : in) {
-    inputs.push_back(history.row_set(decode_id<PartId>(input.getId())));
+    inputs.push_back(
+        table.history->row_set(decode_id<PartId>(input.getId()), table.snapshot->commit.version));
     // This node may have vacuumed more or less than the coordinator, and all must record the same.
     inputs.back().origins = decode(input.getOrigins());
   }
@@ -41,17 +44,23 @@ class RewriterState {
     co_return co_await rebuild_run(node_, reader_, request);
   }
 
+  Future<Packet> handle(Call<wire::FindRows> call) {
+    const Turn turn = co_await take_turn(false);
+    co_return co_await find_rows(node_, reader_, call);
+  }
+
   Future<Packet> handle(Call<wire::RewriteParts> call) {
     const auto in = call.get();
-    const Turn turn = co_await take_turn(in.isMerge());
+    const Turn turn = co_await take_turn(in.isMerge() || in.isWithoutMarked() || in.isPastRows());
     Rewriting work = co_await prepare(in.getAttempt(), in.getVersion());
     if (in.isRowsAsOf())
       work.table.snapshot = work.table.history->outline(Version{in.getRowsAsOf()});
     const Rewritten result = co_await rewrite(work, in);
     co_return call.reply([&](wire::RewriteParts::Reply::Builder out) {
-      out.setUntouched((in.isDeleteWhere() || in.isWithoutSources()) && result.deleted_rows == 0);
+      out.setUntouched(in.isWithoutSources() && result.deleted_rows == 0);
       encode_all(result.parts, out.initParts(result.parts.size()));
       out.setDeletedRows(result.deleted_rows);
+      encode_all(result.marks, out.initMarks(result.marks.size()));
     });
   }
 
@@ -59,7 +68,7 @@ class RewriterState {
     const auto in = call.get();
     Turn turn = co_await take_turn(true);
     const Rewriting work = co_await prepare(in.getAttempt(), in.getVersion());
-    const RunOrder order{decode(in.getSegment()), inputs_in(in.getInputs(), *work.table.history),
+    const RunOrder order{decode(in.getSegment()), inputs_in(in.getInputs(), work.table),
                          in.getKey(), decode_numbers<Bucket>(in.getBuckets())};
     const auto writing = in.getOnlyGuards() ? write_guards(work, order) : write_runs(work, order);
     const std::vector<Part> parts = co_await writing;
@@ -92,11 +101,17 @@ class RewriterState {
   Future<Rewritten> rewrite(const Rewriting& work, wire::RewriteParts::Reader in) {
     const History& history = *work.table.history;
     if (in.isMerge()) {
-      const std::vector<RowSet> inputs = inputs_in(in.getMerge().getInputs(), history);
+      const std::vector<RowSet> inputs = inputs_in(in.getMerge().getInputs(), work.table);
       const std::vector<ColumnId> order = decode(in.getMerge().getSortBy());
       co_return co_await merge_fresh_parts(work, inputs, order);
     }
-    if (!in.isDeleteWhere() && !in.isRowsAsOf() && !in.isMoveTo() && !in.isWithoutSources())
+    if (in.isPastRows()) {
+      const std::vector<RowSet> inputs = inputs_in(in.getPastRows().getInputs(), work.table);
+      std::set<PartId> parts;
+      for (const auto id : in.getParts()) parts.insert(decode_id<PartId>(id));
+      co_return co_await write_past_rows(work, inputs, parts, Version(in.getPastRows().getAfter()));
+    }
+    if (!in.isWithoutMarked() && !in.isRowsAsOf() && !in.isMoveTo() && !in.isWithoutSources())
       refuse_unknown_request();
     if (in.getParts().size() != 1) fail(Code::invalid, "this rewrite takes one part");
     const Part& part = history.part(decode_id<PartId>(in.getParts()[0]));
@@ -108,9 +123,7 @@ class RewriterState {
       for (const auto id : in.getWithoutSources()) sources.push_back(decode_id<PartId>(id));
       co_return co_await remove_sources(work, part, sources);
     }
-    const Predicate where =
-        Predicate::parse(text_of(in.getDeleteWhere()), work.attempt->layout->schema);
-    co_return co_await remove_matches(work, part, where);
+    co_return co_await remove_marked(work, part, decode_id<NodeId>(in.getWithoutMarked()));
   }
 
   const Node& node_;

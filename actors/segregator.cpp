@@ -6,6 +6,7 @@
 #include "runtime/engine/read/row_scan.hpp"
 #include "runtime/input/segregate.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
+#include "runtime/query/row_filter.hpp"
 
 namespace hh {
 namespace {
@@ -24,16 +25,22 @@ class SegregatorState {
     last_known_rights(node_, call.caller.bearer).require_writer(attempt->user, attempt->project);
     const auto permit = co_await chunks_.acquire();
 
-    const bool uncut =
-        attempt->boxes && bytes_so_far(attempt, call.attachment.size()) <= most_uncut_bytes;
+    const Taken taken = count_in(attempt, call.attachment.size());
+    const bool uncut = attempt->boxes && taken.bytes <= most_uncut_bytes;
+    std::optional<std::int64_t> first_number;
+    if (const std::uint32_t piece = call.get().getPiece(); attempt->numbers_rows)
+      first_number = std::int64_t{piece == 0 ? taken.chunks : piece} << 31;
     std::vector<Future<Answer<wire::Rows>>> sent;
     const Packet reply = co_await run_on(node_.env.compute, [&] {
       const Message<schema::ChunkFormat> format(Bytes::copy_of(view_of(call.get().getFormat())));
       const Bytes text = std::exchange(call.attachment, {});
       const std::array<std::uint16_t, 1> one_writer{};
-      const Segregated result =
-          uncut ? segregate(format.get(), text, Layout{attempt->layout->schema}, one_writer)
-                : segregate(format.get(), text, attempt->grid, attempt->writer_of_bucket);
+      const Segregated result = uncut
+                                    ? segregate(format.get(), text, Layout{attempt->layout->schema},
+                                                one_writer, first_number)
+                                    : segregate(format.get(), text, attempt->grid,
+                                                attempt->writer_of_bucket, first_number);
+      for (const WriterRows& rows : result.writers) check_primary_key(*attempt->layout, *rows.rows);
       for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows, uncut));
       return Call<wire::Chunk>::reply([&](wire::Chunk::Reply::Builder out) {
         out.setReport(as_data(result.report.bytes().view()));
@@ -50,10 +57,11 @@ class SegregatorState {
     const Version version{call.get().getVersion()};
     const HistoryRef history = co_await node_.histories.load(attempt->table, version);
     const TableVersion table{history, history->outline(version)};
-    const Part* part = &history->part(decode_id<PartId>(call.get().getPart()));
+    Slice slice{&history->part(decode_id<PartId>(call.get().getPart()))};
+    if (call.get().hasWithout()) slice.without = RowBitmap::parse(view_of(call.get().getWithout()));
     const Schema& schema = attempt->layout->schema;
     ReadTotals totals;
-    RowScan scan(node_, reader_, {table, {{part}}, {schema, {}, schema}}, totals);
+    RowScan scan(node_, reader_, {table, {slice}, {schema, {}, schema}}, totals);
 
     while (true) {
       const auto permit = co_await chunks_.acquire();
@@ -70,9 +78,16 @@ class SegregatorState {
   }
 
  private:
-  std::size_t bytes_so_far(const AttemptRef& attempt, std::size_t more) {
-    std::erase_if(bytes_, [](const auto& each) { return each.first.expired(); });
-    return bytes_[attempt] += more;
+  // Of one attempt, so far.
+  struct Taken {
+    std::size_t bytes = 0;
+    std::uint32_t chunks = 0;
+  };
+
+  Taken count_in(const AttemptRef& attempt, std::size_t bytes) {
+    std::erase_if(taken_, [](const auto& each) { return each.first.expired(); });
+    Taken& taken = taken_[attempt];
+    return taken = {taken.bytes + bytes, taken.chunks + 1};
   }
 
   Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows,
@@ -93,7 +108,7 @@ class SegregatorState {
   const Node& node_;
   PartWriter& writer_;
   PartitionReader& reader_;
-  std::map<std::weak_ptr<const Attempt>, std::size_t, std::owner_less<>> bytes_;
+  std::map<std::weak_ptr<const Attempt>, Taken, std::owner_less<>> taken_;
   Semaphore chunks_;  // Bounds the parsed rows that wait for writers.
 };
 

@@ -17,7 +17,10 @@ constexpr int pause_for_wasted_time = 4;  // Times as long.
 class UpkeepState {
  public:
   UpkeepState(const Node& node, CoordinatorActor& coordinator, Duration interval)
-      : node_(node), coordinator_(coordinator), vacuum_(node, coordinator), interval_(interval) {}
+      : node_(node),
+        coordinator_(coordinator),
+        vacuum_(node, coordinator, coordinator),
+        interval_(interval) {}
 
   Future<> run() {
     while (interval_ > Duration(0)) {

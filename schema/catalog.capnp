@@ -25,6 +25,10 @@ struct Manifest {
   replacesFrom @13 :UInt64;
   # Unless 0, what it adds has just the rows of what it removes, with their origins. So the versions
   # from this one on can be read from the new files, and the old ones can go.
+  marks @14 :List(Table.Mark);  # Of parts that the table has, or that this adds.
+  past @15 :List(Table.Part);
+  # The marked rows of what a compaction removes, which only earlier versions have. `marks` says
+  # until when.
 }
 
 struct Receipt {
@@ -143,6 +147,7 @@ struct Checkpoint {
   annotations @4 :Annotations;
   receipts @5 :List(Receipt);
   segments @6 :List(Table.Segment);
+  marks @7 :List(Table.Mark);
 
   struct Publish {
     commit @0 :Commit;

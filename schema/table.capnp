@@ -70,6 +70,8 @@ struct Layout {
   keys @1 :List(Key);
   replicas @2 :UInt32;
   lastColumnId @3 :Int32;  # The highest id ever given, including dropped columns'.
+  primaryKey @4 :List(Int32);
+  orderColumn @5 :Int32;  # Unless 0, the row with its greatest value wins, and not the last written.
 }
 
 struct Value {
@@ -126,6 +128,15 @@ struct Part {
     sorted @1;
     guard @2;
   }
+}
+
+struct Mark {
+  # Rows of one part that a commit has deleted or replaced. They stay in the file until a compaction.
+  part @0 :Id;
+  key @1 :UInt8;        # The part's. A row of a segment is marked in each key's run, and in no guard.
+  version @2 :UInt64;   # The first that lacks them; 0 for that of the manifest which brings it.
+  rows @3 :Data;        # Their positions in the file, as a Roaring bitmap in its portable format.
+  bucketRows @4 :List(List(UInt32));  # As the part's own.
 }
 
 struct Origins {

@@ -139,6 +139,7 @@ struct Commit {
   basedOnTable @4 :Table.Id;  # If set, the rows were made from a read of that table, at this version.
   basedOnVersion @5 :UInt64;
   notation @6 :Table.Notation;  # What the input has shown.
+  removals @7 :List(Table.Id);  # Attempts whose rows are taken out of the table before others come.
   struct Reply {
     outcome @0 :Outcome;
   }
@@ -162,6 +163,7 @@ struct Chunk {
   const deadlineSeconds :UInt32 = 600;
   attempt @0 :Table.Id;
   format @1 :Data;  # A ChunkFormat message.
+  piece @2 :UInt32;  # Its place in its slice, from 1. With 0, chunks count as they reach each node.
   struct Reply {
     report @0 :Data;  # A ChunkReport message.
     records @1 :UInt64;
@@ -176,6 +178,7 @@ struct Resegregate {
   attempt @0 :Table.Id;
   version @1 :UInt64;
   part @2 :Table.Id;
+  without @3 :Data;  # Its marked rows, as in a Mark. Absent if there are none.
   struct Reply {}
 }
 
@@ -196,8 +199,8 @@ struct RewriteParts {
   version @1 :UInt64;
   parts @2 :List(Table.Id);
   union {
-    deleteWhere @3 :Text;       # Leaves the matching rows out of one part.
-    mergeBy @4 :List(Int32);    # Only from 0.1.0, and refused.
+    deleteWhere @3 :Text;       # These two come only from 0.1.0, and are refused.
+    mergeBy @4 :List(Int32);
     merge :group {
       # Makes one fresh part, or a few, of several.
       inputs @5 :List(MergeInput);
@@ -206,11 +209,50 @@ struct RewriteParts {
     rowsAsOf @7 :UInt64;        # Makes fresh parts of the rows of one part that this version had.
     moveTo @8 :Table.Id;        # Copies one run's bytes for another holder.
     withoutSources @9 :List(Table.Id);  # Leaves their rows out of one part of a segment.
+    withoutMarked @10 :Table.Id;        # The same for its marked rows, and for this holder.
+    pastRows :group {
+      # Makes a fresh part of the rows of these inputs' `parts` that were marked after a version.
+      inputs @11 :List(MergeInput);
+      after @12 :UInt64;
+    }
   }
   struct Reply {
     untouched @0 :Bool;  # No row matched, so nothing was written.
     parts @1 :List(Table.Part);
     deletedRows @2 :UInt64;
+    marks @3 :List(Table.Mark);  # For `pastRows`.
+  }
+}
+
+struct FindRows {
+  # Finds rows to mark, and changes nothing. Attachments are Arrow IPC record batches that say which
+  # rows are meant; runtime/engine/read/row_finder.hpp gives their columns.
+  const sender :Role = node;
+  const lane :Lane = chunks;
+  const deadlineSeconds :UInt32 = 3600;
+  table @0 :Table.Id;
+  layout @1 :Table.Layout;
+  version @2 :UInt64;               # 0 if no committed part is named.
+  parts @3 :List(Table.Id);         # That version's rows of these are searched,
+  pending @4 :List(Table.Mark);     # less those that the transaction has marked already.
+  written @5 :List(Table.Part);     # So are these, which are yet to be committed.
+  union {
+    where @6 :Text;
+    attached @7 :UInt8;             # The rows in the attachment. The parts are sorted by this key.
+    markedAfter @8 :UInt64;         # The reply has no marks, but those rows of `parts`.
+    outdated :group {
+      # The rows that equal one of `removals`, or lose to another with their primary key. Those of
+      # segments are also attached to the reply, to be found in the other keys' runs.
+      slices @9 :List(UInt32);      # Of each of `written`.
+      removals @10 :List(Table.Part);
+      buckets @11 :List(UInt16);    # Of the identifying key. The rest are other requests' work,
+      share @12 :UInt32;            # and so are other rows than this one of so many shares.
+      shares @13 :UInt32;
+    }
+  }
+
+  struct Reply {
+    marks @0 :List(Table.Mark);
   }
 }
 
@@ -249,6 +291,7 @@ struct OpenAttempt {
   project @8 :Text;
   digestRows @9 :Bool;
   boxes @10 :Bool;  # Parts may span buckets. Not while a node of 0.1.0 takes part.
+  numberRows @13 :Bool;  # Parts record the order in which their rows were sent.
   ringRevision @11 :UInt64;
   absent @12 :List(Table.Id);
   # These two stand for `ring` and `live`, which would make a commit's traffic grow with the square

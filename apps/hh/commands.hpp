@@ -10,6 +10,7 @@ void add_cluster_commands(CLI::App& app);  // up, down, status, fsck, node
 void add_publish_command(CLI::App& app);
 void add_reshard_command(CLI::App& app);
 void add_scan_command(CLI::App& app);
+void add_changes_command(CLI::App& app);
 void add_table_commands(CLI::App& app);   // ls, describe, parts, history
 void add_change_commands(CLI::App& app);  // delete, alter, rename, rollback, compact, drop, undrop
 void add_vacuum_command(CLI::App& app);

@@ -39,8 +39,8 @@ void add_commands(CLI::App& app) {
     app.group(title);
     for (const auto add : adders) add(app);
   };
-  add_group("Rows",
-            {add_publish_command, add_scan_command, add_python_commands, add_sql_url_command});
+  add_group("Rows", {add_publish_command, add_scan_command, add_changes_command,
+                     add_python_commands, add_sql_url_command});
   add_group("Tables", {add_table_commands, add_metadata_commands, add_console_command});
   add_group("Changes", {add_change_commands, add_reshard_command, add_vacuum_command});
   add_group("Cluster", {add_cluster_commands, add_tls_command});

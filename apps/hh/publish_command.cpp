@@ -229,6 +229,14 @@ void add_publish_command(CLI::App& app) {
   add_layout_flags(command, flags->options);
   add_value_flag(command, "--sort-by", "a,b", "The order that compaction gives the rows",
                  [flags](FlagValue value) { flags->options.sort_by = value.names(); });
+  add_value_flag(command, "--primary-key", "a,b",
+                 "A row replaces the one with the same values of these",
+                 [flags](FlagValue value) { flags->options.primary_key = value.names(); });
+  add_value_flag(command, "--order-column", "c", "Of rows with one primary key, keep its greatest",
+                 [flags](FlagValue value) {
+                   if (value.text.empty()) value.refuse("a column's name");
+                   flags->options.order_column = value.text;
+                 });
   add_commit_flags(command, flags->options);
   add_input_flags(command, flags->options.input);
   command.callback([flags] { run_publish(*flags); });

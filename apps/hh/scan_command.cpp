@@ -7,6 +7,7 @@
 #include "apps/hh/output/destination.hpp"
 #include "apps/hh/output/row_writer.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/client/change_scan.hpp"
 #include "runtime/client/table_scan.hpp"
 
 namespace hh::cli {
@@ -35,14 +36,23 @@ constexpr std::array<std::string_view, 11> other_endings{".avro",   ".feather", 
                                                          ".ndjson", ".orc",     ".tsv", ".xls",
                                                          ".xlsx",   ".zip",     ".zst"};
 
-struct ScanFlags {
-  ScanOptions options;
+struct OutputFlags {
   const Format* format = nullptr;
   std::string output;
+};
+
+struct ScanFlags : OutputFlags {
+  ScanOptions options;
   bool stats = false;
 };
 
-const Format& choose_format(const ScanFlags& flags, bool to_terminal) {
+struct ChangesFlags : OutputFlags {
+  std::string table;
+  std::uint64_t after = 0;
+  std::optional<std::uint64_t> until;
+};
+
+const Format& choose_format(const OutputFlags& flags, bool to_terminal) {
   if (flags.format != nullptr) return *flags.format;
   const auto ending = fold_case(std::filesystem::path(flags.output).extension().string());
   if (std::ranges::count(other_endings, ending) > 0) {
@@ -66,23 +76,46 @@ void print_stats(const ScanStats& stats) {
   print_note(json.dump(-1, ' ', true));
 }
 
+// It refuses a wrong destination before any row is asked for.
+class RowOutput {
+ public:
+  explicit RowOutput(const OutputFlags& flags)
+      : destination_(flags.output), format_(choose_format(flags, destination_.is_terminal())) {
+    if (format_.binary && destination_.is_terminal())
+      throw UsageError(std::string(format_.name) + " is not for a terminal; add --output FILE");
+  }
+
+  // Nothing is written before the first rows, so that a refused read leaves no header.
+  void write_all(const RowWriter::Schema& schema, const std::function<Batch()>& next) {
+    Batch rows = next();
+    const auto writer = format_.make_writer(
+        schema,
+        {[&](std::string_view bytes) { destination_.write(bytes); }, destination_.is_terminal()});
+    for (; rows; rows = next()) writer->write(*rows);
+    writer->finish();
+    destination_.commit();
+  }
+
+ private:
+  Destination destination_;
+  const Format& format_;
+};
+
 void run_scan(const ScanFlags& flags) {
-  Destination destination(flags.output);
-  const auto& format = choose_format(flags, destination.is_terminal());
-  if (format.binary && destination.is_terminal()) {
-    throw UsageError(std::string(format.name) + " is not for a terminal; add --output FILE");
-  }
+  RowOutput output(flags);
   TableScan scan(ClusterAddress::from_environment(), flags.options);
-  const auto writer = format.make_writer(
-      scan.schema(),
-      {[&](std::string_view bytes) { destination.write(bytes); }, destination.is_terminal()});
-  for (const auto& batch : scan) {
-    if (!batch.ok()) throw error_of(batch.status());
-    writer->write(**batch);
-  }
-  writer->finish();
-  destination.commit();
+  output.write_all(scan.schema(), [&] {
+    const auto rows = scan.Next();
+    if (!rows.ok()) throw error_of(rows.status());
+    return *rows;
+  });
   if (flags.stats) print_stats(scan.stats());
+}
+
+void run_changes(const ChangesFlags& flags) {
+  RowOutput output(flags);
+  ChangeScan changes(ClusterAddress::from_environment(), flags.table, flags.after, flags.until);
+  output.write_all(changes.schema(), [&] { return changes.next(); });
 }
 
 void add_row_flags(CLI::App& command, ScanOptions& options) {
@@ -113,13 +146,7 @@ void add_row_flags(CLI::App& command, ScanOptions& options) {
                  [&](FlagValue value) { options.limit = value.number(0, any); });
 }
 
-}  // namespace
-
-void add_scan_command(CLI::App& app) {
-  const auto flags = std::make_shared<ScanFlags>();
-  auto& command = *app.add_subcommand("scan", "Print or save a table's rows");
-  add_table_argument(command, flags->options.table);
-  add_row_flags(command, flags->options);
+void add_output_flags(CLI::App& command, const std::shared_ptr<OutputFlags>& flags) {
   auto* format =
       add_value_flag(command, "--format", row_formats, row_formats_help, [flags](FlagValue value) {
         flags->format = find_format(value.text);
@@ -130,14 +157,40 @@ void add_scan_command(CLI::App& app) {
       .add_flag_callback(
           "--json", [flags] { flags->format = find_format("jsonl"); }, "The same as --format jsonl")
       ->excludes(format);
-  add_value_flag(command, "--output", "FILE", "Write here; replaced only if the scan succeeds",
+  add_value_flag(command, "--output", "FILE", "Write here; replaced only if the read succeeds",
                  [flags](FlagValue value) {
                    if (value.text.empty()) value.refuse("a file's name");
                    flags->output = value.text;
                  });
+}
+
+}  // namespace
+
+void add_scan_command(CLI::App& app) {
+  const auto flags = std::make_shared<ScanFlags>();
+  auto& command = *app.add_subcommand("scan", "Print or save a table's rows");
+  add_table_argument(command, flags->options.table);
+  add_row_flags(command, flags->options);
+  add_output_flags(command, flags);
   command.add_flag_callback(
       "--stats", [flags] { flags->stats = true; }, "End stderr with a JSON line of what was read");
   command.callback([flags] { run_scan(*flags); });
+}
+
+void add_changes_command(CLI::App& app) {
+  constexpr auto any = std::numeric_limits<std::int64_t>::max();
+  const auto flags = std::make_shared<ChangesFlags>();
+  auto& command =
+      *app.add_subcommand("changes", "Print or save the rows that versions inserted and deleted");
+  add_table_argument(command, flags->table);
+  add_value_flag(command, "--after", "VERSION", "The last version that you have seen; 0 for none",
+                 [flags](FlagValue value) { flags->after = value.number(0, any); })
+      ->required();
+  add_value_flag(command, "--until", "VERSION",
+                 "The last version to read; default: the current one",
+                 [flags](FlagValue value) { flags->until = value.number(1, any); });
+  add_output_flags(command, flags);
+  command.callback([flags] { run_changes(*flags); });
 }
 
 }  // namespace hh::cli

@@ -58,6 +58,8 @@ struct PublishOptions {
   std::function<void(const std::string&)> on_note;
 
   std::optional<std::uint64_t> if_version;  // 0: only if there is no such table.
+  std::vector<std::string> primary_key;
+  std::string order_column;
 };
 
 struct PublishPreview;  // In hippos/preview.hpp.

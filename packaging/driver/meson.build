@@ -15,8 +15,8 @@ install_subdir('../../include/hippos', install_dir: get_option('includedir'))
 
 driver_needs = ['capnp', 'expat', 'fmt', 'libarchive', 'libssl', 'libcrypto', 'libisal',
                 'libutf8proc', 'libxxhash', 'spdlog']
-driver_links = ['-L${libdir}', '-lhippos', '-lcaf_io', '-lcaf_core', '-lsimdjson', '-lzookeeper_mt',
-                '-pthread']
+driver_links = ['-L${libdir}', '-lhippos', '-lcaf_io', '-lcaf_core', '-lroaring', '-lsimdjson',
+                '-lzookeeper_mt', '-pthread']
 driver_flags = []
 if own_arrow
   foreach name : ['arrow', 'parquet']

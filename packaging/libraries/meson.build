@@ -5,8 +5,8 @@ foreach name : ['capnp', 'CLI11', 'expat', 'fmt', 'libarchive', 'libcrypto', 'li
                 'libtcmalloc_minimal', 'libutf8proc', 'libxxhash', 'nlohmann_json', 'spdlog', 'sqlite3']
   missing += dependency(name, required: false).found() ? [] : name
 endforeach
-foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h', 'simdjson.h',
-                  'valijson/schema.hpp', 'zookeeper/zookeeper.h']
+foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h', 'roaring/roaring.h',
+                  'simdjson.h', 'valijson/schema.hpp', 'zookeeper/zookeeper.h']
   missing += cxx.has_header(header) ? [] : header
 endforeach
 capnp_tool = find_program('capnp', required: false)
@@ -34,5 +34,6 @@ utf8proc = dependency('libutf8proc')
 xxhash = dependency('libxxhash')
 # These have no pkg-config file.
 caf = [cxx.find_library('caf_core'), cxx.find_library('caf_io')]
+roaring = cxx.find_library('roaring')
 simdjson = cxx.find_library('simdjson')
 zookeeper = cxx.find_library('zookeeper_mt')

@@ -19,17 +19,6 @@ nlohmann::json plan_request(const ScanOptions& options) {
   return request;
 }
 
-std::shared_ptr<arrow::Schema> planned_schema(const nlohmann::json& columns) {
-  Schema schema;
-  for (const auto& column : columns) {
-    auto& added = schema.columns.emplace_back();
-    added.id = ColumnId{column.at("id").get<std::int32_t>()};
-    added.name = column.at("name").get<std::string>();
-    added.type = parse_type(column.at("type").get<std::string>());
-  }
-  return to_arrow(schema);
-}
-
 void add_runs(const nlohmann::json& partition, std::uint64_t run_bytes,
               std::vector<PartRun>& runs) {
   const auto& parts = partition.at("parts");
@@ -48,6 +37,17 @@ void add_runs(const nlohmann::json& partition, std::uint64_t run_bytes,
 
 }  // namespace
 
+std::shared_ptr<arrow::Schema> described_schema(const nlohmann::json& columns) {
+  Schema schema;
+  for (const auto& column : columns) {
+    auto& added = schema.columns.emplace_back();
+    added.id = ColumnId{column.at("id").get<std::int32_t>()};
+    added.name = column.at("name").get<std::string>();
+    added.type = parse_type(column.at("type").get<std::string>());
+  }
+  return to_arrow(schema);
+}
+
 ScanPlan plan_scan(ClusterClient& cluster, const ScanOptions& options, std::uint64_t run_bytes) {
   const auto reply =
       cluster.post(cluster.table_path(options.table) + "/plan", plan_request(options));
@@ -60,7 +60,7 @@ ScanPlan plan_scan(ClusterClient& cluster, const ScanOptions& options, std::uint
     for (const auto& [name, url] : reply.at("urls").items()) plan.nodes[url] = name;
     plan.credentials = cluster.credentials();
     plan.credentials.project = reply.value("acting_project", plan.credentials.project);
-    plan.schema = planned_schema(reply.at("columns"));
+    plan.schema = described_schema(reply.at("columns"));
     for (const auto& partition : reply.at("partitions")) {
       plan.rows += partition.at("rows").get<std::uint64_t>();
       add_runs(partition, run_bytes, plan.runs);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arrow/type_fwd.h>
+#include <nlohmann/json_fwd.hpp>
 
 #include <cstdint>
 #include <map>
@@ -60,5 +61,8 @@ struct ScanStats {
     nodes.insert(other.nodes.begin(), other.nodes.end());
   }
 };
+
+// From the `columns` of a node's reply.
+std::shared_ptr<arrow::Schema> described_schema(const nlohmann::json& columns);
 
 }  // namespace hh

@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <map>
 
+#include <numeric>
 #include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/csv/column_builder.hpp"
 #include "runtime/input/csv/examine.hpp"
 #include "runtime/input/input.hpp"
 #include "runtime/input/values/values.hpp"
+#include "runtime/model/table/part.hpp"
 #include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
@@ -90,6 +92,13 @@ std::vector<CellIndex> find_cells(const Layout& layout, const arrow::RecordBatch
   return cells;
 }
 
+Batch numbered(Batch rows, std::optional<std::int64_t> first) {
+  if (!first) return rows;
+  std::vector<std::int64_t> numbers(rows->num_rows());
+  std::iota(numbers.begin(), numbers.end(), *first);
+  return with_numbers(*rows, origin_column().name, std::move(numbers));
+}
+
 // A counting sort by writer, then cell. Fills in the writers' runs and returns the rows in order.
 std::vector<std::uint32_t> sort_rows(const std::vector<CellIndex>& cells, std::uint32_t cell_count,
                                      std::span<const std::uint16_t> writer_of_bucket,
@@ -136,7 +145,8 @@ Segregated segregate(const Batch& rows, const Layout& layout,
 }
 
 Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, const Layout& layout,
-                     std::span<const std::uint16_t> writer_of_bucket) {
+                     std::span<const std::uint16_t> writer_of_bucket,
+                     std::optional<std::int64_t> first_number) {
   const std::size_t buckets = layout.first_key_buckets();
   if (writer_of_bucket.size() != buckets) {
     fail(Code::invalid, "{} writers were named for {} buckets", writer_of_bucket.size(), buckets);
@@ -145,7 +155,8 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
     fail(Code::invalid, "a chunk has {} bytes and the limit is {}", text.size(), max_chunk_bytes);
   }
   if (format.isArrow())
-    return segregate(read_arrow_rows(text, layout.schema), layout, writer_of_bucket);
+    return segregate(numbered(read_arrow_rows(text, layout.schema), first_number), layout,
+                     writer_of_bucket);
   const csv::Format csv_format = csv::decode(format, layout.schema);
   const csv::Grid grid(text, csv_format);
 
@@ -159,7 +170,7 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
     findings.problem = csv::first_problem(grid, csv_format);
     if (!findings.problem) fail(Code::internal, "a chunk failed to parse, yet no value is bad");
   } else {
-    result = segregate(rows, layout, writer_of_bucket);
+    result = segregate(numbered(rows, first_number), layout, writer_of_bucket);
     if (csv_format.fields == 1) findings.blank_lines = count_blank_lines(grid);
   }
   result.report = csv::encode(findings);

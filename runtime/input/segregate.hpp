@@ -34,8 +34,10 @@ struct Segregated {
 
 // `writer_of_bucket` has an entry for each bucket of the first key, or just one if there is no key.
 // `text` comes from a Buffer, so its padding may be read. Thread-safe.
+// With `first_number`, the rows get one more column, which numbers them in the input's order.
 Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, const Layout& layout,
-                     std::span<const std::uint16_t> writer_of_bucket);
+                     std::span<const std::uint16_t> writer_of_bucket,
+                     std::optional<std::int64_t> first_number = {});
 
 // The same for rows that are in the layout's schema already.
 Segregated segregate(const Batch& rows, const Layout& layout,

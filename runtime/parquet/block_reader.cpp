@@ -25,16 +25,42 @@ Schema filter_schema(const Selection& selection) {
   return tested;
 }
 
+std::uint64_t first_row_of(const PartIndex& index, std::uint32_t block) {
+  std::uint64_t rows = 0;
+  for (std::uint32_t earlier = 0; earlier < block; ++earlier) rows += index.block_rows(earlier);
+  return rows;
+}
+
+// The block's rows that the selection's bitmaps allow. Nothing if that is all of them.
+std::optional<std::vector<std::uint32_t>> allowed_rows(const PartIndex& index, std::uint32_t block,
+                                                       const Selection& selection) {
+  if (!selection.among && selection.without.empty()) return std::nullopt;
+  const std::uint64_t first = first_row_of(index, block);
+  const std::uint32_t rows = index.block_rows(block);
+  const std::vector<std::uint32_t> left_out = selection.without.within(first, rows);
+  if (!selection.among && left_out.empty()) return std::nullopt;
+  const auto wanted = selection.among ? selection.among->within(first, rows) : every_row(rows);
+  std::vector<std::uint32_t> allowed(wanted.size());
+  allowed.erase(std::ranges::set_difference(wanted, left_out, allowed.begin()).out, allowed.end());
+  return allowed;
+}
+
 class BlockReader {
  public:
   BlockReader(const PartIndex& index, std::uint32_t block, const Selection& selection,
               PartSource& source)
-      : index_(index), block_(block), selection_(selection), bytes_(index, source) {}
+      : index_(index),
+        block_(block),
+        selection_(selection),
+        allowed_(allowed_rows(index, block, selection)),
+        bytes_(index, source) {}
 
   BlockRows read() && {
     const Positions all{index_.block_rows(block_)};
-    Batch rows = selection_.where.is_always_true() ? read_columns(selection_.columns, all)
-                                                   : read_matching(all);
+    if (allowed_ && allowed_->empty()) return {};
+    Batch rows = selection_.where.is_always_true()
+                     ? read_columns(selection_.columns, allowed_ ? Positions::of(*allowed_) : all)
+                     : read_matching(all);
     return {std::move(rows), bytes_.bytes_read()};
   }
 
@@ -54,6 +80,11 @@ class BlockReader {
 
     const Batch values = read_columns(tested, candidates);
     std::vector<std::uint32_t> matches = selection_.where.matching_rows(*values);
+    if (allowed_) {
+      std::erase_if(matches, [&](std::uint32_t match) {
+        return !std::ranges::binary_search(*allowed_, candidates[match]);
+      });
+    }
     if (matches.empty()) return nullptr;
     keep_matches(tested, values, matches);
     for (std::uint32_t& row : matches) row = candidates[row];
@@ -106,6 +137,11 @@ class BlockReader {
                          Positions rows) {
     if (const auto kept = kept_.find(id); kept != kept_.end()) return kept->second;
     if (id == origin_id) return read_origins(rows);
+    if (id == position_id) {
+      return numbers_at(rows, [first = first_row_of(index_, block_)](std::uint32_t row) {
+        return static_cast<std::int64_t>(first + row);
+      });
+    }
     if (const ChunkIndex* chunk = index_.chunk(block_, id)) return read_chunk(*chunk, rows, bytes_);
     return unwrap(arrow::MakeArrayOfNull(type, rows.size))->data();
   }
@@ -113,8 +149,13 @@ class BlockReader {
   ColumnData read_origins(Positions rows) const {
     const std::vector<std::int64_t> all =
         decode_origins(bytes_.at(index_.origins(block_)).view(), index_.block_rows(block_));
+    return numbers_at(rows, [&](std::uint32_t row) { return all[row]; });
+  }
+
+  template <class NumberOf>
+  static ColumnData numbers_at(Positions rows, NumberOf number_of) {
     std::vector<std::int64_t> wanted(rows.size);
-    for (std::uint32_t i = 0; i < rows.size; ++i) wanted[i] = all[rows[i]];
+    for (std::uint32_t i = 0; i < rows.size; ++i) wanted[i] = number_of(rows[i]);
     return arrow::ArrayData::Make(arrow::int64(), rows.size,
                                   {nullptr, arrow::Buffer::FromVector(std::move(wanted))}, 0);
   }
@@ -122,6 +163,7 @@ class BlockReader {
   const PartIndex& index_;
   std::uint32_t block_;
   const Selection& selection_;
+  const std::optional<std::vector<std::uint32_t>> allowed_;
   VerifiedBytes bytes_;
   std::map<ColumnId, ColumnData> kept_;  // The matching rows of the filter's columns.
 };
@@ -129,6 +171,9 @@ class BlockReader {
 }  // namespace
 
 bool block_may_match(const PartIndex& index, std::uint32_t block, const Selection& selection) {
+  if (selection.among &&
+      selection.among->within(first_row_of(index, block), index.block_rows(block)).empty())
+    return false;
   return chunks_may_match(index, block, selection.where, filter_schema(selection));
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/model/table/marks.hpp"
 #include "runtime/model/types/arrow_bridge.hpp"
 #include "runtime/parquet/part_index.hpp"
 #include "runtime/query/predicate.hpp"
@@ -15,6 +16,9 @@ struct Selection {
   Predicate where;
   Schema table;                        // The one that `where` was parsed with.
   std::vector<ColumnId> may_be_coded;  // See coded_columns.hpp. `where` tests none of them.
+  // Of one part: the rows to leave out and, if set, the only ones to consider.
+  RowBitmap without;
+  std::optional<RowBitmap> among;
 };
 
 struct BlockRows {

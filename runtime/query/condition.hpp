@@ -83,6 +83,7 @@ Condition null_condition(const Operand& operand, bool negated);
 // These two throw `invalid` if the types do not fit.
 Condition comparison_condition(const Operand& left, Comparison comparison, const Operand& right);
 Condition like_condition(const Column& column, LikePattern pattern, bool negated);
+Condition values_condition(const Column& column, const arrow::Array& values);  // Also NULL.
 // Folds constants, and merges the set tests of each column into one.
 Condition join_conditions(bool any, std::vector<Condition> parts);
 

@@ -47,7 +47,18 @@ struct BoundFilter {
 };
 
 Predicate Predicate::parse(std::string_view text, const Schema& schema) {
-  Condition condition = parse_filter(text, schema);
+  return of(parse_filter(text, schema), schema);
+}
+
+Predicate Predicate::among(const Schema& columns, const arrow::RecordBatch& rows) {
+  std::vector<Condition> tests;
+  tests.reserve(columns.columns.size());
+  for (int i = 0; i < rows.num_columns(); ++i)
+    tests.push_back(values_condition(columns.columns.at(i), *rows.column(i)));
+  return of(join_conditions(false, std::move(tests)), columns);
+}
+
+Predicate Predicate::of(Condition condition, const Schema& schema) {
   Predicate predicate;
   if (condition.constant().value_or(false)) return predicate;
   list_hashes(condition);

@@ -18,6 +18,7 @@ namespace hh {
 constexpr std::uint64_t unknown_count = std::numeric_limits<std::uint64_t>::max();
 
 struct BoundFilter;
+struct Condition;
 
 // A --where expression bound to a schema. Immutable, cheap to copy and thread-safe.
 class Predicate {
@@ -25,6 +26,9 @@ class Predicate {
   Predicate() = default;  // True for every row.
   // Blank text is true for every row. Throws `invalid`, naming the place and the cause.
   static Predicate parse(std::string_view text, const Schema& schema);
+
+  // True where each of `columns`, which are flat, has a value that it has in `rows`.
+  static Predicate among(const Schema& columns, const arrow::RecordBatch& rows);
 
   // If so, no row needs testing. False is no proof that some row fails.
   bool is_always_true() const;
@@ -46,6 +50,8 @@ class Predicate {
   std::vector<std::uint32_t> matching_rows(const arrow::RecordBatch& batch) const;
 
  private:
+  static Predicate of(Condition condition, const Schema& schema);
+
   std::shared_ptr<const BoundFilter> filter_;  // Null: true for every row.
 };
 

@@ -12,6 +12,9 @@
 
 namespace hh {
 
+namespace {
+
+// For which `where` is false or NULL.
 std::vector<std::uint32_t> rows_not_matching(const Predicate& where, const Schema& schema,
                                              const Batch& rows) {
   std::vector<int> tested;
@@ -21,6 +24,17 @@ std::vector<std::uint32_t> rows_not_matching(const Predicate& where, const Schem
   std::vector<std::uint32_t> others;
   std::ranges::set_difference(all, matching, std::back_inserter(others));
   return others;
+}
+
+}  // namespace
+
+void check_primary_key(const Layout& layout, const arrow::RecordBatch& rows) {
+  for (const ColumnId id : layout.primary_key) {
+    if (rows.column(static_cast<int>(layout.schema.index_of(id)))->null_count() == 0) continue;
+    fail(Code::invalid,
+         "column {} is in the primary key, but a row has NULL there; nothing was committed",
+         in_quotes(layout.schema.column(id).name));
+  }
 }
 
 void check_replaceable(const Predicate& replaces, const Schema& schema, const Batch& rows) {

@@ -8,11 +8,9 @@
 
 namespace hh {
 
-// The positions of the rows for which `where` is false or NULL. `rows` are in `schema`.
-std::vector<std::uint32_t> rows_not_matching(const Predicate& where, const Schema& schema,
-                                             const Batch& rows);
-
 // Throws `invalid` if a row is outside --replace-where.
 void check_replaceable(const Predicate& replaces, const Schema& schema, const Batch& rows);
+// Throws `invalid` if a row has a NULL in the primary key.
+void check_primary_key(const Layout& layout, const arrow::RecordBatch& rows);
 
 }  // namespace hh

@@ -55,7 +55,8 @@ Clients::Clients(Cluster& cluster, const Batches& batches)
       world_(cluster.world),
       batches_(batches),
       unused_disk_(world_),
-      replicas_(world_.one_in(4) ? 3 : 2) {}
+      replicas_(world_.one_in(4) ? 3 : 2),
+      has_primary_key_(world_.one_in(3)) {}
 
 Future<std::optional<Error>> Clients::run_publisher(PublishOptions options) {
   PublisherRun& run = runs_.emplace_back(cluster_, unused_disk_);
@@ -76,6 +77,7 @@ Future<bool> Clients::publish(std::uint64_t batch) {
     options.shard_by = {"a", "b"};
     options.buckets = {4};
     options.replicas = replicas_;
+    if (has_primary_key_) options.primary_key = {"id", "a"};
   }
   if (world_.one_in(3)) options.slice_size = options.input.chunk_size = 40;
   history.push_back({"tried", batch});
@@ -251,13 +253,13 @@ Future<> Clients::vacuum() {
 Future<> Clients::reload_a_batch() {
   if (!has_table()) co_return;
   const std::uint64_t batch = world_.pick(acknowledged_);
-  const PublishOptions options{
-      .table = table.full(),
-      .files = {batches_.file(batch)},
-      .replace_where = fmt::format("id between {} and {}", batch * Batches::size,
-                                   (batch + 1) * Batches::size - 1)};
+  PublishOptions options{.table = table.full(), .files = {batches_.file(batch)}};
+  if (!has_primary_key_) {
+    options.replace_where =
+        fmt::format("id between {} and {}", batch * Batches::size, (batch + 1) * Batches::size - 1);
+  }
   const auto error = co_await run_publisher(options);
-  if (!error) ++world_.counts["batches reloaded"];
+  if (!error) ++world_.counts[has_primary_key_ ? "batches upserted" : "batches reloaded"];
 }
 
 Future<> Clients::keep_rewriting(Instant until) {

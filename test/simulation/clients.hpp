@@ -65,6 +65,7 @@ class Clients {
   const Batches& batches_;
   SimulatedDisk unused_disk_;
   const std::uint32_t replicas_;
+  const bool has_primary_key_;
   std::deque<PublisherRun> runs_;
   std::uint64_t next_batch_ = 0;
   std::uint64_t next_read_ = 0;

@@ -27,10 +27,19 @@ class CopyCounter {
 
   void check(const Snapshot& table) {
     if (!is_current(table.commit)) return;
-    std::map<std::int64_t, std::set<std::string_view>> holders;
+    Holders holders;
     for (const RowSet& set : table.sets) {
       if (set.segment) ++cluster_.world.counts["counts of a segment's copies"];
-      for (const Part& part : set.files()) add_holders(table, part, holders);
+      Holders own;
+      for (const Part& part : set.files()) add_holders(table, part, own);
+      // Guards have no marks, but a set has each id once.
+      for (const Part& part : set.files()) {
+        const Mark* mark = set.mark_of(part);
+        if (mark == nullptr || !ids_.contains(part.id)) continue;
+        for (const std::uint32_t row : mark->rows.within(0, part.rows))
+          own.erase(ids_[part.id][row]);
+      }
+      holders.merge(own);
     }
     const std::size_t wanted = table.layout->replicas - (cluster_.has_decayed ? 1 : 0);
     const auto safe =
@@ -42,6 +51,8 @@ class CopyCounter {
   }
 
  private:
+  using Holders = std::map<std::int64_t, std::set<std::string_view>>;  // Of each id.
+
   bool is_current(const Commit& commit) const {
     const Ensemble::Snapshot records = cluster_.ensemble.records();
     const auto head = records->find(head_path(commit.table));
@@ -50,8 +61,7 @@ class CopyCounter {
     return decode_all(message.get().getCommits()).back().transaction == commit.transaction;
   }
 
-  void add_holders(const Snapshot& table, const Part& part,
-                   std::map<std::int64_t, std::set<std::string_view>>& holders) {
+  void add_holders(const Snapshot& table, const Part& part, Holders& holders) {
     const std::string path = data_folder.part(table.commit.table, part.transaction, part.id);
     for (const Machine& machine : cluster_.machines) {
       const std::string_view bytes = machine.disk.peek(path);

@@ -64,7 +64,8 @@ def test_no_seed_breaks_a_promise():
         assert counts[effect] > 0, effect
     for effect in ("runs rebuilt", "reads of merged versions", "counts of a segment's copies"):
         assert counts[effect] > COUNT / 30, effect
-    assert min(counts["compactions"], counts["vacuums"], counts["batches reloaded"]) > COUNT / 10
+    for effect in ("compactions", "vacuums", "batches reloaded", "batches upserted"):
+        assert counts[effect] > COUNT / 10, effect
 
 
 def test_a_seed_replays_exactly():

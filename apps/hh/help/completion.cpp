@@ -158,8 +158,9 @@ class Completer {
     return *cluster_;
   }
 
-  static constexpr std::array<std::string_view, 6> column_flags{
-      "--by", "--column", "--columns", "--drop", "--shard-by", "--sort-by"};
+  static constexpr std::array<std::string_view, 8> column_flags{
+      "--by",           "--column",      "--columns",  "--drop",
+      "--order-column", "--primary-key", "--shard-by", "--sort-by"};
   Typed typed_;
   std::string flag_;
   std::string start_;

@@ -30,6 +30,7 @@ const std::map<std::string_view, std::vector<std::string_view>> examples{
     {"hh scan",
      {R"(hh scan sales --where "customer = 42 and product = 'oil'" --columns day,price)",
       "hh scan sales --output sales.parquet"}},
+    {"hh changes", {"hh changes sales --after 1"}},
     {"hh sql", {R"(hh sql "select product, sum(price) from sales group by all")"}},
     {"hh sql-url", {"hh sql-url"}},
     {"hh spark-conf", {"hh spark-conf > spark.conf"}},

@@ -159,6 +159,13 @@ std::string table_report(const json& table) {
       "\nretention {}, background compaction {}{}{}\n", format_duration(table.at("retention_s")),
       table.at("auto_compact").get<bool>() ? "on" : "off", sort_by.empty() ? "" : ", sorted by ",
       printable(fmt::to_string(fmt::join(sort_by, ", "))));
+  if (const auto key = table.value("primary_key", std::vector<std::string>()); !key.empty()) {
+    const auto& order = table.at("order_column");
+    text += printable(fmt::format(
+                "primary key {}; the {} wins", fmt::join(key, ", "),
+                order.is_null() ? "last write" : "greatest " + order.get<std::string>())) +
+            "\n";
+  }
   if (table.contains("files")) {
     text += fmt::format("all copies: {} in {}; {} yet to be sorted\n",
                         format_size(table.at("stored_bytes")), counted(table.at("files"), "file"),

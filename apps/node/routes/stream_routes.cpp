@@ -1,10 +1,11 @@
-// Reading a version: its rows, groups or Parquet bytes, a preview, and the hold that keeps it.
+// Reading a version: its rows, changes, groups or Parquet bytes, a preview, and its hold.
 #include <arrow/record_batch.h>
 
 #include <thread>
 
 #include "apps/node/api/row_response.hpp"
 #include "apps/node/routes/routes.hpp"
+#include "runtime/engine/change/change_feed.hpp"
 #include "runtime/engine/read/row_scan.hpp"
 #include "runtime/model/types/json_text.hpp"
 #include "runtime/net/http/connection.hpp"
@@ -146,6 +147,23 @@ void stream_rows(Exchange& x) {
   stream.end(describe_totals(totals, x.api.node().self.name));
 }
 
+void stream_changes(Exchange& x) {
+  ChangeFeed feed(x.api.node(), *x.api.actors().reader, x.table,
+                  Version{x.fields().required_count("after")}, x.grant, x.still_reading(x.table));
+  RowResponse stream(feed.columns(), {}, std::nullopt, x.response);
+  ReadTotals totals;
+  try {
+    while (const Batch rows = x.api.wait(feed.next(totals), Api::any_time)) {
+      x.still_reading(x.table)();
+      stream.write(*rows, std::nullopt);
+    }
+  } catch (...) {
+    stream.fail(current_error());
+    throw;
+  }
+  stream.end(describe_totals(totals, x.api.node().self.name));
+}
+
 void stream_groups(Exchange& x) {
   const std::vector<Slice> parts = requested_parts(x);
   const Schema& schema = x.table.snapshot->layout->schema;
@@ -222,8 +240,12 @@ void stream_ranges(Exchange& x) {
 
 Handlers stream_handlers() {
   return {
-      {"previewTable", as_json<preview_rows>}, {"holdVersion", hold_version}, {"scan", stream_rows},
-      {"readRanges", stream_ranges},           {"aggregate", stream_groups},
+      {"previewTable", as_json<preview_rows>},
+      {"holdVersion", hold_version},
+      {"scan", stream_rows},
+      {"readRanges", stream_ranges},
+      {"aggregate", stream_groups},
+      {"readChanges", stream_changes},
   };
 }
 

@@ -95,9 +95,9 @@ Json describe_table(Exchange& x) {
   const ClusterView view = x.api.view();
   const Snapshot& snapshot = *table.snapshot;
   const TableSettings& settings = snapshot.commit.settings;
-  Json sort_by = Json::array();
-  for (const ColumnId id : settings.sort_by)
-    sort_by.push_back(snapshot.layout->schema.column(id).name);
+  const Layout& layout = *snapshot.layout;
+  std::uint64_t marked = 0;
+  for (const RowSet& set : snapshot.as_committed().sets) marked += set.marks ? set.marks->rows : 0;
   Json keys = Json::array();
   for (std::size_t k = 0; k < snapshot.layout->keys.size(); ++k) {
     keys.push_back(describe_key(snapshot, k, *view.ring));
@@ -125,7 +125,12 @@ Json describe_table(Exchange& x) {
           {"replicas", snapshot.layout->replicas},
           {"columns", describe_columns(snapshot.layout->schema)},
           {"keys", keys},
-          {"sort_by", sort_by},
+          {"sort_by", layout.names_of(settings.sort_by)},
+          {"primary_key", layout.names_of(layout.primary_key)},
+          {"order_column", layout.order_column == ColumnId{}
+                               ? Json()
+                               : Json(layout.schema.column(layout.order_column).name)},
+          {"marked_rows", marked},
           {"retention_s", settings.retention_s},
           {"auto_compact", settings.auto_compact},
           {"oldest_version", raw(oldest)},
@@ -164,6 +169,10 @@ Json list_parts(Exchange& x) {
   const TableVersion& table = x.table;
   const TableId id = table.snapshot->commit.table;
   const Census census = x.api.wait(take_census(x.api.node(), id));
+  std::map<PartId, std::uint64_t> marked;
+  for (const RowSet& set : table.snapshot->sets) {
+    for (const Part& part : set.files()) marked[part.id] = part.rows - set.rows_of(part);
+  }
   Json parts = Json::array();
   for (const Part* part : files_of(*table.snapshot)) {
     Json copies = Json::array();
@@ -177,6 +186,7 @@ Json list_parts(Exchange& x) {
     parts.push_back(describe_place(*table.snapshot->layout, *part));
     parts.back().update({{"id", part->id.hex()},
                          {"rows", part->rows},
+                         {"marked_rows", marked.at(part->id)},
                          {"bytes", part->bytes},
                          {"copies", std::move(copies)}});
   }

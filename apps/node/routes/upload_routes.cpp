@@ -88,6 +88,8 @@ PublishOptions upload_options(const Json& task) {
   };
   PublishOptions options{.table = task.at("table"), .files = {"-"}};
   options.shard_by = parsed("shard_by").texts("shard_by").value_or(options.shard_by);
+  options.primary_key = parsed("primary_key").texts("primary_key").value_or(options.primary_key);
+  options.order_column = text("order_column");
   options.id = text("id");
   options.if_version = parsed("if_version").count("if_version");
   options.overwrite = text("overwrite") == "true";

@@ -175,6 +175,7 @@ Json open_transaction(Exchange& x) {
           {"table_id", decode_id<TableId>(begun.get().getTable()).hex()},
           {"columns", describe_columns(choice.layout.schema)},
           {"keys", keys},
+          {"primary_key", choice.layout.names_of(choice.layout.primary_key)},
           {"notes", choice.notes}};
 }
 
@@ -194,6 +195,7 @@ Json accept_rows(Exchange& x) {
   const auto fill = [&](wire::Chunk::Builder out) {
     encode(attempt_in(x), out.initAttempt());
     out.setFormat(as_data(format.bytes().view()));
+    out.setPiece(small_count(x.number("piece").value_or(0), "piece"));
   };
   const auto taken =
       call<wire::Chunk>(x, *x.api.actors().segregator, fill, Bytes::copy_of(x.request.body));
@@ -211,15 +213,21 @@ Json finish_attempt(Exchange& x) {
 
 Json commit_transaction(Exchange& x) {
   const RequestFields& fields = x.fields();
-  const auto named = fields.texts("attempts");
-  if (!named) fail(Code::invalid, "the field 'attempts' is required");
-  std::vector<AttemptId> attempts;
-  for (const std::string& id : *named) attempts.push_back(AttemptId::parse(id));
+  if (!fields.texts("attempts")) fail(Code::invalid, "the field 'attempts' is required");
+  const auto ids_in = [&](const char* field) {
+    std::vector<AttemptId> ids;
+    for (const std::string& id : fields.texts(field).value_or(std::vector<std::string>{}))
+      ids.push_back(AttemptId::parse(id));
+    return ids;
+  };
+  const std::vector<AttemptId> attempts = ids_in("attempts");
+  const std::vector<AttemptId> removals = ids_in("removals");
   const std::string id = fields.text("id").value_or("");
   const std::string digest = fields.text("digest").value_or("");
   const auto committed = coordinate<wire::Commit>(x, [&](wire::Commit::Builder out) {
     encode(transaction_in(x), out.initTransaction());
     encode_all(attempts, out.initAttempts(attempts.size()));
+    encode_all(removals, out.initRemovals(removals.size()));
     out.setPublishId(id);
     out.setInputDigest(digest);
     if (const auto read = fields.object("based_on")) {
@@ -247,8 +255,11 @@ Json abort_write(Exchange& x) {
 
 LayoutRequest layout_request(Exchange& x) {
   const RequestFields& fields = x.fields();
-  LayoutRequest request{.shard_by = fields.texts("shard_by").value_or(std::vector<std::string>{}),
-                        .sharding = parse_method(fields.text("sharding").value_or(""))};
+  LayoutRequest request{
+      .shard_by = fields.texts("shard_by").value_or(std::vector<std::string>{}),
+      .sharding = parse_method(fields.text("sharding").value_or("")),
+      .primary_key = fields.texts("primary_key").value_or(std::vector<std::string>{}),
+      .order_column = fields.text("order_column").value_or("")};
   for (const auto count : fields.counts("buckets")) {
     request.buckets.push_back(small_count(count, "buckets"));
   }

@@ -41,6 +41,7 @@ std::optional<DryRun> count_without_writing(Input& input, const Layout& layout,
     const Segregated result = parsed(*chunk, layout.schema);
     if (!input.accept(chunk->start, result.report)) return std::nullopt;
     for (const WriterRows& rows : result.writers) {
+      check_primary_key(layout, *rows.rows);
       check_replaceable(replaces, layout.schema, rows.rows);
       count_buckets(*rows.rows, layout, counted);
       if (!options.id.empty()) counted.digest.add(RowsDigest::of(*rows.rows, layout.schema));

@@ -92,8 +92,13 @@ Future<Answer<wire::Describe>> Publication::describe(TableName name, std::string
 }
 
 Future<LayoutRequest> Publication::layout_request() {
-  LayoutRequest request{
-      options_.shard_by, options_.buckets, options_.replicas, parse_method(options_.sharding), {}};
+  LayoutRequest request{options_.shard_by,
+                        options_.buckets,
+                        options_.replicas,
+                        parse_method(options_.sharding),
+                        {},
+                        options_.primary_key,
+                        options_.order_column};
   for (const auto& [key, text] : options_.shard_like) {
     ShardLike source(text, name_.project);
     for (const TableName& table : source.tables()) {

@@ -56,6 +56,7 @@ Future<Upload::Ending> Upload::attempt_slice(std::uint32_t slice) {
 
   Ending ending = Ending::slice_full;
   std::size_t turn = env_.random.next() % segregators.size();
+  std::uint32_t pieces = 0;
   for (std::uint64_t bytes = 0; bytes == 0 || bytes < options_.slice_size; ++turn) {
     const auto chunk = co_await run_on(env_.reading, [&] { return input_.next(); });
     if (!chunk) {
@@ -65,6 +66,7 @@ Future<Upload::Ending> Upload::attempt_slice(std::uint32_t slice) {
     const auto fill = [&](wire::Chunk::Builder out) {
       encode(attempt, out.initAttempt());
       out.setFormat(as_data(chunk->format.bytes().view()));
+      out.setPiece(++pieces);
     };
     const Member& segregator = segregators[turn % segregators.size()];
     sent_.push_back({chunk->start, chunk->input_bytes, chunk->text.size(),

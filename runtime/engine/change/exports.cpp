@@ -6,7 +6,8 @@ namespace hh {
 namespace {
 
 PartId id_in_image(const Slice& slice) {
-  return slice.is_whole() ? slice.part->id_in_images() : id_of_share(*slice.part, slice.as_of);
+  if (slice.is_whole()) return slice.part->id_in_images();
+  return slice.part->id_of_share(slice.as_of != Version{} ? slice.as_of : slice.marked_at);
 }
 
 }  // namespace
@@ -37,8 +38,7 @@ Slice exported_slice(const TableVersion& table, PartId id) {
   const auto slice_of = [&](PartId part) -> std::optional<Slice> {
     const auto found = table.history->find_serving(part, version);
     if (!found || !found->second->is_in_first_copy()) return std::nullopt;
-    return Slice{.part = found->second,
-                 .as_of = table.snapshot->has_later_rows(found->first) ? version : Version{}};
+    return Slice::of(found->first, *found->second, *table.snapshot);
   };
   if (const auto slice = slice_of(id); slice && slice->is_whole()) return *slice;
   for (const KeptPart& kept : table.history->all_parts()) {

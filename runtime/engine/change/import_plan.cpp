@@ -151,10 +151,10 @@ void ImportPlan::keep_what_is_wanted(const RowSet& set) {
   for (const PartId id : ids) {
     if (!missing.contains(id)) unwanted.insert(id);
   }
-  const bool has_sources = set.segment && !set.segment->sources.empty();
+  const bool has_sources = set.knows_sources();
   const bool is_of_use = has_sources
                              ? unwanted.size() < ids.size() && has_values_for(*set.segment, *layout)
-                             : unwanted.empty();
+                             : unwanted.empty() && !ids.empty();
   if (!is_of_use || !unwanted.empty()) removed_.push_back(set.id());
   if (!is_of_use) return;
   for (const PartId id : ids) missing.erase(id);

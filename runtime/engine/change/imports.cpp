@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "runtime/engine/change/import_plan.hpp"
-#include "runtime/engine/coordinator/deletion.hpp"
+#include "runtime/engine/coordinator/rewrite_tasks.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/meta/catalog/sources.hpp"
+#include "runtime/model/table/codec.hpp"
 
 namespace hh {
 namespace {
@@ -31,6 +32,35 @@ std::optional<Origin> origin_once_dropped(const Commit& table, ClusterId source,
   if (!there.dropped || there.is_replica || !newer) return std::nullopt;
   return Origin{table.lineage(), there.term,  TableRole::REPLICA, table.lineage(),
                 source,          there.event, there.transaction};
+}
+
+// Writes a copy's segment again, without the rows of some of its sources. `version` has it. The
+// new one shares the files that lost no row.
+Future<SegmentRef> without_sources(const Node& node, Transaction& transaction, Version version,
+                                   SegmentRef segment, std::set<PartId> gone) {
+  const auto say_which = [&gone](wire::RewriteParts::Builder out) {
+    encode_all(gone, out.initWithoutSources(gone.size()));
+  };
+  std::vector<RewriteTask> tasks;
+  tasks.reserve(segment->parts.size());
+  for (const Part& part : segment->parts)
+    tasks.push_back(task_for_part(node, version, part, say_which));
+  const Cancellation never;
+  std::vector<RewriteResult> results =
+      co_await run_tasks(transaction, *transaction.target().layout, tasks, never);
+  std::vector<Part> files;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (results[i].deleted_rows == 0) files.push_back(segment->parts[i]);
+    std::ranges::move(results[i].parts, std::back_inserter(files));
+  }
+  if (files.empty())
+    fail(Code::internal, "segment {} lacks rows of its sources", segment->id.hex());
+  auto rest = std::make_shared<Segment>(*segment);
+  rest->id = node.env.random.id<PartId>();
+  std::erase_if(rest->sources, [&](PartId id) { return gone.contains(id); });
+  rest->set_parts(std::move(files));
+  rest->check_complete(rest->rows());
+  co_return rest;
 }
 
 }  // namespace

@@ -6,6 +6,10 @@ namespace {
 constexpr std::uint64_t reshard_sample_rows = 100'000;
 
 void fill_in(LayoutRequest& request, const Layout& layout) {
+  // Another one would need the rows to be compared, which only an overwrite does.
+  request.primary_key.clear();
+  request.order_column.clear();
+  request.keep_primary_key(layout);
   if (request.shard_by.empty()) {
     for (const Key& key : layout.keys) {
       request.shard_by.push_back(layout.schema.column(key.column).name);
@@ -26,8 +30,8 @@ Future<std::uint64_t> count_deletion(const Node& node, Inbox<ReadBlock>& reader,
   ScanRequest scan{.table = std::move(table),
                    .selection = {{}, request.predicate(schema), schema},
                    .check = std::move(check)};
-  for (const Part* part : snapshot.parts) {
-    if (scan.selection.where.may_match(*snapshot.layout, *part)) scan.parts.push_back({part});
+  for (const Slice& slice : slices_of(snapshot)) {
+    if (scan.selection.where.may_match(*snapshot.layout, *slice.part)) scan.parts.push_back(slice);
   }
   return count_matches(node, reader, std::move(scan));
 }

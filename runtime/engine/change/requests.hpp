@@ -29,6 +29,7 @@ struct Rollback {
 struct Compaction {
   MergeScope scope = MergeScope::useful;
   std::optional<std::vector<std::string>> sort_by;
+  Version erases_until{};  // If set, it only takes out the rows that were marked by this version.
 };
 struct Reshard {
   std::shared_ptr<const Layout> layout;

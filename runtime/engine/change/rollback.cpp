@@ -2,7 +2,7 @@
 
 #include "runtime/base/text.hpp"
 #include "runtime/engine/change/versions.hpp"
-#include "runtime/engine/coordinator/replacements.hpp"
+#include "runtime/engine/coordinator/rewrite_tasks.hpp"
 
 namespace hh {
 namespace {
@@ -11,20 +11,28 @@ void propose_rows(const Snapshot& now, const Snapshot& then, std::vector<Part> r
                   Proposal& proposal) {
   Manifest& manifest = proposal.manifest;
   manifest.added = std::move(rewritten);
-  std::set<PartId> wanted;
+  std::uint64_t rows_added = total_rows(manifest.added);
+  std::map<PartId, const RowSet*> wanted;
   for (const RowSet& set : then.sets) {
-    if (!then.has_later_rows(set)) wanted.insert(set.id());
+    if (!then.has_later_rows(set)) wanted[set.id()] = &set;
   }
   std::uint64_t rows_removed = 0;
   for (const RowSet& set : now.sets) {
-    if (wanted.erase(set.id()) > 0) continue;
+    // No mark can be taken back, so a row set with others goes, and comes again.
+    if (const auto same = wanted.find(set.id());
+        same != wanted.end() && set.has_marks(same->second->marks)) {
+      wanted.erase(same);
+      continue;
+    }
     manifest.removed.push_back(set.id());
     rows_removed += set.rows();
   }
   for (const RowSet& set : then.sets) {
-    if (wanted.contains(set.id())) set.add_to(manifest);
+    if (!wanted.contains(set.id()) || set.rows() == 0) continue;
+    set.add_to(manifest);
+    rows_added += set.rows();
   }
-  const std::uint64_t rows_added = total_rows(sets_added_by(manifest));
+  for (Mark& mark : manifest.marks) mark.version = {};
   if (now.commit.rows - rows_removed + rows_added != then.commit.rows)
     fail(Code::internal, "a rollback would not have the version's rows; nothing was committed");
   proposal.moved_rows = std::min(rows_removed, rows_added);

@@ -50,8 +50,8 @@ MaybeCommitted delete_rows(const Node& node, Transaction& transaction, Committer
   const auto proposed =
       with_deletion(node, transaction, committer, transaction.propose({}), std::move(cancelled));
   const Proposal proposal = co_await proposed;
-  const auto commit =
-      commit_if(!proposal.manifest.removed.empty(), transaction, committer, proposal);
+  const bool has_matches = !proposal.manifest.removed.empty() || !proposal.manifest.marks.empty();
+  const auto commit = commit_if(has_matches, transaction, committer, proposal);
   co_return co_await commit;
 }
 
@@ -176,6 +176,7 @@ Future<Changed> TableChanges::run(const Commit& seen, const Compaction& request,
   if (request.sort_by) plan.order = sort_order(table.layout->schema, *request.sort_by);
   plan.sets_order = plan.order != table.commit.settings.sort_by;
   plan.all_or_none = is_asked_for;
+  plan.serves_from = request.erases_until;
   // Without keys there is no sorted copy to make, so whoever asks wants an import's parts merged.
   const bool merges_parts = is_asked_for && table.layout->keys.empty();
   const bool is_change = plan.sets_order || request.scope == MergeScope::all ||
@@ -183,6 +184,7 @@ Future<Changed> TableChanges::run(const Commit& seen, const Compaction& request,
   plan.as_copy = table.commit.is_untouched_copy() && !is_change;
   plan.seats = seats_in(*view.ring, *table.layout);
   plan.merges = co_await run_on(node_.env.compute, [&] {
+    if (request.erases_until != Version{}) return plan_erasure(table, request.erases_until);
     return plan_merges(table, plan.order, plan.seats, request.scope, plan.as_copy);
   });
   if (plan.merges.empty() && !plan.sets_order) co_return Changed{table.commit, false};

@@ -63,6 +63,45 @@ void count_removed(const Ring& ring, const History& history, const std::vector<K
   }
 }
 
+std::uint64_t stored_bytes(const Part& part, const Layout& layout) {
+  return part.bytes * (part.holder ? 1 : layout.replicas);
+}
+
+// Adds what writing files again without their marked rows would do. The bytes are an estimate.
+void foresee_erasure(const Snapshot& table, VacuumReport& report) {
+  const std::vector<Merge> merges = plan_erasure(table, report.oldest);
+  if (!merges.empty() && report.oldest == table.commit.version) {
+    report.oldest = next(report.oldest);  // The compaction's own.
+    ++report.versions_expired;
+  }
+  for (const Merge& merge : merges) {
+    const RowSet& set = merge.inputs.front();
+    Int128 bytes = 0;
+    for (const Part& part : set.files()) {
+      const bool is_guard = part.kind == PartKind::guard;
+      const auto is_marked = [&](const Part& each) { return set.mark_of(each) != nullptr; };
+      if (is_guard ? std::ranges::any_of(set.segment->run(0, part.box.cell[0]), is_marked)
+                   : is_marked(part))
+        ++report.parts_removed;
+      bytes += stored_bytes(part, *table.layout);
+    }
+    report.bytes_freed +=
+        static_cast<std::uint64_t>(bytes * set.marks->rows / (set.marks->rows + set.rows()));
+  }
+}
+
+std::uint64_t bytes_written_by(const History& history, const Commit& commit) {
+  const Entry entry = history.entry(commit.version);
+  std::uint64_t bytes = 0;
+  for (const RowSet& set : sets_stored_by(*entry.manifest)) {
+    for (const Part& part : set.files())
+      bytes += part.transaction == commit.transaction
+                   ? stored_bytes(part, *history.layout(commit.version))
+                   : 0;
+  }
+  return bytes;
+}
+
 // Those of the parts that compactions have replaced which are still on some node, or on none.
 Future<std::set<PartId>> replaced_parts(const Node& node, const History& history, TableId table,
                                         bool still_there) {
@@ -109,6 +148,9 @@ Future<std::vector<VacuumReport>> Vacuum::run(VacuumRequest request) {
 }
 
 Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
+  const std::uint64_t retain_s = request.retain_s.value_or(head.settings.retention_s);
+  const Version before_erasure = head.version;
+  if (!request.dry_run) head = co_await erase_marked(head, retain_s, request.user);
   // The history is taken before the commit: after it, this node may sweep at any moment.
   HistoryRef history;
   if (head.change == Change::PURGE) {
@@ -118,8 +160,7 @@ Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
     history = table.history;
     head = table.snapshot->commit;
   }
-  Version oldest = new_oldest(*history, head, request.retain_s.value_or(head.settings.retention_s),
-                              node_.time->now().earliest_ms);
+  Version oldest = new_oldest(*history, head, retain_s, node_.time->now().earliest_ms);
   // The nodes remove replaced files by themselves, so this vacuum must not take the credit.
   std::set<PartId> not_ours = co_await replaced_parts(node_, *history, head.table, false);
   Commit last = head;
@@ -143,11 +184,35 @@ Future<VacuumReport> Vacuum::run_on_table(Commit head, VacuumRequest request) {
     std::erase_if(freed, is_not_ours);
   }
   count_removed(*node_.membership.last_known().ring, *history, freed, report);
+  if (request.dry_run && !head.is_dropped())
+    foresee_erasure(*history->snapshot(head.version), report);
+  if (!request.dry_run && head.change == Change::COMPACT && head.version > before_erasure)
+    report.bytes_freed -= std::min(report.bytes_freed, bytes_written_by(*history, head));
   if (!sweeps) co_return report;
   if (report.left.empty() && last.change == Change::PURGE && !is_remembered(last)) {
     co_await node_.catalog.forget_table(last);
   }
   co_return report;
+}
+
+// Marked rows stay in their files, so those that no retained version has are compacted away. That
+// comes first, since the old files' statistics must expire too. Gives the head after it.
+Future<Commit> Vacuum::erase_marked(Commit head, std::uint64_t retain_s, std::string user) {
+  if (head.is_dropped()) co_return head;
+  Version oldest{};
+  {
+    const TableVersion table = co_await open_current(node_, head);
+    oldest = oldest_to_keep(*table.history, table.snapshot->commit, retain_s,
+                            node_.time->now().earliest_ms);
+    if (plan_erasure(*table.snapshot, oldest).empty()) co_return head;
+  }
+  const auto compacted =
+      compactions_.ask({head.name, Compaction{.erases_until = oldest}, {{user}}});
+  const auto error = co_await failure_of(compacted);
+  const Commit now = co_await node_.catalog.current(head.table);
+  if (!now.is_live_as(head.name)) co_return co_await erase_marked(now, retain_s, user);
+  if (error) throw Error(*error);
+  co_return now;
 }
 
 Future<Commit> Vacuum::expire(Commit head, VacuumRequest request) {
@@ -217,10 +282,11 @@ Future<> Vacuum::run_if_due(Commit head) {
     co_await finished;
     co_return;
   }
-  const HistoryRef history = co_await node_.histories.load_head(head);
   // The slack lets a busy table's versions expire in batches.
   const std::uint64_t retain_s = head.settings.retention_s;
   const std::uint64_t slack_s = head.change == Change::DROP ? 0 : retain_s / 24;
+  head = co_await erase_marked(head, retain_s + slack_s, std::string());
+  const HistoryRef history = co_await node_.histories.load_head(head);
   const Version oldest =
       new_oldest(*history, head, retain_s + slack_s, node_.time->now().earliest_ms);
   if (oldest == head.oldest) co_return;

@@ -9,8 +9,8 @@ namespace hh {
 // Belongs to the upkeep actor.
 class Vacuum {
  public:
-  Vacuum(const Node& node, Inbox<EditTable>& coordinator)
-      : node_(node), coordinator_(coordinator) {}
+  Vacuum(const Node& node, Inbox<EditTable>& coordinator, Inbox<ChangeTable>& compactions)
+      : node_(node), coordinator_(coordinator), compactions_(compactions) {}
 
   Future<std::vector<VacuumReport>> run(VacuumRequest request);
   // By the table's own retention, and only if enough has expired to be worth a commit.
@@ -18,11 +18,13 @@ class Vacuum {
 
  private:
   Future<VacuumReport> run_on_table(Commit head, VacuumRequest request);
+  Future<Commit> erase_marked(Commit head, std::uint64_t retain_s, std::string user);
   Future<Commit> expire(Commit head, VacuumRequest request);
   Future<std::vector<VacuumReport::Left>> sweep_everywhere(Commit head, HistoryRef history);
 
   const Node& node_;
   Inbox<EditTable>& coordinator_;
+  Inbox<ChangeTable>& compactions_;
 };
 
 }  // namespace hh

@@ -92,6 +92,11 @@ void apply_change(const ColumnChange& change, Layout& layout) {
     column.name = change.new_name;
   } else if (change.op == ColumnChange::Op::widen) {
     widen(column, change.type, layout.key_index(id).has_value());
+  } else if (layout.decides_upserts(id)) {
+    fail(Code::invalid,
+         "column {} is in the primary key or is the order column; `hh publish --overwrite "
+         "--primary-key` gives the table another",
+         in_quotes(column.name));
   } else if (layout.key_index(id)) {
     fail(Code::invalid, "column {} is a key; `hh reshard` the table by others first",
          in_quotes(column.name));

@@ -1,14 +1,13 @@
 #include "runtime/engine/coordinator/compaction.hpp"
 
-#include "runtime/base/text.hpp"
-#include "runtime/engine/coordinator/replacements.hpp"
-#include "runtime/model/ring/placement.hpp"
+#include <deque>
+
+#include "runtime/engine/coordinator/merge_work.hpp"
+#include "runtime/engine/coordinator/row_search.hpp"
+#include "runtime/engine/coordinator/write_target.hpp"
 
 namespace hh {
 namespace {
-
-// A task with more than this is cut, so that a failure repeats less.
-constexpr std::uint64_t most_task_bytes = gib;
 
 // The earliest version that files in today's schema can serve: none from before a column was
 // dropped or changed its type.
@@ -24,140 +23,84 @@ Version earliest_with_these_columns(const History& history, const Snapshot& tabl
   return history.first();
 }
 
-Future<RewriteResult> runs_in(Future<Answer<wire::WriteRuns>> call) {
-  const auto answer = co_await call;
-  co_return RewriteResult{decode_all(answer.get().getParts())};
+Version earliest_to_serve(const CompactionPlan& plan) {
+  const History& history = *plan.table.history;
+  const Commit& commit = plan.table.snapshot->commit;
+  Version earliest = std::max({plan.serves_from, commit.oldest,
+                               earliest_with_these_columns(history, *plan.table.snapshot)});
+  // Versions that an earlier compaction has left to the files before it stay with those.
+  for (const ServingSet& serving : history.serving_any(commit.version, commit.version)) {
+    if (serving.from > serving.set.origins.first) earliest = std::max(earliest, serving.from);
+  }
+  return earliest;
 }
 
-// The tasks that make one merge's result, and then that result.
-class MergeWork {
- public:
-  MergeWork(const Node& node, const CompactionPlan& plan, const Merge& merge)
-      : node_(node), plan_(plan), table_(*plan.table.snapshot), merge_(merge) {}
+// A row set that has gone and come back has other origins than the compaction has recorded.
+bool are_still_there(const std::vector<RowSet>& inputs, const std::map<PartId, Origins>& present,
+                     Version from) {
+  const auto as_far_as_known = [from](Origins origins) {
+    return Origins{std::max(origins.first, from), std::max(origins.last, from)};
+  };
+  return std::ranges::all_of(inputs, [&](const RowSet& input) {
+    const auto found = present.find(input.id());
+    return found != present.end() &&
+           as_far_as_known(found->second) == as_far_as_known(input.origins);
+  });
+}
 
-  void add_tasks(std::vector<RewriteTask>& tasks) {
-    first_task_ = tasks.size();
-    if (merge_.kind == Merge::Kind::fresh) {
-      const bool has_keys = !table_.layout->keys.empty();
-      tasks.push_back(task_for_merge(node_, table_, merge_.inputs,
-                                     has_keys ? std::vector<ColumnId>{} : plan_.order));
-    } else if (merge_.kind == Merge::Kind::sort) {
-      begin_segment({.layout = plan_.as_copy
-                                   ? std::make_shared<Layout>(with_source_column(*table_.layout))
-                                   : table_.layout,
-                     .sort_by = plan_.order,
-                     .has_origins = origins_of(merge_.inputs).differ()});
-      for (std::size_t key = 0; key < table_.layout->keys.size(); ++key) add_run_tasks(key, tasks);
-    } else {
-      add_moves(*merge_.inputs.front().segment, tasks);
+// Marks in `made` the rows that other commits have marked in `inputs` since the compaction began.
+// Says how many they are, or nothing if the inputs have been changed in another way.
+Future<std::optional<std::uint64_t>> take_over_marks(const RowSearch& search,
+                                                     const TableVersion& table,
+                                                     const std::vector<RowSet>& inputs,
+                                                     Version began, Manifest& made) {
+  RowSearch::Parts marked;
+  std::uint64_t rows = 0;
+  for (const RowSet& input : inputs) {
+    const Version now = table.snapshot->commit.version;
+    SetMarks since;
+    since.add(table.history->marks_between(input.id(), began, now));
+    if (table.history->row_set(input.id(), now).rows() + since.rows != input.rows())
+      co_return std::nullopt;
+    rows += since.rows;
+    for (const Part& part : input.parts()) {
+      if (since.parts.contains(part.id)) marked.push_back(&part);
     }
-    end_task_ = tasks.size();
   }
+  if (rows == 0) co_return rows;
 
-  Replacement result(std::vector<RewriteResult>& results) const {
-    std::vector<Part> parts = runs_that_stay_;
-    for (std::size_t i = first_task_; i < end_task_; ++i)
-      std::ranges::move(results[i].parts, std::back_inserter(parts));
-    Replacement replacement(merge_.inputs);
-    if (!blank_) {
-      replacement.fresh = std::move(parts);
-      return replacement;
+  const RowSearch::Found listed = co_await search.marked_after(marked, began);
+  const std::vector<RowSet> sets = sets_added_by(made);
+  RowSearch::Parts written;
+  for (const RowSet& set : sets) {
+    for (const Part& part : set.files()) {
+      if (part.kind != PartKind::guard) written.push_back(&part);
     }
-    auto segment = std::make_shared<Segment>(*blank_);
-    segment->set_parts(std::move(parts));
-    for (const RowSet& input : merge_.inputs) {
-      const bool has_marks = merge_.kind == Merge::Kind::sort || !input.segment->sources.empty();
-      if (plan_.as_copy && has_marks)
-        std::ranges::copy(input.ids_in_source(), std::back_inserter(segment->sources));
-    }
-    segment->check_complete(total_rows(merge_.inputs));
-    replacement.segment = std::move(segment);
-    return replacement;
   }
+  const RowSearch::Found found = co_await search.equal_to_in_written(listed.rows, written);
+  if (marked_rows(found.marks) != rows) co_return std::nullopt;
+  for (const RowSet& set : sets)
+    std::ranges::move(marks_in(set, found.marks), std::back_inserter(made.marks));
+  co_return rows;
+}
 
- private:
-  void begin_segment(Segment segment) {
-    segment.id = node_.env.random.id<PartId>();
-    segment.seats = plan_.seats;
-    segment.origins = origins_of(merge_.inputs);
-    blank_ = std::make_shared<Segment>(std::move(segment));
-  }
-
-  void add_moves(const Segment& before, std::vector<RewriteTask>& tasks) {
-    begin_segment(
-        {.layout = before.layout, .sort_by = before.sort_by, .has_origins = before.has_origins});
-    for (const Part& part : before.parts) {
-      if (part.kind == PartKind::guard) continue;
-      const NodeId owner = plan_.seats.owner(part.key, part.box.cell[part.key]);
-      if (owner == part.holder) {
-        runs_that_stay_.push_back(part);
-        continue;
-      }
-      tasks.push_back(task_for_part(
-          node_, table_.commit.version, part,
-          [owner](wire::RewriteParts::Builder out) { encode(owner, out.initMoveTo()); }));
-    }
-    add_run_tasks(0, tasks);
-  }
-
-  // Into how many groups a key's buckets are cut, so that the inputs are on each group's owner. The
-  // parts of a large load span several buckets, and each of their owners would decode all of them.
-  std::uint32_t groups_of(std::size_t key, const Ring& ring) const {
-    const Layout& layout = *table_.layout;
-    const RowSet& largest = *std::ranges::max_element(merge_.inputs, {}, &RowSet::bytes);
-    const std::uint32_t side = largest.segment ? 0 : largest.fresh->box.side(layout, key);
-    return side >= ring.members.size() ? side : layout.keys[key].sharding.buckets();
-  }
-
-  // A node's buckets go together, since a fresh part often has rows of several of them.
-  void add_run_tasks(std::size_t key, std::vector<RewriteTask>& tasks) const {
-    const Layout& layout = *table_.layout;
-    const std::uint32_t count = layout.keys[key].sharding.buckets();
-    const std::uint64_t bucket_bytes = total_bytes(merge_.inputs) / count + 1;
-    const auto ring = node_.membership.last_known().ring;
-    const auto add = [&](NodeId sorter, std::vector<Bucket> buckets) {
-      tasks.push_back({{.box = Box::of_bucket(layout, key, buckets[0]), .holder = sorter},
-                       bucket_bytes * buckets.size(),
-                       std::bind_front(&MergeWork::ask_for_runs, this, key, buckets)});
+void add_result(const std::vector<RowSet>& inputs, Manifest made, Manifest& manifest) {
+  // A vacuum may have expired all the versions of a past part meanwhile.
+  std::erase_if(made.past, [&](const Part& part) {
+    const auto is_its = [&](const Mark& mark) { return mark.part == part.id; };
+    const auto serves = [&](const Mark& mark) {
+      return is_its(mark) && mark.version > manifest.replaces_from;
     };
-    std::map<NodeId, std::vector<Bucket>> waiting;
-    const std::uint32_t groups = groups_of(key, *ring);
-    for (std::uint32_t group = 0; group < groups; ++group) {
-      const NodeId sorter = ring->owner(groups, static_cast<Bucket>(group)).id;
-      std::vector<Bucket>& buckets = waiting[sorter];
-      for (std::uint32_t b = group; b < count; b += groups) {
-        buckets.push_back(static_cast<Bucket>(b));
-        if (bucket_bytes * buckets.size() >= most_task_bytes)
-          add(sorter, std::exchange(buckets, {}));
-      }
-    }
-    for (auto& [sorter, buckets] : waiting) {
-      if (!buckets.empty()) add(sorter, std::move(buckets));
-    }
-  }
-
-  Future<RewriteResult> ask_for_runs(std::size_t key, const std::vector<Bucket>& buckets,
-                                     const Member& to, AttemptId attempt) const {
-    return runs_in(node_.peers.call<wire::WriteRuns>(to, [&](wire::WriteRuns::Builder out) {
-      encode(attempt, out.initAttempt());
-      out.setVersion(raw(table_.commit.version));
-      encode(blank_, out.initSegment());
-      encode_inputs(merge_.inputs, out.initInputs(merge_.inputs.size()));
-      out.setKey(static_cast<std::uint8_t>(key));
-      encode_numbers(buckets, out.initBuckets(buckets.size()));
-      out.setOnlyGuards(merge_.kind == Merge::Kind::move);
-    }));
-  }
-
-  const Node& node_;
-  const CompactionPlan& plan_;
-  const Snapshot& table_;
-  const Merge& merge_;
-  SegmentRef blank_;
-  std::vector<Part> runs_that_stay_;
-  std::size_t first_task_ = 0;
-  std::size_t end_task_ = 0;
-};
+    if (std::ranges::any_of(made.marks, serves)) return false;
+    std::erase_if(made.marks, is_its);
+    return true;
+  });
+  for (const RowSet& input : inputs) manifest.removed.push_back(input.id());
+  std::ranges::move(made.added, std::back_inserter(manifest.added));
+  std::ranges::move(made.segments, std::back_inserter(manifest.segments));
+  std::ranges::move(made.past, std::back_inserter(manifest.past));
+  std::ranges::move(made.marks, std::back_inserter(manifest.marks));
+}
 
 }  // namespace
 
@@ -165,22 +108,37 @@ Future<std::optional<Committed>> compact(const Node& node, Transaction& transact
                                          Committer& committer, const CompactionPlan& plan,
                                          Cancellation cancelled) {
   const Snapshot& table = *plan.table.snapshot;
+  const Version earliest = earliest_to_serve(plan);
   std::deque<MergeWork> work;
   std::vector<RewriteTask> tasks;
-  for (const Merge& merge : plan.merges) work.emplace_back(node, plan, merge).add_tasks(tasks);
+  for (const Merge& merge : plan.merges)
+    work.emplace_back(node, plan, merge, earliest).add_tasks(tasks);
   std::vector<RewriteResult> results =
       co_await run_tasks(transaction, *table.layout, tasks, cancelled);
-  std::vector<Replacement> replacements;
-  replacements.reserve(work.size());
-  for (const MergeWork& each : work) replacements.push_back(each.result(results));
+  std::vector<Manifest> made;
+  made.reserve(work.size());
+  for (const MergeWork& each : work) made.push_back(each.result(results));
 
   const Commit locked = co_await committer.lock(table.commit.table, transaction.id());
-  const TableVersion last = co_await open_current(node, locked);
+  const TableVersion last = co_await open_unaltered(node, transaction.target(), locked);
   Proposal proposal = transaction.propose({});
+  proposal.follows = last.snapshot->commit.version;
   // Nodes differ in what they know of the origins before the oldest version.
-  proposal.manifest.replaces_from = std::max(
-      earliest_with_these_columns(*plan.table.history, table), last.snapshot->commit.oldest);
-  const bool all = propose_replacements(replacements, *last.snapshot, proposal);
+  proposal.manifest.replaces_from = std::max(earliest, last.snapshot->commit.oldest);
+  std::map<PartId, Origins> present;
+  for (const RowSet& set : last.snapshot->sets) present[set.id()] = set.origins;
+  const RowSearch search(node, transaction.target(), last.snapshot->commit.version, cancelled);
+  bool all = true;
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    const std::vector<RowSet>& inputs = work[i].inputs();
+    std::optional<std::uint64_t> marked;
+    if (are_still_there(inputs, present, proposal.manifest.replaces_from))
+      marked = co_await take_over_marks(search, last, inputs, table.commit.version, made[i]);
+    all = all && marked;
+    if (!marked) continue;
+    proposal.moved_rows += total_rows(inputs) - *marked;
+    add_result(inputs, std::move(made[i]), proposal.manifest);
+  }
   if (!all && (plan.all_or_none || proposal.manifest.removed.empty())) {
     fail(Code::conflict, "other changes kept rewriting parts of table {}; run this again",
          in_quotes(proposal.name.full()));

@@ -11,6 +11,7 @@ struct CompactionPlan {
   std::vector<ColumnId> order;
   Seats seats;
   std::vector<Merge> merges;
+  Version serves_from{};  // If set, the versions before this one keep their files.
   bool sets_order = false;
   bool as_copy = false;      // A replica or an untouched import stays one.
   bool all_or_none = false;  // Otherwise a merge whose inputs have changed meanwhile is left out.

@@ -3,6 +3,7 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/engine/coordinator/deletion.hpp"
+#include "runtime/engine/coordinator/upsert.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/meta/catalog/publish_messages.hpp"
 #include "runtime/query/predicate.hpp"
@@ -12,6 +13,12 @@ namespace {
 
 constexpr std::size_t max_transactions = 128;
 constexpr Duration close_pause{1000};
+
+std::vector<AttemptId> attempts_in(capnp::List<schema::Id>::Reader ids) {
+  std::vector<AttemptId> attempts;
+  for (const auto id : ids) attempts.push_back(decode_id<AttemptId>(id));
+  return attempts;
+}
 
 LogFields log_fields(const Transaction& transaction) {
   return {{"request", transaction.id().hex()}, {"table", transaction.target().name.full()}};
@@ -141,9 +148,8 @@ Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
   if (std::max(in.getPublishId().size(), in.getInputDigest().size()) > max_receipt_text_bytes) {
     fail(Code::invalid, "a publish id or digest is over {} bytes", max_receipt_text_bytes);
   }
-  std::vector<AttemptId> attempts;
-  for (const auto id : in.getAttempts()) attempts.push_back(decode_id<AttemptId>(id));
-  Proposal proposal = transaction->propose(attempts);
+  Proposal proposal = transaction->propose(attempts_in(in.getAttempts()));
+  std::vector<Part> removals = transaction->parts_of(attempts_in(in.getRemovals()));
   proposal.manifest.publish_id = text_of(in.getPublishId());
   proposal.manifest.input_digest = text_of(in.getInputDigest());
   proposal.notation = decode(in.getNotation());
@@ -152,7 +158,8 @@ Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
     proposal.based_on = {decode_id<TableId>(in.getBasedOnTable()), Version{in.getBasedOnVersion()}};
   // From here it goes on without the client.
   Completion complete = std::move(open_.extract(transaction->id()).mapped().complete);
-  const auto commit = commit_publish(*transaction, std::move(proposal), std::move(complete));
+  const auto commit =
+      commit_publish(*transaction, std::move(proposal), std::move(removals), std::move(complete));
   const auto outcome = co_await conclude(transaction, commit);
   const Committed& committed = outcome.value();
   co_return call.reply([&](auto out) { encode_outcome(committed, out.initOutcome()); });
@@ -160,6 +167,7 @@ Future<Packet> Coordinator::handle(Call<wire::Commit> call) {
 
 Future<std::optional<Committed>> Coordinator::commit_publish(Transaction& transaction,
                                                              Proposal proposal,
+                                                             std::vector<Part> removals,
                                                              Completion complete) {
   if (complete) {
     const auto completed = complete(transaction, committer_, std::move(proposal));
@@ -171,6 +179,11 @@ Future<std::optional<Committed>> Coordinator::commit_publish(Transaction& transa
              (proposal.manifest.layout || proposal.settings)) {
     const auto fitted = with_redefinition(node_, transaction, committer_, proposal);
     proposal = co_await fitted;
+  }
+  if (!complete && (!removals.empty() || !transaction.target().layout->primary_key.empty())) {
+    const auto decided =
+        with_upsert(node_, transaction, committer_, std::move(proposal), std::move(removals));
+    proposal = co_await decided;
   }
   const TableName before = proposal.name;
   const auto commit = transaction.commit(committer_, std::move(proposal));

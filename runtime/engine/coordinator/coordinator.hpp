@@ -49,7 +49,7 @@ class Coordinator {
   template <class Request>
   TransactionRef transaction_of(const Call<Request>& call);
   Future<std::optional<Committed>> commit_publish(Transaction& transaction, Proposal proposal,
-                                                  Completion complete);
+                                                  std::vector<Part> removals, Completion complete);
   Future<std::optional<Committed>> conclude(TransactionRef transaction,
                                             Future<std::optional<Committed>> commit);
   Future<> abandon(const TransactionRef& transaction, std::string_view why);

@@ -10,8 +10,4 @@ namespace hh {
 Future<Proposal> with_deletion(const Node& node, Transaction& transaction, Committer& committer,
                                Proposal proposal, Cancellation cancelled);
 
-// Writes a copy's segment again, without the rows of some of its sources. `version` has it.
-Future<SegmentRef> without_sources(const Node& node, Transaction& transaction, Version version,
-                                   SegmentRef segment, std::set<PartId> gone);
-
 }  // namespace hh

@@ -114,7 +114,7 @@ std::vector<Merge> merges_by_keys(const Snapshot& table, const std::vector<Colum
   Sets segments;
   for (const RowSet& set : table.sets) {
     // A segment from before the table became a copy is known to its source by its own runs.
-    if (as_copy && set.segment && set.segment->sources.empty()) continue;
+    if (as_copy && (set.marks || (set.segment && !set.knows_sources()))) continue;
     (set.segment ? segments : fresh).push_back(set);
   }
 
@@ -131,7 +131,7 @@ std::vector<Merge> merges_by_keys(const Snapshot& table, const std::vector<Colum
     if (set.segment ? chosen.contains(set.id()) : !fresh.empty()) {
       sorted.push_back(set);
     } else if (set.segment && set.segment->seats != seats) {
-      merges.push_back({Merge::Kind::move, {set}});
+      merges.push_back({Merge::Kind::refit, {set}});
     }
   }
   for (Sets& group : cut_into_groups(sorted, buckets * most_run_bytes))
@@ -139,7 +139,36 @@ std::vector<Merge> merges_by_keys(const Snapshot& table, const std::vector<Colum
   return merges;
 }
 
+// Writing files again for a few marked rows costs more than skipping those does, unless the files
+// are small.
+bool is_worth_cleaning(const RowSet& set, MergeScope scope) {
+  constexpr std::uint64_t small_bytes = gib;
+  if (!set.marks || scope > MergeScope::settle) return set.marks != nullptr;
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+  for (const Part& part : set.parts()) {
+    if (set.mark_of(part) == nullptr && scope == MergeScope::settle) continue;
+    rows += part.rows;
+    bytes += part.bytes;
+  }
+  if (scope == MergeScope::overdue)
+    return set.marks->rows >= std::max(rows / 4, overdue_unordered_rows);
+  return bytes <= small_bytes || set.marks->rows >= rows / 100;
+}
+
+Merge cleaning_of(const RowSet& set) {
+  return {set.segment ? Merge::Kind::refit : Merge::Kind::fresh, {set}};
+}
+
 }  // namespace
+
+std::vector<Merge> plan_erasure(const Snapshot& table, Version version) {
+  std::vector<Merge> merges;
+  for (const RowSet& set : table.sets) {
+    if (set.marks && set.marks->first <= version) merges.push_back(cleaning_of(set));
+  }
+  return merges;
+}
 
 std::vector<Merge> plan_merges(const Snapshot& table, const std::vector<ColumnId>& order,
                                const Seats& seats, MergeScope scope, bool as_copy) {
@@ -147,6 +176,14 @@ std::vector<Merge> plan_merges(const Snapshot& table, const std::vector<ColumnId
   std::vector<Merge> merges = table.layout->keys.empty()
                                   ? merges_of_fresh(table.sets, order, scope)
                                   : merges_by_keys(table, order, seats, scope, as_copy);
+  std::set<PartId> merged;
+  for (const Merge& merge : merges) {
+    for (const RowSet& input : merge.inputs) merged.insert(input.id());
+  }
+  for (const RowSet& set : table.sets) {
+    if (!merged.contains(set.id()) && is_worth_cleaning(set, scope))
+      merges.push_back(cleaning_of(set));
+  }
   if (scope > MergeScope::settle) return merges;
   std::size_t count = 0;
   for (std::uint64_t bytes = 0; count < merges.size() && bytes < most_overdue_bytes; ++count)

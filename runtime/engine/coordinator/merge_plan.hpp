@@ -19,7 +19,7 @@ struct Merge {
   enum class Kind : std::uint8_t {
     fresh,  // Fresh parts become fewer fresh parts.
     sort,   // Anything becomes one segment.
-    move,   // One segment gets other seats.
+    refit,  // One segment gets other seats, or loses its marked rows. Its other runs stay.
   };
 
   Kind kind = Kind::fresh;
@@ -30,6 +30,9 @@ struct Merge {
 // those can say which parts of the source they have. The source merges its fresh parts itself.
 std::vector<Merge> plan_merges(const Snapshot& table, const std::vector<ColumnId>& order,
                                const Seats& seats, MergeScope scope, bool as_copy = false);
+
+// Only what takes the rows that were marked by `version` out of the files.
+std::vector<Merge> plan_erasure(const Snapshot& table, Version version);
 
 // Those that a settled table would not have.
 std::uint64_t unsorted_rows(const Snapshot& table);

@@ -5,6 +5,7 @@
 
 #include "runtime/base/text.hpp"
 #include "runtime/engine/coordinator/own_slice.hpp"
+#include "runtime/engine/read/slice.hpp"
 
 namespace hh {
 namespace {
@@ -22,11 +23,11 @@ class Resharding {
     const TableVersion table = co_await open_current(node_, head);
     head = table.snapshot->commit;
     if (head.layout_version != transaction_.target().layout_version) changed();
-    const std::vector<const Part*> parts = done_.hold ? appended(table) : table.snapshot->parts;
+    const std::vector<Slice> parts = done_.hold ? appended(table) : slices_of(*table.snapshot);
     for (std::span rest(parts); !rest.empty();) {
       std::size_t count = 0;
       for (std::uint64_t bytes = 0; count < rest.size() && bytes < own_slice_bytes; ++count) {
-        bytes += rest[count]->bytes;
+        bytes += rest[count].part->bytes;
       }
       const auto written = write_own_slice(transaction_, [&](OwnAttempt& attempt) {
         return send(attempt, *table.snapshot, rest.first(count));
@@ -47,8 +48,8 @@ class Resharding {
   }
 
   // Even those that have since been compacted: the hold on `done_` has kept them.
-  std::vector<const Part*> appended(const TableVersion& table) const {
-    std::vector<const Part*> parts;
+  std::vector<Slice> appended(const TableVersion& table) const {
+    std::vector<Slice> parts;
     for (Version v = next(done_.snapshot->commit.version); v <= table.snapshot->commit.version;
          v = next(v)) {
       const Entry entry = table.history->entry(v);
@@ -56,22 +57,25 @@ class Resharding {
       if (change == Change::COMPACT || change == Change::VACUUM || change == Change::ALTER)
         continue;
       if (change != Change::APPEND) changed();
-      for (const Part& part : entry.manifest->added) parts.push_back(&part);
+      for (const Part& part : entry.manifest->added)
+        parts.push_back(Slice::unmarked(table.history->row_set(part.id, v), part));
     }
     return parts;
   }
 
-  Future<> send(OwnAttempt& attempt, const Snapshot& table, std::span<const Part* const> parts) {
+  Future<> send(OwnAttempt& attempt, const Snapshot& table, std::span<const Slice> parts) {
     std::deque<Future<Answer<wire::Resegregate>>> sent;
-    for (const Part* part : parts) {
+    for (const Slice& slice : parts) {
+      const Part* part = slice.part;
       cancelled_.check();
       const Member& reader = attempt.reader_of(*table.layout, *part);
       sent.push_back(node_.peers.call<wire::Resegregate>(reader, [&](auto out) {
         encode(attempt.id, out.initAttempt());
         out.setVersion(raw(table.commit.version));
         encode(part->id, out.initPart());
+        if (!slice.without.empty()) out.setWithout(as_data(slice.without.bytes()));
       }));
-      attempt.records += part->rows;
+      attempt.records += part->rows - slice.without.count();
       if (sent.size() < attempt.participants.cores) continue;
       co_await sent.front();
       sent.pop_front();

@@ -153,6 +153,7 @@ std::vector<Future<Answer<wire::OpenAttempt>>> Transaction::open_on(
       out.setUser(target_.user);
       out.setProject(target_.name.project);
       out.setDigestRows(target_.digests_rows);
+      out.setNumberRows(!target_.user.empty() && !target_.layout->primary_key.empty());
       out.setBoxes(participants.upgraded);
       out.setRingRevision(participants.ring->revision);
       encode_all(absent, out.initAbsent(absent.size()));
@@ -220,6 +221,14 @@ std::vector<Part> Transaction::parts_of(const std::vector<AttemptId>& attempts) 
   return all;
 }
 
+std::map<PartId, std::uint32_t> Transaction::slices_of_parts() const {
+  std::map<PartId, std::uint32_t> slices;
+  for (const auto& [attempt, finished] : finished_) {
+    for (const Part& part : finished.parts) slices[part.id] = finished.slice;
+  }
+  return slices;
+}
+
 Proposal Transaction::propose(const std::vector<AttemptId>& attempts) const {
   const Change change = target_.change;
   Proposal proposal{
@@ -256,7 +265,7 @@ Future<Committed> Transaction::commit(Committer& committer, Proposal proposal) c
       participants.upgraded && proposal.nodes.size() == node_.membership.last_known().live.size();
   if (proposal.manifest.format() > 1 && !all_said_so)
     co_await node_.membership.require_upgraded_nodes(
-        "storing sorted copies or parts that span buckets");
+        "storing sorted copies, primary keys or parts that span buckets");
   // The pings have renewed the other readings.
   if (node_.time->is_disputed()) co_await read_zookeepers_clock(node_);
   co_return co_await committer.commit(std::move(proposal));

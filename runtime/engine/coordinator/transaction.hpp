@@ -50,6 +50,8 @@ class Transaction {
   std::uint32_t new_own_slice() { return next_own_slice_--; }  // One that no client uses.
 
   Proposal propose(const std::vector<AttemptId>& attempts) const;  // To add their parts.
+  std::vector<Part> parts_of(const std::vector<AttemptId>& attempts) const;
+  std::map<PartId, std::uint32_t> slices_of_parts() const;
   Future<Committed> commit(Committer& committer, Proposal proposal) const;
 
   // Gives up the lease, and tells the nodes to clean up. Fails only if the lease may still stand.
@@ -69,7 +71,6 @@ class Transaction {
 
   std::vector<Future<Answer<wire::OpenAttempt>>> open_on(const Participants& participants,
                                                          AttemptId attempt);
-  std::vector<Part> parts_of(const std::vector<AttemptId>& attempts) const;
 
   const Node& node_;
   const Target target_;

@@ -92,6 +92,16 @@ Future<Transaction::Target> target_of_publish(const Node& node, TableName name,
   co_return target_in(*history->outline(current.version), in);
 }
 
+Future<TableVersion> open_unaltered(const Node& node, const Transaction::Target& target,
+                                    Commit head) {
+  TableVersion table = co_await open_current(node, head);
+  if (table.snapshot->commit.layout_version != target.layout_version) {
+    fail(Code::conflict, "the schema or sharding of table {} changed meanwhile",
+         in_quotes(target.name.full()));
+  }
+  co_return table;
+}
+
 Future<Proposal> with_redefinition(const Node& node, Transaction& transaction, Committer& committer,
                                    Proposal proposal) {
   const Commit last = co_await committer.lock(transaction.target().table, transaction.id());

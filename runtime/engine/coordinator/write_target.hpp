@@ -11,6 +11,10 @@ Transaction::Target target_for(const Snapshot& table, Change change);
 Future<Transaction::Target> target_of_publish(const Node& node, TableName name,
                                               wire::Begin::Reader in);
 
+// As open_current(). Throws `conflict` unless it still has the layout that `target` is based on.
+Future<TableVersion> open_unaltered(const Node& node, const Transaction::Target& target,
+                                    Commit head);
+
 // For an overwrite that changes the layout or the sort order. It locks the table, and fits the
 // metadata and settings that it has by then to the new columns.
 Future<Proposal> with_redefinition(const Node& node, Transaction& transaction, Committer& committer,

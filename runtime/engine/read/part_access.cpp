@@ -159,7 +159,9 @@ Future<std::uint64_t> PartAccess::run(std::shared_ptr<const Snapshot> snapshot, 
     const auto wanted = wanted_nodes(*view.ring, *snapshot->layout, part);
     const bool expected =
         error.code() != Code::not_found || std::ranges::count(wanted, node_.self.id) > 0;
-    if (reports_ && expected) node_.notes->suspect({snapshot, part});
+    // An upsert reads its own parts even before their table exists, which repair cannot know.
+    const bool table_exists = snapshot->commit.version != Version{};
+    if (reports_ && expected && table_exists) node_.notes->suspect({snapshot, part});
     failures.emplace(node_.self.id, error);
   }
 

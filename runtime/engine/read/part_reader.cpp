@@ -189,6 +189,7 @@ Future<std::uint64_t> PartReader::run_anywhere(const TableVersion& table, const 
     if (again->code() != Code::unavailable) throw Error(*again);
     error = Error(Code::unavailable, fmt::format("{}. {}", error->what(), again->what()));
   }
+  if (!table.history) throw Error(*error);  // The table is yet to be created.
   const HistoryRef latest =
       co_await node_.histories.load(table.snapshot->commit.table, table.snapshot->commit.version);
   if (latest->last_replacement() > table.snapshot->commit.version && !latest->is_needed(part.id)) {

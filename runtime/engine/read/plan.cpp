@@ -70,9 +70,7 @@ class UnitFinder {
       // Of a segment, only the first key's runs have every column's statistics.
       if (std::ranges::none_of(set.parts(), may_match)) continue;
       for (const Part& part : set.parts(key_.value_or(0))) {
-        if (!may_match(part)) continue;
-        add({.part = &part,
-             .as_of = table_.has_later_rows(set) ? table_.commit.version : Version{}});
+        if (set.rows_of(part) > 0 && may_match(part)) add(set, part);
       }
     }
     std::vector<Unit> units;
@@ -83,32 +81,32 @@ class UnitFinder {
   }
 
  private:
-  std::vector<Bucket> buckets_with_matches(const Part& part) const {
+  std::vector<Bucket> buckets_with_matches(const RowSet& set, const Part& part) const {
     std::vector<Bucket> buckets;
     const std::uint32_t count = layout_.keys[*key_].sharding.buckets();
     for (std::uint32_t b = raw(part.box.cell[*key_]); b < count;
          b += part.box.side(layout_, *key_)) {
       const auto bucket = static_cast<Bucket>(b);
-      if (part.rows_in(layout_, *key_, bucket) > 0 &&
+      if (set.rows_in(part, layout_, *key_, bucket) > 0 &&
           (!possible_ || std::ranges::binary_search(*possible_, bucket)))
         buckets.push_back(bucket);
     }
     return buckets;
   }
 
-  void add(Slice slice) {
-    const Part& part = *slice.part;
-    const std::vector<Bucket> buckets = key_ ? buckets_with_matches(part) : std::vector<Bucket>{};
+  void add(const RowSet& set, const Part& part) {
+    Slice slice = Slice::of(set, part, table_);
+    const std::vector<Bucket> buckets =
+        key_ ? buckets_with_matches(set, part) : std::vector<Bucket>{};
     // Reading a part once for each of its buckets is worth it only to one who needs them apart.
     if (!key_ || (buckets.size() > 1 && !request_.by))
-      return loose_.push_back({.parts = {{slice, part.rows, part.bytes}}});
+      return loose_.push_back({.parts = {{slice, set.rows_of(part), part.bytes}}});
     for (const Bucket bucket : buckets) {
       if (request_.bucket && raw(bucket) != *request_.bucket) continue;
-      std::uint64_t rows = part.rows;
-      if (buckets.size() > 1) {
-        slice.only = {*key_, bucket};
-        rows = part.rows_in(layout_, *key_, bucket);
-      }
+      const bool is_cut = buckets.size() > 1;
+      if (is_cut) slice.only = {*key_, bucket};
+      const std::uint64_t rows =
+          is_cut ? set.rows_in(part, layout_, *key_, bucket) : set.rows_of(part);
       Unit& unit = by_bucket_[bucket];
       unit.bucket = bucket;
       unit.sets += touched_.insert(bucket).second ? 1 : 0;

@@ -11,9 +11,22 @@
 
 namespace hh {
 
+Slice Slice::unmarked(const RowSet& set, const Part& part) {
+  const Mark* mark = set.mark_of(part);
+  if (mark == nullptr) return {&part};
+  return {.part = &part, .without = mark->rows, .marked_at = mark->version};
+}
+
+Slice Slice::of(const RowSet& set, const Part& part, const Snapshot& table) {
+  Slice slice = unmarked(set, part);
+  if (table.has_later_rows(set)) slice.as_of = table.commit.version;
+  return slice;
+}
+
 std::string Slice::name() const {
   std::string text = part->id.hex();
   if (only) text += fmt::format(".{}.{}", only->key, raw(only->bucket));
+  if (!without.empty()) text += fmt::format(".m{}", raw(marked_at));
   return as_of == Version{} ? text : text + ".past";
 }
 
@@ -22,8 +35,7 @@ Slice Slice::named(std::string_view name, const TableVersion& table) {
   const std::string_view id = name.substr(0, name.find('.'));
   const auto found = table.history->find_serving(PartId::parse(id), version);
   if (found && found->second->kind != PartKind::guard) {
-    Slice slice{found->second};
-    if (table.snapshot->has_later_rows(found->first)) slice.as_of = version;
+    Slice slice = of(found->first, *found->second, *table.snapshot);
     if (name == id) return slice;
     const std::vector<Key>& keys = table.snapshot->layout->keys;
     std::istringstream rest{std::string(name.substr(id.size()))};
@@ -53,8 +65,9 @@ Future<TableVersion> knowing_parts(const Node& node, TableVersion table,
 std::vector<Slice> slices_of(const Snapshot& table) {
   std::vector<Slice> slices;
   for (const RowSet& set : table.sets) {
-    const Version as_of = table.has_later_rows(set) ? table.commit.version : Version{};
-    for (const Part& part : set.parts()) slices.push_back({.part = &part, .as_of = as_of});
+    for (const Part& part : set.parts()) {
+      if (set.rows_of(part) > 0) slices.push_back(Slice::of(set, part, table));
+    }
   }
   return slices;
 }
@@ -66,6 +79,8 @@ std::vector<Slice> whole_parts(std::span<const Part> parts) {
 }
 
 Selection with_deciding_columns(Selection selection, const Slice& slice, const Layout& layout) {
+  selection.without = slice.without;
+  selection.among = slice.among;
   std::vector<Column>& columns = selection.columns.columns;
   if (slice.only) columns.push_back(layout.schema.column(layout.keys[slice.only->key].column));
   if (slice.as_of != Version{}) columns.push_back(origin_column());
@@ -73,7 +88,7 @@ Selection with_deciding_columns(Selection selection, const Slice& slice, const L
 }
 
 Batch rows_in_slice(Batch rows, const Slice& slice, const Layout& layout) {
-  if (!rows || slice.is_whole()) return rows;
+  if (!rows || (!slice.only && slice.as_of == Version{})) return rows;
   std::vector<std::uint32_t> kept = every_row(rows->num_rows());
   const auto take_last_column = [&] {
     auto column = rows->column(rows->num_columns() - 1);

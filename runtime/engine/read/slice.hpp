@@ -1,6 +1,6 @@
 // A slice is the rows of a part that a read wants, before its own filter. It is usually all of
-// them. But a fresh part can span several buckets, and a compacted one can have rows of later
-// versions.
+// them. But some may be marked, a fresh part can span several buckets, and a compacted one can
+// have rows of later versions.
 #pragma once
 
 #include "runtime/meta/catalog/node.hpp"
@@ -17,8 +17,15 @@ struct Slice {
   const Part* part = nullptr;
   std::optional<OneBucket> only;
   Version as_of{};  // Unless 0, only the rows that this version had.
+  RowBitmap without;
+  Version marked_at{};  // Of the last of those marks.
+  std::optional<RowBitmap> among;
 
-  bool is_whole() const { return !only && as_of == Version{}; }
+  static Slice unmarked(const RowSet& set, const Part& part);
+  static Slice of(const RowSet& set, const Part& part,
+                  const Snapshot& table);  // That version's rows.
+
+  bool is_whole() const { return !only && as_of == Version{} && without.empty() && !among; }
 
   // Its name in plans. A whole part's is its id.
   std::string name() const;

@@ -6,7 +6,7 @@ std::vector<StoredPart> parts_added(const History& history, Version version) {
   const Entry entry = history.entry(version);
   const auto table = history.outline(version);
   std::vector<StoredPart> parts;
-  for (const RowSet& set : sets_added_by(*entry.manifest)) {
+  for (const RowSet& set : sets_stored_by(*entry.manifest)) {
     for (const Part& part : set.files()) {
       if (history.find(part.id).value().version == version) parts.push_back({table, part});
     }

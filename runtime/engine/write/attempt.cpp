@@ -20,9 +20,10 @@ Attempt::Attempt(wire::OpenAttempt::Reader in, NodeId self, const Ring& known)
       user(text_of(in.getUser())),
       project(text_of(in.getProject())),
       digests_rows(in.getDigestRows()),
+      numbers_rows(in.getNumberRows()),
       layout(std::make_shared<Layout>(decode(in.getLayout()))),
       boxes(in.getBoxes()),
-      arrow_schema(to_arrow(layout->schema)),
+      arrow_schema(to_arrow(numbers_rows ? with_origins(layout->schema) : layout->schema)),
       replaces(Predicate::parse(text_of(in.getReplaceWhere()), layout->schema)),
       ring(in.hasRing() ? decode(in.getRing()) : known) {
   if (!in.hasRing()) {

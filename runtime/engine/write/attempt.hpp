@@ -27,6 +27,9 @@ struct Attempt {
   std::string user;
   std::string project;
   bool digests_rows;
+  // Of an upsert's rows with one primary key, the last wins. So they get one more column, with
+  // their place in the input. Parts store it where those of a compaction have origins.
+  bool numbers_rows;
   std::shared_ptr<const Layout> layout;
   bool boxes;
   Layout grid;  // The layout, with the groups that rows are cut into as its buckets.

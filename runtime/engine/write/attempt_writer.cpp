@@ -117,8 +117,9 @@ std::unique_ptr<OutgoingPart> AttemptWriter::take_part(CellIndex cell) {
   auto& idle = cells_[cell].idle_parts;
   if (idle.empty()) {
     const Part blank{.box = cells_[cell].joined.value_or(attempt_->box_at(cell))};
-    return std::make_unique<OutgoingPart>(node_, attempt_, blank, attempt_->layout,
-                                          PartFormat::of_fresh(blank.box));
+    PartFormat format = PartFormat::of_fresh(blank.box);
+    format.has_origins = attempt_->numbers_rows;
+    return std::make_unique<OutgoingPart>(node_, attempt_, blank, attempt_->layout, format);
   }
   auto part = std::move(idle.back());
   idle.pop_back();

@@ -8,9 +8,10 @@
 
 #include <unordered_set>
 
+#include "runtime/engine/read/row_finder.hpp"
 #include "runtime/engine/write/row_sorter.hpp"
+#include "runtime/engine/write/run_sorter.hpp"
 #include "runtime/model/types/take_rows.hpp"
-#include "runtime/query/row_filter.hpp"
 
 namespace hh {
 namespace {
@@ -62,41 +63,80 @@ Future<> write_in_order(const Node& node, RowSorter& sorter, std::uint64_t rows_
 }
 
 // A part of a segment is written as its siblings were, so that each can be rebuilt from the others.
-PartStream stream_like(const Rewriting& work, const Part& part, const SegmentRef& segment) {
-  const Part blank{.box = part.box,
-                   .sorted_by = part.sorted_by,
-                   .kind = part.kind,
-                   .key = part.key,
-                   .holder = part.holder};
-  if (!segment) return {work.node, work.attempt, blank, work.attempt->layout};
-  return {work.node, work.attempt, blank, segment->layout, PartFormat::in(*segment, part.kind)};
-}
-
-using RowsToKeep = std::function<std::vector<std::uint32_t>(const Batch& tested)>;
-
-Future<Rewritten> remove_rows(const Rewriting& work, const Part& part, std::uint64_t count,
-                              Schema tested, RowsToKeep rows_to_keep) {
-  Rewritten result{.deleted_rows = count};
-  if (count == 0 || count == part.rows) co_return result;
-  const std::vector<Slice> whole{{&part}};
-  ReadTotals totals;
-  RowScan tested_blocks(work.node, work.reader,
-                        {work.table, whole, {tested, {}, tested}, Pace::one_by_one}, totals);
-  const std::vector<SegmentRef> segments = work.table.history->segments_with(part.id);
-  const SegmentRef segment = segments.empty() ? nullptr : segments.front();
-  PartStream out = stream_like(work, part, segment);
-  const Rewriting::Take keep_others = [&](Batch rows) -> Future<> {
-    const Batch values = co_await tested_blocks.next();
-    co_await run_on(work.node.env.compute, [&] { rows = take_rows(rows, rows_to_keep(values)); });
-    co_await out.write(rows);
-  };
-  const auto kept = work.for_each_block(
-      whole, segment ? segment->stored_schema() : work.attempt->layout->schema, keep_others);
+Future<Rewritten> write_again(const Rewriting& work, Slice slice, NodeId holder) {
+  const Part& part = *slice.part;
+  const SegmentRef segment = work.table.history->segments_with(part.id).at(0);
+  PartStream out(work.node, work.attempt,
+                 {.box = part.box, .kind = part.kind, .key = part.key, .holder = holder},
+                 segment->layout, PartFormat::in(*segment, part.kind));
+  const auto kept = work.for_each_block({slice}, segment->stored_schema(),
+                                        [&](Batch rows) { return out.write(std::move(rows)); });
   co_await kept;
   co_await out.end_part();
-  result.parts = out.written();
-  co_return result;
+  co_return Rewritten{out.written(), slice.without.count()};
 }
+
+// Writes marked rows into past parts, and marks each there with the version that it had.
+class PastWriter {
+ public:
+  PastWriter(const Rewriting& work, Origins origins)
+      : layout_(*work.attempt->layout),
+        has_origins_(origins.differ()),
+        out_(work.node, work.attempt, {.box = Box::of_all(layout_), .origins = origins},
+             work.attempt->layout, {.has_origins = has_origins_}) {}
+
+  Schema columns_to_read() const {
+    Schema columns = layout_.schema;
+    columns.columns.push_back(position_column());
+    return with_origins(std::move(columns));
+  }
+
+  Future<> write(const Batch& rows, const MarkVersions& marked) {
+    const std::span origins = last_numbers(*rows);
+    const std::span positions = last_numbers(*rows, 1);
+    std::vector<std::uint32_t> kept;
+    for (std::uint32_t row = 0; row < positions.size(); ++row) {
+      const Version version = marked.of(positions[row]);
+      // No version had a row that the commit which wrote it has also marked.
+      if (std::cmp_less_equal(raw(version), origins[row])) continue;
+      kept.push_back(row);
+      versions_.push_back(version);
+    }
+    Batch stored = unwrap(take_rows(rows, kept)->RemoveColumn(rows->num_columns() - 2));
+    if (!has_origins_) stored = unwrap(stored->RemoveColumn(stored->num_columns() - 1));
+    if (!kept.empty()) std::ranges::copy(cells_of(layout_, *stored), std::back_inserter(cells_));
+    return out_.write(std::move(stored));
+  }
+
+  Future<Rewritten> finish() {
+    co_await out_.end_part();
+    Rewritten result{out_.written()};
+    for (std::size_t first = 0; const Part& part : result.parts)
+      add_marks(part, std::exchange(first, first + part.rows), result.marks);
+    co_return result;
+  }
+
+ private:
+  void add_marks(const Part& part, std::size_t first, std::vector<Mark>& marks) const {
+    std::map<Version, std::vector<std::uint32_t>> by_version;
+    for (std::uint32_t row = 0; row < part.rows; ++row)
+      by_version[versions_[first + row]].push_back(row);
+    const std::size_t keys = layout_.keys.size();
+    for (const auto& [version, rows] : by_version) {
+      Mark& mark = marks.emplace_back(Mark{part.id, 0, version, RowBitmap(rows)});
+      for (std::size_t k = 0; k < keys; ++k) {
+        auto& counts = mark.bucket_rows.emplace_back(layout_.keys[k].sharding.buckets());
+        for (const std::uint32_t row : rows) ++counts[raw(cells_[(first + row) * keys + k])];
+      }
+    }
+  }
+
+  const Layout& layout_;
+  const bool has_origins_;
+  PartStream out_;
+  std::vector<Version> versions_;  // Of each row so far,
+  std::vector<Bucket> cells_;      // and its bucket of each key.
+};
 
 }  // namespace
 
@@ -115,6 +155,7 @@ Future<> Rewriting::for_each_block(std::vector<Slice> parts, Schema columns, Tak
 
 Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns,
                                       Take take, std::vector<ColumnId> may_be_coded) const {
+  for (Slice& slice : parts) slice.without = Slice::unmarked(set, *slice.part).without;
   // Files do not have what is the same for all their rows.
   const auto fill_in = [&](ColumnId id, std::int64_t value) {
     if (!columns.has(id)) return;
@@ -131,46 +172,60 @@ Future<> Rewriting::for_each_block_of(const RowSet& set, std::vector<Slice> part
                         std::move(may_be_coded));
 }
 
-Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where) {
-  // The filter wants today's types, which a segment's files may not have.
-  const Schema& schema = work.attempt->layout->schema;
-  Schema tested;
-  for (const ColumnId id : where.columns()) tested.columns.push_back(schema.column(id));
-  const auto counted = count_matches(
-      work.node, work.reader, {work.table, {{&part}}, {{}, where, schema}, Pace::one_by_one});
-  const std::uint64_t matches = co_await counted;
-  const auto removed = remove_rows(work, part, matches, tested, [&](const Batch& values) {
-    return rows_not_matching(where, tested, values);
-  });
-  co_return co_await removed;
-}
-
 Future<Rewritten> remove_sources(const Rewriting& work, const Part& part,
                                  const std::vector<PartId>& sources) {
   std::unordered_set<std::int64_t> gone;
   for (const PartId id : sources) gone.insert(source_mark(id));
-  const RowsToKeep others = [&gone](const Batch& values) {
-    const auto* marks = values->column_data()[0]->GetValues<std::int64_t>(1);
-    std::vector<std::uint32_t> rows = every_row(values->num_rows());
-    std::erase_if(rows, [&](std::uint32_t row) { return gone.contains(marks[row]); });
-    return rows;
+  std::vector<std::uint32_t> positions;
+  std::uint32_t next = 0;
+  const auto note_gone = [&](const Batch& values) {
+    for (const std::int64_t source : last_numbers(*values)) {
+      if (gone.contains(source)) positions.push_back(next);
+      ++next;
+    }
   };
-  const Schema tested = with_source_column({}).schema;
-  std::uint64_t matches = 0;
-  const auto counted = work.for_each_block({{&part}}, tested, [&](const Batch& values) {
-    return run_on(work.node.env.compute,
-                  [&, values] { matches += values->num_rows() - others(values).size(); });
-  });
-  co_await counted;
-  const auto removed = remove_rows(work, part, matches, tested, others);
-  co_return co_await removed;
+  const auto read =
+      work.for_each_block({{&part}}, with_source_column({}).schema, [&](const Batch& values) {
+        return run_on(work.node.env.compute, [&note_gone, values] { note_gone(values); });
+      });
+  co_await read;
+  if (positions.empty()) co_return Rewritten();
+  const auto written =
+      write_again(work, {.part = &part, .without = RowBitmap(positions)}, part.holder);
+  co_return co_await written;
+}
+
+Future<Rewritten> remove_marked(const Rewriting& work, const Part& part, NodeId holder) {
+  const auto found = work.table.history->find_serving(part.id, work.table.snapshot->commit.version);
+  return write_again(work, Slice::unmarked(found.value().first, part), holder);
+}
+
+Future<Rewritten> write_past_rows(const Rewriting& work, const std::vector<RowSet>& inputs,
+                                  const std::set<PartId>& parts, Version after) {
+  PastWriter out(work, origins_of(inputs));
+  for (RowSet input : inputs) {
+    const std::vector<Mark> marks =
+        work.table.history->marks_between(input.id(), after, work.table.snapshot->commit.version);
+    input.marks = nullptr;
+    for (const Part& part : input.parts()) {
+      if (!parts.contains(part.id)) continue;
+      const MarkVersions marked(marks, part.id);
+      const auto read = work.for_each_block_of(
+          input, {{.part = &part, .among = marked.rows()}}, out.columns_to_read(),
+          [&](const Batch& rows) { return out.write(rows, marked); });
+      co_await read;
+    }
+  }
+  co_return co_await out.finish();
 }
 
 Future<Rewritten> keep_rows_as_of(const Rewriting& work, const Part& part, Version version) {
+  Slice slice =
+      Slice::unmarked(work.table.history->find_serving(part.id, version).value().first, part);
+  slice.as_of = version;
   PartStream out(work.node, work.attempt, {.box = part.box}, work.attempt->layout);
-  const auto kept =
-      work.for_each_block({{.part = &part, .as_of = version}}, work.attempt->layout->schema,
-                          [&](Batch rows) { return out.write(std::move(rows)); });
+  const auto kept = work.for_each_block({slice}, work.attempt->layout->schema,
+                                        [&](Batch rows) { return out.write(std::move(rows)); });
   co_await kept;
   co_await out.end_part();
   co_return Rewritten{out.written(), part.rows - total_rows(out.written())};

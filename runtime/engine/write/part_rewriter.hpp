@@ -18,7 +18,8 @@ struct Rewriting {
 
   Future<> for_each_block(std::vector<Slice> parts, Schema columns, Take take,
                           std::vector<ColumnId> may_be_coded = {}) const;
-  // The rows of some of a row set's parts. `columns` may have their origins and their sources.
+  // The unmarked rows of some of a row set's parts. `columns` may have their origins and their
+  // sources.
   Future<> for_each_block_of(const RowSet& set, std::vector<Slice> parts, Schema columns, Take take,
                              std::vector<ColumnId> may_be_coded = {}) const;
 
@@ -31,14 +32,18 @@ struct Rewriting {
 struct Rewritten {
   std::vector<Part> parts;
   std::uint64_t deleted_rows = 0;
+  std::vector<Mark> marks;
 };
 
 // The arguments must outlive these calls.
 
-// The first two write nothing if no row matches.
-Future<Rewritten> remove_matches(const Rewriting& work, const Part& part, const Predicate& where);
+// Of a segment's part. The first writes nothing if no row matches.
 Future<Rewritten> remove_sources(const Rewriting& work, const Part& part,
                                  const std::vector<PartId>& sources);
+Future<Rewritten> remove_marked(const Rewriting& work, const Part& part, NodeId holder);
+// The rows of `parts`, which are among the inputs', that were marked after a version.
+Future<Rewritten> write_past_rows(const Rewriting& work, const std::vector<RowSet>& inputs,
+                                  const std::set<PartId>& parts, Version after);
 Future<Rewritten> keep_rows_as_of(const Rewriting& work, const Part& part, Version version);
 Future<Rewritten> merge_fresh_parts(const Rewriting& work, const std::vector<RowSet>& inputs,
                                     const std::vector<ColumnId>& order);

@@ -98,7 +98,7 @@ std::vector<Slice> parts_with_rows(const RowSet& input, const RunOrder& order) {
   std::vector<Slice> parts;
   for (const Part& part : input.parts(order.key)) {
     const auto has_rows = [&](Bucket bucket) {
-      return part.rows_in(*order.segment->layout, order.key, bucket) > 0;
+      return input.rows_in(part, *order.segment->layout, order.key, bucket) > 0;
     };
     if (std::ranges::any_of(order.buckets, has_rows)) parts.push_back({&part});
   }
@@ -184,9 +184,12 @@ Future<std::vector<Part>> write_guards(const Rewriting& work, const RunOrder& or
   std::vector<Part> written;
   for (const Bucket bucket : order.buckets) {
     BucketWriter writer(work, *order.segment, 0, bucket, false);
-    const auto read =
-        work.for_each_block(whole_parts(before.run(0, bucket)), before.stored_schema(),
-                            [&](Batch rows) { return writer.write(std::move(rows)); });
+    std::vector<Slice> run;
+    for (const Part& part : before.run(0, bucket))
+      run.push_back(Slice::unmarked(order.inputs[0], part));
+    const auto read = work.for_each_block(std::move(run), before.stored_schema(), [&](Batch rows) {
+      return writer.write(std::move(rows));
+    });
     co_await read;
     co_await writer.finish(written);
   }

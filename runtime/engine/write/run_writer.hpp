@@ -14,7 +14,7 @@ struct RunOrder {
 
 // The arguments must outlive these calls.
 Future<std::vector<Part>> write_runs(const Rewriting& work, const RunOrder& order);
-// For the first key's runs of the one input, which the new segment takes over as they are.
+// For the first key's runs of the one input, which the new segment takes over without marked rows.
 Future<std::vector<Part>> write_guards(const Rewriting& work, const RunOrder& order);
 
 }  // namespace hh

@@ -93,9 +93,20 @@ void count_changes(const Proposal& proposal, const History* history, Commit& com
   const Manifest& manifest = proposal.manifest;
   Totals removed =
       manifest.removes_all ? Totals{commit.rows, commit.bytes, commit.parts} : Totals{};
-  for (const PartId id : manifest.removed) removed.add(history->row_set(id));
+  for (const PartId id : manifest.removed) removed.add(history->row_set(id, prior(commit.version)));
   Totals added;
-  for (const RowSet& set : sets_added_by(manifest)) added.add(set);
+  std::map<PartId, bool> is_past;  // Of each part that it stores.
+  for (const Part& part : manifest.past) is_past[part.id] = true;
+  for (const RowSet& set : sets_added_by(manifest)) {
+    added.add(set);
+    for (const Part& part : set.parts()) is_past[part.id] = false;
+  }
+  for (const Mark& mark : manifest.marks) {
+    const std::uint64_t rows = marked_rows({&mark, 1});
+    const auto stored = is_past.find(mark.part);
+    if (stored == is_past.end()) removed.rows += rows;
+    if (stored != is_past.end() && !stored->second) added.rows -= rows;
+  }
   commit.parts_removed = removed.parts;
   commit.parts_added = added.parts;
   commit.bytes_added = added.bytes;

@@ -30,7 +30,7 @@ std::vector<std::pair<std::uint64_t, std::uint64_t>> Snapshot::bucket_sizes(std:
     for (const Part& part : set.parts(key)) {
       const std::uint32_t step = part.box.side(*layout, key);
       for (std::size_t b = raw(part.box.cell[key]); b < sizes.size(); b += step) {
-        const std::uint64_t rows = part.rows_in(*layout, key, static_cast<Bucket>(b));
+        const std::uint64_t rows = set.rows_in(part, *layout, key, static_cast<Bucket>(b));
         sizes[b].first += rows;
         sizes[b].second += static_cast<std::uint64_t>(Int128{part.bytes} * rows / part.rows);
       }
@@ -58,7 +58,7 @@ const Entry& History::at(Version version) const {
 
 void History::add(Entry entry) {
   stays_.apply(*entry.manifest, entry.commit.version);
-  for (const RowSet& set : sets_added_by(*entry.manifest)) {
+  for (const RowSet& set : sets_stored_by(*entry.manifest)) {
     for (const Part& part : set.files()) with_parts_.insert(part.transaction);
   }
   if (stays_.last_replacement() == entry.commit.version)
@@ -236,9 +236,19 @@ std::optional<std::pair<RowSet, const Part*>> History::find_serving(PartId part,
   return stays_.find_serving(part, version);
 }
 
-RowSet History::row_set(PartId id) const {
+std::vector<Mark> History::marks_between(PartId set, Version after, Version until) const {
   const std::lock_guard lock(mutex_);
-  const auto set = stays_.find_set(id);
+  return stays_.marks_between(set, after, until);
+}
+
+std::vector<ServingSet> History::serving_any(Version oldest, Version newest) const {
+  const std::lock_guard lock(mutex_);
+  return stays_.serving_any(oldest, newest);
+}
+
+RowSet History::row_set(PartId id, Version version) const {
+  const std::lock_guard lock(mutex_);
+  const auto set = stays_.find_set(id, version);
   if (!set) fail(Code::not_found, "part {} is in no version that is still here", id.hex());
   return *set;
 }

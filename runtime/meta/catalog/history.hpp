@@ -64,7 +64,9 @@ class History {
   Version last_replacement() const;
   std::uint64_t kept_bytes_after(const Manifest& next_commit) const;  // Of one copy.
   std::optional<std::pair<RowSet, const Part*>> find_serving(PartId part, Version version) const;
-  RowSet row_set(PartId id) const;  // Throws `not_found`.
+  RowSet row_set(PartId id, Version version) const;  // Throws `not_found`.
+  std::vector<Mark> marks_between(PartId set, Version after, Version until) const;
+  std::vector<ServingSet> serving_any(Version oldest, Version newest) const;
   std::vector<SegmentRef> segments_with(PartId part) const;
   bool has_parts_of(TransactionId transaction) const;
 

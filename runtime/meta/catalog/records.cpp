@@ -52,7 +52,8 @@ void Manifest::change_ids(const Receipts& before, const Receipts& after) {
 std::uint32_t Manifest::format() const {
   const bool has_boxes =
       std::ranges::any_of(added, [](const Part& part) { return !part.box.grid.empty(); });
-  return has_boxes || !segments.empty() || replaces_from != Version{} ? 2 : 1;
+  const bool changes_rows = !marks.empty() || (layout && !layout->primary_key.empty());
+  return has_boxes || changes_rows || !segments.empty() || replaces_from != Version{} ? 2 : 1;
 }
 
 Receipt Entry::receipt() const {
@@ -119,6 +120,8 @@ Bytes seal(const Manifest& manifest) {
     for (unsigned i = 0; i < ids.size(); ++i) ids.set(i, manifest.ids_removed[i]);
     encode_all(manifest.segments, out.initSegments(manifest.segments.size()));
     out.setReplacesFrom(raw(manifest.replaces_from));
+    encode_all(manifest.marks, out.initMarks(manifest.marks.size()));
+    encode_all(manifest.past, out.initPast(manifest.past.size()));
   };
   return seal<schema::Manifest>(fill, manifest.format());
 }
@@ -136,6 +139,8 @@ Manifest unseal_manifest(const Bytes& envelope) {
                     .ids_added = decode_all(in.getIdsAdded()),
                     .segments = decode_all(in.getSegments()),
                     .replaces_from = Version{in.getReplacesFrom()},
+                    .marks = decode_all(in.getMarks()),
+                    .past = decode_all(in.getPast()),
                     .crc = envelope_crc(envelope)};
   for (const auto id : in.getIdsRemoved()) manifest.ids_removed.push_back(text_of(id));
   if (in.hasLayout()) manifest.layout = std::make_shared<Layout>(decode(in.getLayout()));
@@ -162,6 +167,7 @@ Bytes seal(const Checkpoint& checkpoint) {
     encode_all(state.added, out.initParts(state.added.size()));
     encode_all(state.ids_added, out.initReceipts(state.ids_added.size()));
     encode_all(state.segments, out.initSegments(state.segments.size()));
+    encode_all(state.marks, out.initMarks(state.marks.size()));
   };
   return seal<schema::Checkpoint>(fill, state.format());
 }
@@ -177,7 +183,8 @@ Checkpoint unseal_checkpoint(const Bytes& envelope) {
                .added = decode_all(in.getParts()),
                .annotations = std::make_shared<Annotations>(decode(in.getAnnotations())),
                .ids_added = decode_all(in.getReceipts()),
-               .segments = decode_all(in.getSegments())});
+               .segments = decode_all(in.getSegments()),
+               .marks = decode_all(in.getMarks())});
   for (const auto publish : in.getPublishes()) state->ids_added.push_back(receipt_of(publish));
   return {{commit, state}};
 }

@@ -9,6 +9,7 @@
 #include "runtime/meta/catalog/receipt.hpp"
 #include "runtime/model/ring/ring.hpp"
 #include "runtime/model/table/codec.hpp"
+#include "runtime/model/table/marks.hpp"
 #include "runtime/model/table/table_name.hpp"
 #include "schema/catalog.capnp.h"
 
@@ -31,6 +32,8 @@ struct Manifest {
   std::vector<std::string> ids_removed;
   std::vector<SegmentRef> segments;
   Version replaces_from{};
+  std::vector<Mark> marks;
+  std::vector<Part> past;
   std::uint32_t crc = 0;  // Its envelope's; set when it is unsealed.
 
   void change_ids(const Receipts& before, const Receipts& after);

@@ -13,15 +13,52 @@ std::span<const Part> RowSet::parts(std::size_t key) const {
   return segment ? segment->parts_of(key) : std::span(fresh, 1);
 }
 
-std::vector<PartId> RowSet::ids_in_source() const {
-  if (segment && !segment->sources.empty()) return segment->sources;
+std::uint64_t RowSet::rows() const {
+  return (segment ? segment->rows() : fresh->rows) - (marks ? marks->rows : 0);
+}
+
+bool RowSet::has_marks(const std::shared_ptr<const SetMarks>& same) const {
+  return marks == same || (marks && same && marks->has_same_rows(*same));
+}
+
+const Mark* RowSet::mark_of(const Part& part) const {
+  if (!marks) return nullptr;
+  const auto found = marks->parts.find(part.id);
+  return found == marks->parts.end() ? nullptr : &found->second;
+}
+
+std::uint64_t RowSet::rows_of(const Part& part) const {
+  const Mark* mark = mark_of(part);
+  return part.rows - (mark != nullptr ? mark->rows.count() : 0);
+}
+
+std::uint64_t RowSet::rows_in(const Part& part, const Layout& layout, std::size_t key,
+                              Bucket bucket) const {
+  const std::uint64_t stored = part.rows_in(layout, key, bucket);
+  const Mark* mark = mark_of(part);
+  if (mark == nullptr || stored == 0) return stored;
+  if (part.box.only_bucket(layout, key)) return rows_of(part);
+  return stored - mark->bucket_rows.at(key).at(raw(bucket) / part.box.side(layout, key));
+}
+
+std::vector<PartId> RowSet::ids_in_images() const {
   std::vector<PartId> ids;
-  for (const Part& part : parts()) ids.push_back(part.id_in_images());
+  for (const Part& part : parts()) {
+    const Mark* mark = mark_of(part);
+    if (rows_of(part) > 0)
+      ids.push_back(mark != nullptr ? part.id_of_share(mark->version) : part.id_in_images());
+  }
   return ids;
+}
+
+std::vector<PartId> RowSet::ids_in_source() const {
+  return knows_sources() ? segment->sources : ids_in_images();
 }
 
 void RowSet::add_to(Manifest& manifest) const {
   segment ? manifest.segments.push_back(segment) : manifest.added.push_back(*fresh);
+  if (!marks) return;
+  for (const auto& [part, mark] : marks->parts) manifest.marks.push_back(mark);
 }
 
 std::vector<RowSet> sets_added_by(const Manifest& manifest) {
@@ -30,6 +67,12 @@ std::vector<RowSet> sets_added_by(const Manifest& manifest) {
   for (const SegmentRef& segment : manifest.segments)
     sets.push_back({nullptr, segment, segment->origins});
   for (const Part& part : manifest.added) sets.push_back({&part, nullptr, part.origins});
+  return sets;
+}
+
+std::vector<RowSet> sets_stored_by(const Manifest& manifest) {
+  std::vector<RowSet> sets = sets_added_by(manifest);
+  for (const Part& part : manifest.past) sets.push_back({&part, nullptr, part.origins});
   return sets;
 }
 
@@ -58,6 +101,27 @@ std::uint64_t first_copy_bytes(const std::vector<KeptPart>& parts) {
   return bytes;
 }
 
+RowSet Stays::Stay::at(Version version) const {
+  const std::size_t count =
+      std::ranges::upper_bound(marks, version, {}, &Mark::version) - marks.begin();
+  RowSet then = set;
+  if (count == 0) return then;
+  then.marks = joined.second;
+  if (count == joined.first) return then;
+  const bool is_newer = count > joined.first && joined.second;
+  auto all = is_newer ? std::make_shared<SetMarks>(*joined.second) : std::make_shared<SetMarks>();
+  all->add(std::span(marks).first(count).subspan(is_newer ? joined.first : 0));
+  then.marks = std::move(all);
+  if (count > joined.first) joined = {count, then.marks};
+  return then;
+}
+
+void Stays::begin(Stay stay) {
+  stays_of_[stay.set.id()].push_back(stays_.size());
+  for (const Part& part : stay.set.files()) places_[part.id].push_back({stays_.size(), &part});
+  stays_.push_back(std::move(stay));
+}
+
 void Stays::end(Stay& stay, const Manifest& manifest, Version version) {
   if (stay.removed != never) return;
   stay.removed = version;
@@ -71,24 +135,38 @@ void Stays::apply(const Manifest& manifest, Version version) {
     for (Stay& stay : stays_) end(stay, manifest, version);
   }
   for (const PartId id : manifest.removed) {
-    if (const auto found = last_stay_.find(id); found != last_stay_.end())
-      end(stays_[found->second], manifest, version);
+    if (const auto found = stays_of_.find(id); found != stays_of_.end())
+      end(stays_[found->second.back()], manifest, version);
   }
   for (RowSet& set : sets_added_by(manifest)) {
     // Rows that come by any other commit are new to the table, whatever their files say.
     if (manifest.replaces_from == Version{}) set.origins = {version, version};
-    last_stay_[set.id()] = stays_.size();
-    for (const Part& part : set.files()) places_[part.id].push_back({stays_.size(), &part});
-    stays_.push_back({.set = set,
-                      .added = version,
-                      .serves_from = std::max(set.origins.first, manifest.replaces_from)});
+    begin({.set = set,
+           .added = version,
+           .serves_from = std::max(set.origins.first, manifest.replaces_from)});
+  }
+  for (const Part& part : manifest.past) {
+    begin({.set = {&part, nullptr, part.origins},
+           .added = version,
+           .removed = version,
+           .serves_from = std::max(part.origins.first, manifest.replaces_from)});
+  }
+  std::vector<Mark> marks = manifest.marks;
+  for (Mark& mark : marks) mark.version = mark.version == Version{} ? version : mark.version;
+  std::ranges::stable_sort(marks, {}, &Mark::version);
+  for (Mark& mark : marks) {
+    const std::vector<Place>& places = places_of(mark.part);
+    if (places.empty()) fail(Code::corrupt, "part {} is marked, but unknown", mark.part.hex());
+    Stay& stay = stays_[places.back().stay];
+    if (const bool is_past = stay.added == stay.removed; is_past) stay.serves_until = mark.version;
+    stay.marks.push_back(std::move(mark));
   }
 }
 
 std::vector<RowSet> Stays::committed_at(Version version) const {
   std::vector<RowSet> sets;
   for (const Stay& stay : stays_) {
-    if (stay.added <= version && version < stay.removed) sets.push_back(stay.set);
+    if (stay.added <= version && version < stay.removed) sets.push_back(stay.at(version));
   }
   return sets;
 }
@@ -96,7 +174,7 @@ std::vector<RowSet> Stays::committed_at(Version version) const {
 std::vector<RowSet> Stays::serving(Version version) const {
   std::vector<RowSet> sets;
   for (const Stay& stay : stays_) {
-    if (stay.serves_any(version, version)) sets.push_back(stay.set);
+    if (stay.serves_any(version, version)) sets.push_back(stay.at(version));
   }
   return sets;
 }
@@ -112,15 +190,44 @@ std::optional<std::pair<RowSet, const Part*>> Stays::find_serving(PartId part,
   for (const Place& place : places_of(part)) {
     const Stay& stay = stays_[place.stay];
     if (stay.serves_from <= version && version < stay.removed)
-      return std::pair(stay.set, place.part);
+      return std::pair(stay.at(version), place.part);
   }
   return std::nullopt;
 }
 
-std::optional<RowSet> Stays::find_set(PartId id) const {
-  const auto found = last_stay_.find(id);
-  if (found == last_stay_.end()) return std::nullopt;
-  return stays_[found->second].set;
+std::vector<ServingSet> Stays::serving_any(Version oldest, Version newest) const {
+  std::vector<ServingSet> found;
+  for (const Stay& stay : stays_) {
+    if (!stay.serves_any(oldest, newest)) continue;
+    const bool ends_by_removal =
+        stay.removed != never && stay.removed != stay.added && !stay.replaced;
+    found.push_back({stay.set, stay.serves_from, stay.serves_until, ends_by_removal, stay.marks});
+  }
+  return found;
+}
+
+const Stays::Stay* Stays::stay_of(PartId set, Version version) const {
+  const auto found = stays_of_.find(set);
+  if (found == stays_of_.end()) return nullptr;
+  for (const std::size_t stay : found->second | std::views::reverse) {
+    if (stays_[stay].added <= version) return &stays_[stay];
+  }
+  return nullptr;
+}
+
+std::optional<RowSet> Stays::find_set(PartId id, Version version) const {
+  const Stay* stay = stay_of(id, version);
+  if (stay == nullptr) return std::nullopt;
+  return stay->at(version);
+}
+
+std::vector<Mark> Stays::marks_between(PartId set, Version after, Version until) const {
+  const Stay* stay = stay_of(set, until);
+  if (stay == nullptr) return {};
+  const auto end_of = [&](Version version) {
+    return std::ranges::upper_bound(stay->marks, version, {}, &Mark::version);
+  };
+  return {end_of(std::min(after, until)), end_of(until)};
 }
 
 std::optional<KeptPart> Stays::find_part(PartId id) const {

@@ -4,7 +4,6 @@
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/base/stir.hpp"
 
 namespace hh {
 namespace {
@@ -17,36 +16,52 @@ struct StateChanges {
 
 std::set<PartId> image_ids(const std::vector<RowSet>& sets) {
   std::set<PartId> ids;
-  for (const RowSet& set : sets) {
-    for (const Part& part : set.parts()) ids.insert(part.id_in_images());
-  }
+  for (const RowSet& set : sets)
+    std::ranges::copy(set.ids_in_images(), std::inserter(ids, ids.end()));
   return ids;
 }
 
-// The segment that a delete leaves shares its untouched runs with the one before.
-void note_parts(const History& history, const Manifest& manifest, StateChanges& changes) {
-  std::vector<RowSet> gone;
-  gone.reserve(manifest.removed.size());
-  for (const PartId id : manifest.removed) gone.push_back(history.row_set(id));
-  const std::set<PartId> added = image_ids(sets_added_by(manifest));
-  const std::set<PartId> removed = image_ids(gone);
+// Segments may share runs, and a part gets another id with each of its marks.
+void note_parts(const History& history, const Entry& entry, StateChanges& changes) {
+  const Manifest& manifest = *entry.manifest;
+  const Version version = entry.commit.version;
+  std::vector<RowSet> before;
+  std::vector<RowSet> after = sets_added_by(manifest);
+  if (manifest.marks.empty()) {
+    for (const PartId id : manifest.removed) before.push_back(history.row_set(id, prior(version)));
+  } else {
+    before = history.snapshot(prior(version))->sets;
+    after = history.snapshot(version)->sets;
+  }
+  const std::set<PartId> added = image_ids(after);
+  const std::set<PartId> removed = image_ids(before);
   std::ranges::set_difference(added, removed, std::inserter(changes.added, changes.added.end()));
   std::ranges::set_difference(removed, added,
                               std::inserter(changes.removed, changes.removed.end()));
 }
 
-// An image of `version` that was made after one of these compactions has shares of its parts.
-void note_shares(const std::vector<RowSet>& compacted, Version version, StateChanges& changes) {
-  for (const RowSet& set : compacted) {
-    if (set.origins.first > version || set.origins.last <= version) continue;
-    for (const Part& part : set.parts()) changes.removed.insert(id_of_share(part, version));
+// An image of `version` that was made after a compaction has shares of that one's parts.
+void note_shares(const Manifest& compaction, Version version, StateChanges& changes) {
+  std::map<PartId, const Part*> parts;
+  for (const RowSet& set : sets_stored_by(compaction)) {
+    if (set.origins.first > version) continue;
+    for (const Part& part : set.parts()) {
+      parts[part.id] = &part;
+      if (set.origins.last > version) changes.removed.insert(part.id_of_share(version));
+    }
+  }
+  for (const Mark& mark : compaction.marks) {
+    const auto found = parts.find(mark.part);
+    if (found == parts.end()) continue;
+    changes.removed.insert(
+        {found->second->id_in_images(), found->second->id_of_share(mark.version)});
   }
 }
 
 std::optional<StateChanges> changes_since(const History& history, const Commit& last,
                                           std::uint64_t event) {
   StateChanges changes;
-  std::vector<RowSet> compacted;
+  std::vector<std::shared_ptr<const Manifest>> compactions;
   for (Version v = last.version;; v = prior(v)) {
     const Entry entry = history.entry(v);
     const Manifest& manifest = *entry.manifest;
@@ -55,16 +70,15 @@ std::optional<StateChanges> changes_since(const History& history, const Commit& 
         entry.commit.is_replica() != last.is_replica())
       return std::nullopt;
     if (entry.commit.primarys_event() <= event) {
-      note_shares(compacted, v, changes);
+      for (const auto& compaction : compactions) note_shares(*compaction, v, changes);
       // A replica's own compactions give one event several versions, and any may have been sent.
       if (v == history.first() ||
           history.commit(prior(v)).primarys_event() != entry.commit.primarys_event())
         return changes;
     }
     if (v == history.first() || manifest.removes_all) return std::nullopt;
-    note_parts(history, manifest, changes);
-    if (manifest.replaces_from != Version{})
-      std::ranges::copy(sets_added_by(manifest), std::back_inserter(compacted));
+    note_parts(history, entry, changes);
+    if (manifest.replaces_from != Version{}) compactions.push_back(entry.manifest);
     changes.ids.insert(manifest.publish_id);
     for (const Receipt& receipt : manifest.ids_added) changes.ids.insert(receipt.id);
     changes.ids.insert(manifest.ids_removed.begin(), manifest.ids_removed.end());
@@ -78,11 +92,6 @@ std::string digest_of(const std::set<PartId>& parts) {
 }
 
 }  // namespace
-
-PartId id_of_share(const Part& part, Version version) {
-  const PartId id = part.id_in_images();
-  return {id.high, stir(id.low ^ stir(raw(version)))};
-}
 
 void Image::keep_only_metadata() {
   contents = Contents::metadata;

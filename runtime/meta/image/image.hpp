@@ -39,9 +39,6 @@ struct Image {
   void keep_only_metadata();
 };
 
-// The id in images of a file with only that version's rows of a compacted part.
-PartId id_of_share(const Part& part, Version version);
-
 std::string_view contents_name(Image::Contents contents);
 
 // `parts` have each of the version's rows once. With `since`, only the changes after that event, if

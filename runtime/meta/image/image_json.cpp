@@ -83,6 +83,11 @@ void add_layout(const Image& image, json& out) {
                            {"pin_list", std::move(pins)}});
   }
   for (const ColumnId id : image.settings.sort_by) out["sort_by"].push_back(schema.column(id).name);
+  if (const Layout& layout = image.layout; !layout.primary_key.empty()) {
+    out["primary_key"] = layout.names_of(layout.primary_key);
+    if (layout.order_column != ColumnId{})
+      out["order_column"] = schema.column(layout.order_column).name;
+  }
   for (const auto& [subject, each] : image.annotations) {
     out["metadata"].push_back({{"column_id", raw(subject)},
                                {"description", each.description},
@@ -118,6 +123,10 @@ Layout layout_in(const json& in) {
          ShardingTable(parse_type(key.at("encoding").get<std::string>()),
                        number_in<std::uint32_t>(key.at("buckets")), std::move(pins))});
   }
+  for (const std::string& name : in.value("primary_key", std::vector<std::string>()))
+    layout.primary_key.push_back(layout.schema.column(name).id);
+  if (in.contains("order_column"))
+    layout.order_column = layout.schema.column(in.at("order_column").get<std::string>()).id;
   layout.validate();
   return layout;
 }
@@ -256,7 +265,7 @@ Receipts receipts_from(const json& in) {
 json image_json(const Image& image, PartDetail detail) {
   const bool has_boxes =
       std::ranges::any_of(image.parts, [](const Part& part) { return !part.box.grid.empty(); });
-  json out{{"format", has_boxes ? image_format : 1},
+  json out{{"format", has_boxes || !image.layout.primary_key.empty() ? image_format : 1},
            {"table", image.table.full()},
            {"version", raw(image.version)},
            {"time", format_time(image.time_ms)},

@@ -94,11 +94,22 @@ Layout with_columns(Layout layout, const Schema& columns) {
 LayoutChoice overwritten_layout(const Layout& before, const Schema& columns, LayoutRequest request,
                                 const ChooseLayout& choose) {
   Layout after = with_columns(before, columns);
+  const auto lost = std::ranges::find_if(before.schema.columns, [&](const Column& column) {
+    return before.decides_upserts(column.id) && !after.schema.has(column.id);
+  });
+  const bool keeps_columns = lost == before.schema.columns.end();
+  if (!keeps_columns && request.primary_key.empty()) {
+    fail(Code::invalid,
+         "the input lacks {}, which the table's upserts go by; add it, or give another "
+         "--primary-key",
+         in_quotes(lost->name));
+  }
   const auto stays = [&](const Key& key) { return hashes_as_before(key, after.schema); };
-  if (std::ranges::all_of(before.keys, stays) && agrees_with(after, request)) {
+  if (keeps_columns && std::ranges::all_of(before.keys, stays) && agrees_with(after, request)) {
     after.validate();
     return {std::move(after)};
   }
+  request.keep_primary_key(before);
   keep_what_is_open(before, after.schema, request);
   LayoutChoice choice = choose(after.schema, request);
   choice.layout.last_column_id = after.last_column_id;

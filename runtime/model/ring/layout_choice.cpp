@@ -133,13 +133,40 @@ std::string float_key_note(const Column& column) {
        flag);
 }
 
+void check_same_primary_key(const Layout& existing, const LayoutRequest& request) {
+  std::vector<ColumnId> ids;
+  ids.reserve(request.primary_key.size());
+  for (const std::string& name : request.primary_key)
+    ids.push_back(existing.schema.column(name).id);
+  const bool same_order = request.order_column.empty() ||
+                          existing.schema.column(request.order_column).id == existing.order_column;
+  if (same_order && (ids.empty() || std::ranges::is_permutation(ids, existing.primary_key))) return;
+  fail(Code::invalid, "{} differs from the table's; leave it out, or change it with --overwrite",
+       same_order ? "--primary-key" : "--order-column");
+}
+
 }  // namespace
+
+void LayoutRequest::keep_primary_key(const Layout& before) {
+  if (!primary_key.empty()) return;
+  primary_key = before.names_of(before.primary_key);
+  if (order_column.empty() && before.order_column != ColumnId{})
+    order_column = before.schema.column(before.order_column).name;
+}
 
 LayoutChoice choose_layout(const Schema& schema, const LayoutRequest& request, const Ring& ring,
                            const Batch& sample) {
+  if (request.shard_by.empty() && !request.primary_key.empty()) {
+    LayoutRequest completed = request;
+    completed.shard_by = {request.primary_key.front()};
+    return choose_layout(schema, completed, ring, sample);
+  }
   const auto wishes = key_wishes(schema, key_columns(schema, request.shard_by), request);
   Layout layout{schema, {}, choose_replicas(request, ring.members.size()), {}};
   layout.keys = hashed_keys(wishes, ring.members.size());
+  for (const std::string& name : request.primary_key)
+    layout.primary_key.push_back(schema.column(name).id);
+  if (!request.order_column.empty()) layout.order_column = schema.column(request.order_column).id;
   for (const Column& column : schema.columns) {
     layout.last_column_id = std::max(layout.last_column_id, column.id);
   }
@@ -170,6 +197,7 @@ LayoutChoice choose_layout(const Schema& schema, const LayoutRequest& request, c
 std::uint32_t buckets_for_one_key(const Ring& ring) { return default_buckets(ring.members.size()); }
 
 void check_same_layout(const Layout& existing, const LayoutRequest& request) {
+  check_same_primary_key(existing, request);
   std::vector<ColumnId> keys;
   std::vector<std::string> names;
   for (const Key& key : existing.keys) {

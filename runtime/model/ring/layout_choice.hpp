@@ -20,6 +20,10 @@ struct LayoutRequest {
   std::optional<std::uint32_t> replicas;
   std::optional<ShardingMethod> sharding;
   std::map<std::string, ShardingTable> shard_like;  // By the name of the key that takes it.
+  std::vector<std::string> primary_key;  // Without `shard_by`, its first column is the one key.
+  std::string order_column;
+
+  void keep_primary_key(const Layout& before);  // Unless it asks for another.
 };
 
 struct LayoutChoice {

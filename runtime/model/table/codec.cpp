@@ -54,10 +54,16 @@ void encode(const Layout& layout, schema::Layout::Builder out) {
   }
   out.setReplicas(layout.replicas);
   out.setLastColumnId(raw(layout.last_column_id));
+  if (!layout.primary_key.empty())
+    encode(layout.primary_key, out.initPrimaryKey(layout.primary_key.size()));
+  out.setOrderColumn(raw(layout.order_column));
 }
 
 Layout decode(schema::Layout::Reader in) {
-  Layout layout{.replicas = in.getReplicas(), .last_column_id = ColumnId{in.getLastColumnId()}};
+  Layout layout{.replicas = in.getReplicas(),
+                .last_column_id = ColumnId{in.getLastColumnId()},
+                .primary_key = decode(in.getPrimaryKey()),
+                .order_column = ColumnId{in.getOrderColumn()}};
   for (const auto column : in.getColumns()) {
     layout.schema.columns.push_back({ColumnId{column.getId()}, text_of(column.getName()),
                                      decode(column.getType()), column.getAddedLater()});
@@ -155,6 +161,24 @@ Part decode(schema::Part::Reader in) {
   if (part.tail_offset > part.bytes)
     fail(Code::corrupt, "part {} ends before its tail", part.id.hex());
   return part;
+}
+
+void encode(const Mark& mark, schema::Mark::Builder out) {
+  encode(mark.part, out.initPart());
+  out.setKey(mark.key);
+  out.setVersion(raw(mark.version));
+  out.setRows(as_data(mark.rows.bytes()));
+  auto counts = out.initBucketRows(mark.bucket_rows.size());
+  for (unsigned k = 0; k < counts.size(); ++k)
+    encode_numbers(mark.bucket_rows[k], counts.init(k, mark.bucket_rows[k].size()));
+}
+
+Mark decode(schema::Mark::Reader in) {
+  Mark mark{decode_id<PartId>(in.getPart()), in.getKey(), Version{in.getVersion()},
+            RowBitmap::parse(view_of(in.getRows()))};
+  for (const auto counts : in.getBucketRows())
+    mark.bucket_rows.push_back(decode_numbers<std::uint32_t>(counts));
+  return mark;
 }
 
 void encode(const SegmentRef& segment, schema::Segment::Builder out) {

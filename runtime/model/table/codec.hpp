@@ -3,6 +3,7 @@
 
 #include "runtime/base/message.hpp"
 #include "runtime/model/table/layout.hpp"
+#include "runtime/model/table/marks.hpp"
 #include "runtime/model/table/notation.hpp"
 #include "runtime/model/table/segment.hpp"
 
@@ -13,6 +14,7 @@ void encode(const Column& column, schema::Column::Builder out);
 void encode(const Layout& layout, schema::Layout::Builder out);
 void encode(Notation notation, schema::Notation::Builder out);
 void encode(const Part& part, schema::Part::Builder out);
+void encode(const Mark& mark, schema::Mark::Builder out);
 void encode(Origins origins, schema::Origins::Builder out);
 void encode(const SegmentRef& segment, schema::Segment::Builder out);
 
@@ -23,6 +25,7 @@ Type decode(schema::Type::Reader in);
 Layout decode(schema::Layout::Reader in);
 Notation decode(schema::Notation::Reader in);
 Part decode(schema::Part::Reader in);
+Mark decode(schema::Mark::Reader in);
 Origins decode(schema::Origins::Reader in);
 SegmentRef decode(schema::Segment::Reader in);
 

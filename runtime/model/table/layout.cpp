@@ -35,6 +35,34 @@ void validate_columns(const Schema& schema, ColumnId last_id) {
   }
 }
 
+void validate_primary_key(const Layout& layout) {
+  const std::vector<ColumnId>& ids = layout.primary_key;
+  if (ids.empty() && layout.order_column != ColumnId{})
+    fail(Code::invalid, "--order-column needs a --primary-key");
+  if (ids.empty()) return;
+  for (const ColumnId id : ids) {
+    const Column& column = layout.schema.column(id);
+    if (is_nested(column.type) || is_real(column.type)) {
+      fail(Code::invalid,
+           "{} cannot be in the primary key: it is {}, and floats, lists, structs and maps are not "
+           "compared exactly; give it another type with --types",
+           in_quotes(column.name), type_name(column.type));
+    }
+    if (std::ranges::count(ids, id) > 1)
+      fail(Code::invalid, "--primary-key names {} twice", in_quotes(column.name));
+  }
+  if (std::ranges::none_of(ids, [&](ColumnId id) { return layout.key_index(id).has_value(); })) {
+    fail(Code::invalid, "the primary key must include a shard key; add {} to --shard-by",
+         in_quotes(layout.schema.column(ids.front()).name));
+  }
+  if (layout.order_column == ColumnId{}) return;
+  const Column& order = layout.schema.column(layout.order_column);
+  if (is_nested(order.type) || std::ranges::count(ids, order.id) > 0) {
+    fail(Code::invalid, "{} cannot be the order column: it is {}", in_quotes(order.name),
+         is_nested(order.type) ? type_name(order.type) : "in the primary key");
+  }
+}
+
 }  // namespace
 
 void check_key(const Column& column) {
@@ -77,6 +105,22 @@ int Layout::key_position(std::size_t key) const {
   return static_cast<int>(schema.index_of(keys[key].column));
 }
 
+std::vector<std::string> Layout::names_of(const std::vector<ColumnId>& columns) const {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const ColumnId id : columns) names.push_back(schema.column(id).name);
+  return names;
+}
+
+std::size_t Layout::identifying_key() const {
+  const auto found = std::ranges::find_first_of(keys, primary_key, {}, &Key::column);
+  return found == keys.end() ? 0 : found - keys.begin();
+}
+
+bool Layout::decides_upserts(ColumnId column) const {
+  return column == order_column || std::ranges::count(primary_key, column) > 0;
+}
+
 void Layout::validate() const {
   validate_columns(schema, last_column_id);
   if (keys.size() > max_keys) {
@@ -92,6 +136,7 @@ void Layout::validate() const {
            type_name(column.type), type_name(keys[k].sharding.encoding()));
     }
   }
+  validate_primary_key(*this);
   if (const std::size_t least = std::max<std::size_t>(keys.size(), 1); replicas < least) {
     fail(Code::invalid, "--replicas must be at least {}: a table has a copy for each key", least);
   }

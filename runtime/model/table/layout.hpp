@@ -31,6 +31,8 @@ struct Layout {
   std::vector<Key> keys;
   std::uint32_t replicas = 2;
   ColumnId last_column_id{};
+  std::vector<ColumnId> primary_key;
+  ColumnId order_column{};  // Unless 0, the row with its greatest value wins, and not the last.
 
   // Its id has never been used, so that no old part can supply its values.
   void add_column(std::string name, Type type);
@@ -40,6 +42,10 @@ struct Layout {
   Cell cell_at(CellIndex index) const;
   std::optional<std::size_t> key_index(ColumnId column) const;
   int key_position(std::size_t key) const;  // Among the columns.
+  std::vector<std::string> names_of(const std::vector<ColumnId>& columns) const;
+  // The first key that is part of the primary key. Rows that replace each other share its bucket.
+  std::size_t identifying_key() const;
+  bool decides_upserts(ColumnId column) const;  // It is in the primary key, or is the order column.
 
   void validate() const;  // Throws `invalid` if a limit or rule is broken.
 

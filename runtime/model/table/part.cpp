@@ -5,6 +5,7 @@
 
 #include "runtime/base/little_endian.hpp"
 #include "runtime/base/message.hpp"
+#include "runtime/base/stir.hpp"
 
 namespace hh {
 namespace {
@@ -77,6 +78,10 @@ std::uint64_t Part::rows_in(const Layout& layout, std::size_t of_key, Bucket buc
   if (!box.has(of_key, bucket)) return 0;
   if (box.only_bucket(layout, of_key)) return rows;
   return bucket_rows.at(of_key).at(raw(bucket) / box.side(layout, of_key));
+}
+
+PartId Part::id_of_share(Version version) const {
+  return {id_in_images().high, stir(id_in_images().low ^ stir(raw(version)))};
 }
 
 void Part::count_bucket_rows(const Layout& layout, std::size_t of_key, const arrow::Array& values) {

@@ -75,6 +75,8 @@ struct Part {
   Origins origins;
 
   PartId id_in_images() const { return original ? original : id; }
+  // The id in images of a file with only that version's rows of it.
+  PartId id_of_share(Version version) const;
   // Such parts have each row once, and are what a table's size counts.
   bool is_in_first_copy() const { return kind != PartKind::guard && key == 0; }
   ByteRange tail() const { return {tail_offset, bytes - tail_offset}; }

@@ -140,9 +140,9 @@ HH_ALSO_FOR_AVX2 std::uint64_t sum_of(const ValueHashes& of_rows) {
 RowsDigest RowsDigest::of(const arrow::RecordBatch& rows, const Schema& schema) {
   constexpr std::int64_t rows_at_once = 2048;  // Their hashes stay in the fastest cache.
   const arrow::ArrayDataVector& columns = rows.column_data();
-  std::vector<ValueHashes> of_entries(columns.size());
-  for (std::size_t c = 0; c < columns.size(); ++c) {
-    const auto& entries = columns[c]->dictionary;
+  std::vector<ValueHashes> of_entries(schema.columns.size());
+  for (std::size_t c = 0; c < of_entries.size(); ++c) {
+    const auto& entries = columns.at(c)->dictionary;
     if (!entries) continue;
     of_entries[c].resize(entries->length);
     add_terms(hash_values(*arrow::MakeArray(entries)), schema.columns.at(c).id,
@@ -151,7 +151,7 @@ RowsDigest RowsDigest::of(const arrow::RecordBatch& rows, const Schema& schema) 
   RowsDigest digest{static_cast<std::uint64_t>(rows.num_rows())};
   for (std::int64_t first = 0; first < rows.num_rows(); first += rows_at_once) {
     ValueHashes of_rows(std::min(rows_at_once, rows.num_rows() - first));
-    for (int c = 0; c < rows.num_columns(); ++c) {
+    for (int c = 0; c < std::ssize(of_entries); ++c) {
       if (columns[c]->dictionary) {
         add_coded_terms(*columns[c], of_entries[c].data(), first, of_rows);
       } else {

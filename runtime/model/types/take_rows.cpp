@@ -202,6 +202,13 @@ std::vector<std::uint32_t> every_row(std::size_t rows) {
   return numbers;
 }
 
+Batch with_numbers(const arrow::RecordBatch& rows, const std::string& name,
+                   std::vector<std::int64_t> numbers) {
+  const auto column = arrow::ArrayData::Make(
+      arrow::int64(), rows.num_rows(), {nullptr, arrow::Buffer::FromVector(std::move(numbers))}, 0);
+  return unwrap(rows.AddColumn(rows.num_columns(), name, arrow::MakeArray(column)));
+}
+
 Batch take_rows(const Batch& rows, std::span<const std::uint32_t> numbers) {
   return NumberedRows({rows}).take(numbers);
 }

@@ -11,6 +11,9 @@ namespace hh {
 
 std::vector<std::uint32_t> every_row(std::size_t rows);  // 0, 1, 2...
 
+// With one more column at the end.
+Batch with_numbers(const arrow::RecordBatch& rows, const std::string& name,
+                   std::vector<std::int64_t> numbers);
 // A copy of these rows, in this order.
 Batch take_rows(const Batch& rows, std::span<const std::uint32_t> numbers);
 

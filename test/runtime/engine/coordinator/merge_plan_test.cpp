@@ -96,7 +96,7 @@ TEST_CASE("a segment is moved when the ring has changed, and sorted again for an
   planned.add_segment(1000);
   CHECK(planned.plan(MergeScope::useful).empty());
   planned.seats.nodes.push_back({1, 1});
-  CHECK(planned.plan(MergeScope::overdue).at(0).kind == Merge::Kind::move);
+  CHECK(planned.plan(MergeScope::overdue).at(0).kind == Merge::Kind::refit);
   CHECK(planned.plan(MergeScope::overdue, {ColumnId{1}}).at(0).kind == Merge::Kind::sort);
 }
 

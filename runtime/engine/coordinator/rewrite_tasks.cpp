@@ -1,10 +1,16 @@
-#include "runtime/engine/coordinator/replacements.hpp"
+#include "runtime/engine/coordinator/rewrite_tasks.hpp"
 
 #include <algorithm>
 #include <deque>
 
 namespace hh {
 namespace {
+
+Future<RewriteResult> result_in(Future<Answer<wire::RewriteParts>> call) {
+  const auto answer = co_await call;
+  co_return RewriteResult{decode_all(answer.get().getParts()), 0,
+                          decode_all(answer.get().getMarks())};
+}
 
 Future<RewriteResult> checked_result(Future<Answer<wire::RewriteParts>> call, std::uint64_t rows) {
   const auto answer = co_await call;
@@ -64,6 +70,23 @@ RewriteTask task_for_merge(const Node& node, const Snapshot& table,
   return {{.id = first.id, .box = first.box}, total_bytes(inputs), send};
 }
 
+RewriteTask task_for_past_rows(const Node& node, Version version, const std::vector<RowSet>& inputs,
+                               const std::vector<const Part*>& parts, Version after) {
+  const auto send = [&node, &inputs, version, parts, after](const Member& to, AttemptId attempt) {
+    return result_in(node.peers.call<wire::RewriteParts>(to, [&](wire::RewriteParts::Builder out) {
+      encode(attempt, out.initAttempt());
+      out.setVersion(raw(version));
+      auto ids = out.initParts(parts.size());
+      for (unsigned i = 0; i < ids.size(); ++i) encode(parts[i]->id, ids[i]);
+      auto past = out.initPastRows();
+      encode_inputs(inputs, past.initInputs(inputs.size()));
+      past.setAfter(raw(after));
+    }));
+  };
+  const Part& first = *parts.at(0);
+  return {{.id = first.id, .box = first.box, .holder = first.holder}, 0, send};
+}
+
 void encode_inputs(const std::vector<RowSet>& inputs, capnp::List<wire::MergeInput>::Builder out) {
   for (unsigned i = 0; i < out.size(); ++i) {
     encode(inputs[i].id(), out[i].initId());
@@ -89,39 +112,6 @@ Future<std::vector<RewriteResult>> run_tasks(Transaction& transaction, const Lay
     tasks = tasks.subspan(count);
   }
   co_return all;
-}
-
-Replacement::Replacement(const std::vector<RowSet>& inputs) {
-  for (const RowSet& input : inputs) before.emplace_back(input.id(), input.origins);
-}
-
-bool propose_replacements(const std::vector<Replacement>& replacements, const Snapshot& table,
-                          Proposal& proposal) {
-  proposal.follows = table.commit.version;
-  std::map<PartId, Origins> present;
-  for (const RowSet& set : table.sets) present[set.id()] = set.origins;
-  // A row set that has gone and come back has other origins than a compaction has recorded.
-  const Version from = proposal.manifest.replaces_from;
-  const auto as_far_as_known = [&](Origins origins) {
-    return Origins{std::max(origins.first, from), std::max(origins.last, from)};
-  };
-  const auto is_there = [&](const std::pair<PartId, Origins>& set) {
-    const auto found = present.find(set.first);
-    return found != present.end() &&
-           (from == Version{} || as_far_as_known(found->second) == as_far_as_known(set.second));
-  };
-  bool all = true;
-  for (const auto& [before, fresh, segment] : replacements) {
-    if (!std::ranges::all_of(before, is_there)) {
-      all = false;
-      continue;
-    }
-    for (const auto& [id, origins] : before) proposal.manifest.removed.push_back(id);
-    std::ranges::copy(fresh, std::back_inserter(proposal.manifest.added));
-    if (segment) proposal.manifest.segments.push_back(segment);
-    proposal.moved_rows += total_rows(fresh) + (segment ? segment->rows() : 0);
-  }
-  return all;
 }
 
 }  // namespace hh
