@@ -121,6 +121,7 @@ def reads_of(version, variant, allowed=READERS):
         case(f"GET {TABLE}/meta", query={"version": version}, shows=b"salary"),
         case(f"POST {TABLE}/plan", {"version": version}, shows=b"salary"),
         case(f"POST {TABLE}/plan", lambda s: s.held(version), "held", shows=b"salary"),
+        case(f"POST {TABLE}/changes", {"after": version, "version": version}, shows=b"salary"),
         case("POST /v1/holds", lambda s: s.held(version)),
         case("POST /v1/holds", lambda s: s.held(version) | {"resume": True}, "resumed"),
         case("POST /v1/scan", lambda s: s.pinned(version), shows=b"confidential"),

@@ -28,7 +28,7 @@ class Front(ThreadingHTTPServer):
 class Relay(BaseHTTPRequestHandler):
     def relay(self, body):
         front = self.server
-        step = self.path.rpartition("/")[2]
+        step = self.path.partition("?")[0].rpartition("/")[2]
         if self.command == "DELETE" and front.deletes_are_lost:
             return
         if action := front.before.pop(step, None):

@@ -260,6 +260,7 @@ def assert_placed(cluster, table):
         on_disk[path.name].append(path)
     buckets = collections.defaultdict(set)
     layouts = collections.defaultdict(list)
+    marked = collections.Counter()
     rows_on = collections.defaultdict(set)
     for part in cluster.json("parts", table):
         found = on_disk[Path(part["copies"][0]["path"]).name]
@@ -273,6 +274,7 @@ def assert_placed(cluster, table):
         assert (rows.num_rows, len(data)) == (part["rows"], part["bytes"])
         rows = rows.drop_columns(list({"_hh_source"} & set(rows.column_names)))
         layouts[part["key"] or part["layout"]].append(rows)
+        marked[part["key"] or part["layout"]] += part["marked_rows"]
         for (name, key), bucket in zip(keys.items(), part["cell"], strict=True):
             for value in rows[name].unique().to_pylist() if bucket is not None else ():
                 buckets[name, repr(value)].add(bucket)
@@ -288,7 +290,11 @@ def assert_placed(cluster, table):
     assert all(len(nodes) >= description["replicas"] for nodes in rows_on.values())
     for name, key in keys.items():
         stored = sum(rows.num_rows for rows in layouts["fresh"] + layouts[name])
-        assert stored == sum(key["rows"]) == description["rows"]
+        assert stored - marked["fresh"] - marked[name] == sum(key["rows"]) == description["rows"]
     everything = pa.concat_tables(layouts["fresh"] + layouts[next(iter(keys), "sorted")])
+    if marked.total():  # Only the nodes know which of the files' rows are deleted.
+        in_files, everything = everything.to_pylist(), cluster.scan(table)
+        found = collections.Counter(map(repr, everything.to_pylist()))
+        assert found <= collections.Counter(map(repr, in_files))
     assert everything.num_rows == description["rows"]
     return everything

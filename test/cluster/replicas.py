@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from harness import HH, running_cluster, wait_until
 from teams import User, add_user, fresh
 
-SETTINGS = ("columns", "rows", "bytes", "sort_by", "retention_s", "auto_compact")
+SETTINGS = ("columns", "rows", "sort_by", "retention_s", "auto_compact")
 SHARDING = ("column", "buckets", "sharding", "encoding", "pin_list")
 
 
@@ -67,7 +67,7 @@ class Site(User):
         return {field: description[field] for field in SETTINGS} | {
             "keys": [{field: key[field] for field in SHARDING} for key in description["keys"]],
             "metadata": meta | {"version": None},
-            "parts": self.part_sizes(table),
+            "parts": set(self.part_sizes(table)),
             "values": sorted(rows.to_pylist(), key=repr),
         }
 

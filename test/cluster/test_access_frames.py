@@ -112,6 +112,7 @@ CALLS = [
     Call("StoreCopy", NODES),
     Call("SealAttempt", NODES),
     Call("Resegregate", NODES),
+    Call("FindRows", NODES),
     Call("RewriteParts", NODES),
     Call("WriteRuns", NODES),
     Call("StoreMetadata", NODES),

@@ -25,14 +25,14 @@ def changes(cluster, table):
     return [version["change"] for version in cluster.json("history", table)]
 
 
-def test_delete_rewrites_only_the_parts_that_have_a_match(cluster, table, large_csv):
+def test_delete_marks_the_matches_and_rewrites_no_part(cluster, table, large_csv):
     cluster.run("publish", table, large_csv, "--shard-by", "a,b", "--buckets", 4)
     rows, before = cluster.scan(table), part_ids(cluster, table)
     assert len(before) == 4
     # Statistics cannot rule this out for any part.
     done = cluster.json("delete", table, "--where", "note like '%x1234'")
-    assert (done["rows_removed"], done["parts_removed"], done["parts_added"]) == (1, 1, 1)
-    assert len(before - part_ids(cluster, table)) == 1
+    assert (done["rows_removed"], done["parts_removed"], done["parts_added"]) == (1, 0, 0)
+    assert sorted(part["marked_rows"] for part in cluster.json("parts", table)) == [0, 0, 0, 1]
 
     cluster.run("delete", table, "--where", "d > 10")
     kept = rows.filter((pc.field("id") != 1234) & (pc.field("d").is_null() | (pc.field("d") <= 10)))
@@ -207,6 +207,7 @@ def test_sorted_rows_prune_well_and_a_recent_day_is_cheap_to_replace(cluster, ta
 
     parts = cluster.json("parts", table)
     cluster.run("delete", table, "--where", "c = '2024-03-30'")
+    cluster.run("vacuum", table, "--retain", 0)
     left = part_ids(cluster, table)
     rewritten = sum(part["rows"] for part in parts if part["id"] not in left)
     assert 0 < rewritten < 300_000 / 20

@@ -12,8 +12,8 @@ from harness import HH, NODE, ROOT, Cluster, free_ports, running_cluster, wait_u
 # An order in which each example finds what it needs.
 ORDER = """
     up, publish, scan, sql, sql-url, spark-conf, console, ls, describe, parts, history, meta set,
-    meta get, search, delete, alter, compact, rollback, drop, undrop, reshard, vacuum, whoami,
-    user add, user ls, token create, token ls, token revoke, token rotate, project create,
+    meta get, search, delete, changes, alter, compact, rollback, drop, undrop, reshard, vacuum,
+    whoami, user add, user ls, token create, token ls, token revoke, token rotate, project create,
     project ls, project show, project quota, project add-member, project remove-member, share,
     unshare, project remove, user set, user remove, audit, export, import, replicate, sources,
     demote, promote, events, rename, node stop, node start, node add, node remove, status, fsck,

@@ -46,7 +46,7 @@ def steps(monkeypatch):
     call = Nodes.call_once
 
     def watched(nodes, url, method, path, body=None):
-        step = path.rpartition("/")[2] if method == "POST" else method
+        step = path.partition("?")[0].rpartition("/")[2] if method == "POST" else method
         steps.seen.append((step, url, path))
         steps.bodies[path] = body
         steps.before.pop(step, lambda _: None)(url)

@@ -292,7 +292,7 @@ def test_sql_takes_values_where_duckdb_does(db, query, params):
         ("from params order by -?", -2, "cannot name or number a column"),
         ("select s from params group by ?", 1, "cannot name or number a column"),
         ("select distinct on (?) * from params", 2, "cannot name or number a column"),
-        ("delete from params where id = ?", 1, "only a SELECT"),
+        ("copy (select ?) to 'out.csv'", 1, "only a SELECT"),
         ("select $2", 1, "a list of that length"),
         ("select $1, ?", 1, "use one kind"),
         ("select $0", 1, r"write \?, \$1 or \$name"),

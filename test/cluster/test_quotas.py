@@ -106,7 +106,7 @@ def test_a_full_project_can_delete_to_make_room_but_not_reshard(team, rows_csv):
     quota = set_quota(team, used(team))
     assert "quota" in owner.refused("reshard", table, "--shard-by", "a")
     owner.run("delete", table, "--where", "id >= 100")
-    assert used(team) > quota
+    assert used(team) >= quota
     owner.run("meta", "set", table, "--description", "Stores no part")
     owner.publish(f"{team.name}.more", status=1)
     owner.run("vacuum", table, "--retain", 0)

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import running_cluster, write_rows
-from routes import RefusedError, bearer, get, refused
-from sharees import everything_about, ids_by_each_route, ranges, readable_versions
+from routes import bearer, get, refused
+from sharees import decoded, everything_about, ids_by_each_route, ranges, readable_versions
 from teams import add_team
 
 # Each is its column's least or greatest value, so that statistics hold it too.
@@ -86,14 +86,16 @@ def test_a_dropped_column_is_not_in_the_bytes_of_the_newest_version(staff):
         assert b"-hushed-" not in whole and b"hushed_pay" not in whole
 
 
-def test_a_deleted_row_s_part_cannot_be_named_with_a_later_version(staff):
+def test_a_part_that_is_named_with_a_later_version_lacks_its_deleted_row(staff):
     old = staff.owner.api.pinned(staff.table)
     staff.run("delete", "--where", "id = 3")
     staff.share()
     api = staff.guest.api
-    for route in ("/scan", "/ranges", "/aggregate"):
-        with pytest.raises(RefusedError, match=r"not_found|forbidden"):
-            api.post(route, **old | {"version": 2}, group_by=["name"])
+    later = old | {"version": 2}
+    for route in ("/scan", "/aggregate"):
+        assert api.post(route, **later, group_by=["name"])["name"].to_pylist() == ["ann", "bob"]
+    whole, [file] = ranges(api, **later)
+    assert b"zed-hushed" not in whole and "zed-hushed" not in decoded(file)
     assert staff.readable() == [2] and "zed-hushed" not in staff.seen()
 
 

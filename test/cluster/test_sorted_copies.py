@@ -147,15 +147,21 @@ def test_rollback_to_a_version_whose_files_were_replaced(t, version, vacuumed):
 def test_a_delete_reaches_every_copy_and_keeps_them_sorted(t):
     everything, runs = t.rows, {part["id"] for part in t.parts(layout="sorted")}
     t.delete("id = 17", ID != 17)
+    assert sum(part["marked_rows"] for part in t.parts()) == len(t.keys)
+    t.run("compact")
     assert len(runs - {part["id"] for part in t.parts()}) == len(t.keys)
     matches = (pc.field("n") == 7) | (pc.field("real") > 3) | pc.field("real").is_nan()
     t.delete("n = 7 or real > 3", ~pc.coalesce(matches, False))
+    t.assert_rows()
+    t.run("compact")
     t.assert_sorted()
     assert_placed(t.cluster, t.name)
     t.cluster.run("vacuum", t.name)
     t.assert_rows(everything.slice(0, 600), "--version", 1)
     t.run("rollback", 3)
     t.rows = everything
+    t.assert_rows()
+    t.run("compact")
     t.assert_sorted()
 
 

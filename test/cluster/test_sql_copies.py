@@ -65,8 +65,8 @@ def test_a_copy_serves_only_its_version_and_no_lookup(lone, rows_csv):
     lone.run("publish", "t", rows_csv, "--shard-by", "a")
     copied(lone, "t")
     assert not read(lone, "t", query="from {} where a = 5")[1]
-    lone.run("delete", "t", "--where", "id > 0")
-    assert len(copied(lone, "t")) == 1
+    lone.run("delete", "t", "--where", "id = 0")
+    assert len(copied(lone, "t")) == 4999
     assert len(read(lone, "t at (version => 1)")[0]) == 5000
     assert len(copies_of(lone, "t")) == 1
 

@@ -205,7 +205,7 @@ def test_a_script_runs_until_its_first_error(pg):
             errors.DataError,
             "late",
         ),
-        ("delete from facts", psycopg.ProgrammingError, "only a SELECT"),
+        ("truncate facts", psycopg.ProgrammingError, "only a SELECT"),
         ("set time zone 'Mars/Olympus'", psycopg.ProgrammingError, "no time zone"),
         ("commit and chain", errors.FeatureNotSupported, "CHAIN"),
         ("select setseed(0.5)", errors.InsufficientPrivilege, "setseed"),

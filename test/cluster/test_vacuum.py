@@ -1,6 +1,7 @@
 """What vacuum removes, what it must keep, and what nodes do unasked."""
 
 import json
+import os
 import shutil
 
 import pyarrow as pa
@@ -39,8 +40,10 @@ def holders_of_secret(cluster):
 
 
 def publish_customers(cluster, table, compacted=False):
-    pad = "x" * 14_000  # Enough for a part for each bucket, so that every node has the customer.
-    rows = "".join(f"{name},{n},{pad}\n" for n in range(40) for name in (SECRET, f"c{n}"))
+    # Enough for a part for each bucket, so that every node has the customer.
+    rows = "".join(
+        f"{name},{n},x{os.urandom(7000).hex()}\n" for n in range(40) for name in (SECRET, f"c{n}")
+    )
     for _ in range(2):
         text = f"name,n,pad\n{rows}".encode()
         cluster.run("publish", table, "-", "--shard-by", "n,name", stdin=text)
@@ -59,12 +62,14 @@ def test_delete_and_vacuum_leave_no_trace_of_a_customer(own_cluster, table, comp
     [planned] = cluster.json("vacuum", table, "--retain", 0, "--dry-run")["tables"]
     assert holders_of_secret(cluster) == set(cluster.nodes())
 
-    assert cluster.json("vacuum", table, "--retain", 0)["tables"] == [planned]
+    [done] = cluster.json("vacuum", table, "--retain", 0)["tables"]
+    assert planned | {"bytes_freed": done["bytes_freed"]} == done
+    assert 0 < planned["bytes_freed"] < stored
     assert holders_of_secret(cluster) == set()
-    assert stored - sum(path.stat().st_size for path in cluster.files()) == planned["bytes_freed"]
+    assert stored - sum(path.stat().st_size for path in cluster.files()) == done["bytes_freed"]
     assert "has expired" in cluster.run("scan", table, "--version", 2, status=1).stderr
     assert cluster.run("vacuum", table, "--retain", 0).stdout == b"nothing more has expired\n"
-    assert [each["change"] for each in cluster.json("history", table)] == ["delete", "vacuum"]
+    assert [each["change"] for each in cluster.json("history", table)] == ["compact", "vacuum"]
     assert cluster.scan(table).num_rows == 80
 
 

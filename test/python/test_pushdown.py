@@ -104,7 +104,7 @@ def test_a_stream_is_not_readable_after_its_block(db):
         ("from missing", hippos.NotFound, "no such table"),
         ("select nope from t", duckdb.BinderException, "nope"),
         ("selec 1", duckdb.ParserException, "selec"),
-        ("delete from t", hippos.Invalid, "only a SELECT"),
+        ("truncate t", hippos.Invalid, "only a SELECT"),
         ("select 1; select 2", hippos.Invalid, "one query"),
         ("show databases", hippos.Invalid, "SHOW TABLES"),
         ("select s::int from t", duckdb.ConversionException, "convert"),

@@ -118,6 +118,8 @@ class Database:
         sharding: Literal["hash", "frequency"] | None = None,
         shard_like: Mapping[str, str] | None = None,
         sort_by: str | Sequence[str] = (),
+        primary_key: str | Sequence[str] = (),
+        order_column: str | None = None,
         id: str | None = None,
         overwrite: bool = False,
         replace_where: str | None = None,
@@ -129,7 +131,7 @@ class Database:
         slice_size: int | None = None,
         **file_options: Unpack[FileOptions],
     ) -> Published:
-        """Creates the table or appends to it, in one atomic commit.
+        """Creates the table or appends to it, in one atomic commit. With a primary key, it upserts.
 
         `data` is one or more paths, folders or globs; a pandas or Polars frame; a DuckDB relation;
         anything with an Arrow stream; or an iterable of frames or batches. `params` has the values
@@ -148,6 +150,8 @@ class Database:
             sharding=sharding,
             shard_like=dict(shard_like or {}),
             sort_by=as_list(sort_by),
+            primary_key=as_list(primary_key),
+            order_column=order_column,
             id=id,
             overwrite=overwrite,
             replace_where=bind_filter(replace_where, params),

@@ -91,6 +91,15 @@ def read_partition(
             failover.move_on(error)
 
 
+def read_changes(nodes: Nodes, path: str, request: Json) -> Batches:
+    """From one node: another need not give the rows in the same order, so none can take over."""
+    with (
+        nodes.patient() as patient,
+        patient.request(nodes.find_live(), "POST", path, request) as reply,
+    ):
+        yield from _read_stream(reply, {}, ReadStats())
+
+
 def read_in_order(nodes: Nodes, plan: Plan, stats: ReadStats, limit: int | None = None) -> Batches:
     if found := plan.looked_up:
         if found.rows.num_rows:

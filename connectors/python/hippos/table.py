@@ -21,6 +21,7 @@ from hippos.changes import (
 )
 from hippos.errors import Invalid, NotFound
 from hippos.filter_parameters import bind_filter
+from hippos.forks import OneProcess
 from hippos.holds import Holds
 from hippos.metadata import MetadataFields, TableMetadata, metadata_request, table_metadata
 from hippos.nodes import Json, Nodes, given
@@ -157,6 +158,25 @@ class Table:
             else:
                 stats.parts_total += plan.parts_total
                 return scan
+
+    def changes(self, after: int, until: int | None = None) -> pa.RecordBatchReader:
+        """The rows that the versions after `after` inserted and deleted, as in `hh changes`.
+
+        `until` is the last version to read. The reader's schema has it as the metadata `version`.
+        """
+        import pyarrow as pa
+
+        from hippos.arrow_types import arrow_schema
+        from hippos.exit_guard import for_foreign_threads
+        from hippos.scan import read_changes
+
+        table = self.describe(until)
+        columns = [Column.from_json(column) for column in table["columns"]]
+        columns += [Column(0, "_change", "string"), Column(0, "_version", "int64")]
+        schema = arrow_schema(columns).with_metadata({"version": str(table["version"])})
+        request = {"after": required_version(after), "version": table["version"]}
+        batches = read_changes(self._nodes, f"{table_path(self.name)}/changes", request)
+        return pa.RecordBatchReader.from_batches(schema, OneProcess(for_foreign_threads(batches)))
 
     def _latest_version(self, plan: Plan) -> int:
         """Whoever asks for an earlier version knows of the later ones so far."""

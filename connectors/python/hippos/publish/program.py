@@ -53,6 +53,8 @@ def _flags(request: Request, options: FileOptions) -> list[str]:
         "sharding": request.sharding,
         "shard_like": _pairs(request.shard_like),
         "sort_by": _names(request.sort_by),
+        "primary_key": _names(request.primary_key),
+        "order_column": request.order_column,
         "id": request.id,
         "overwrite": request.overwrite,
         "replace_where": request.replace_where,

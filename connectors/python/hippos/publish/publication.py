@@ -10,7 +10,7 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 import pyarrow as pa
@@ -42,10 +42,14 @@ def publish_frames(
     frames: Iterator[Any],
     held: bool,
     noted: set[reads.Read],
+    removals: pa.Table | None = None,
 ) -> Published:
-    """`frames` are those of `data`. `noted` gains their reads as they are pulled."""
-    with closing(Pieces(frames, held)) as pieces:
-        publication = _Publication(nodes, request, pieces, noted)
+    """`frames` are those of `data`. `noted` gains their reads as they are pulled. The same commit
+    first takes `removals` out of the table."""
+    with ExitStack() as stack:
+        pieces = stack.enter_context(closing(Pieces(frames, held)))
+        removed = stack.enter_context(closing(Pieces(iter([removals]), True))) if removals else None
+        publication = _Publication(nodes, request, pieces, removed, noted)
         done = publication.run()
     known, table_id = reads.marked(data), publication.table_id
     overwrote = request.overwrite and not (request.dry_run or done.already_published)
@@ -64,15 +68,20 @@ def _as_json(columns: pa.Schema) -> list[Json]:
 
 class _Publication:
     def __init__(
-        self, nodes: Nodes, request: Request, pieces: Pieces, noted: set[reads.Read]
+        self,
+        nodes: Nodes,
+        request: Request,
+        pieces: Pieces,
+        removals: Pieces | None,
+        noted: set[reads.Read],
     ) -> None:
         self._nodes = nodes
         self._request = request
         self._pieces = pieces
+        self._removals = removals
         self._noted = noted
         self._columns, self._type_notes = new_columns(pieces.schema, request.types)
         self._id = request.id or f"hippos-{uuid.uuid4().hex}"
-        self._rewrites = request.replace_where is not None
         self._outgrown: set[str] = set()
         self._provisional: frozenset[str] = frozenset()
         self._setbacks = 0
@@ -133,6 +142,8 @@ class _Publication:
             "sharding": request.sharding,
             "shard_like": request.shard_like,
             "sort_by": request.sort_by,
+            "primary_key": request.primary_key,
+            "order_column": request.order_column,
             "replace_where": request.replace_where,
             "add_columns": request.add_columns,
             "id": self._id,
@@ -196,13 +207,17 @@ class _Publication:
 
     def _write(self, opened: Json) -> Published:
         with Transaction(self._nodes, opened) as transaction:
-            attempts, rows = self._upload(transaction, opened)
+            attempts, rows = self._upload(transaction, opened, self._pieces)
             if self._request.dry_run:
                 return self._forecast(opened, rows)
             body = self._commit_body(opened, attempts)
+            if self._removals:
+                body["removals"], _ = self._upload(
+                    transaction, opened, self._removals, len(attempts)
+                )
             before, self._may_have_committed = self._may_have_committed, True
             try:
-                reply = transaction.commit(body, self._rewrites)
+                reply = transaction.commit(body, self._searches(opened))
             except (errors.Refused, TransactionLost) as failure:
                 if not isinstance(failure, Setback) or isinstance(failure.error, errors.Conflict):
                     self._may_have_committed = before
@@ -217,11 +232,14 @@ class _Publication:
         # frees the id meanwhile, nothing is added.
         opened = self._open(opening | {"compare": True, "if_version": 0})
         with Transaction(self._nodes, opened) as transaction:
-            attempts, _ = self._upload(transaction, opened)
+            attempts, _ = self._upload(transaction, opened, self._pieces)
             # With ours, a commit that has no digest of either kind would count as other rows.
             digest = self._own_digest() if has_digest else None
             body = given(attempts=attempts, id=self._id, digest=digest)
-            return published(transaction.commit(body, self._rewrites), True, [])
+            return published(transaction.commit(body, self._searches(opened)), True, [])
+
+    def _searches(self, opened: Json) -> bool:
+        return bool(self._request.replace_where or self._removals or opened.get("primary_key"))
 
     def _commit_body(self, opened: Json, attempts: list[Any]) -> Json:
         """Only now that the source has ended are all of its reads known."""
@@ -247,18 +265,21 @@ class _Publication:
     def _notes(self, opened: Json, created: bool) -> list[str]:
         return [*(self._type_notes if created else []), *opened["notes"]]
 
-    def _upload(self, transaction: Transaction, opened: Json) -> tuple[list[Any], int]:
+    def _upload(
+        self, transaction: Transaction, opened: Json, pieces: Pieces, slices_before: int = 0
+    ) -> tuple[list[Any], int]:
         """The attempts to commit, and the number of their rows."""
         columns = arrow_schema([Column.from_json(column) for column in opened["columns"]])
         may_lack = {column["name"] for column in opened["columns"] if column.get("added_later")}
         matcher = Matcher(columns, may_lack, self._provisional)
-        matcher.order(self._pieces.schema.names)
+        matcher.order(pieces.schema.names)
         check_types(columns, self._request.types)
         attempts: list[Any] = []
         first = rows = 0
-        while self._pieces.has(first):
+        while pieces.has(first):
+            number = slices_before + len(attempts)
             try:
-                attempt, sent = transaction.send_slice(len(attempts), self._slice(first), matcher)
+                attempt, sent = transaction.send_slice(number, self._slice(pieces, first), matcher)
             except AttemptLost as setback:
                 self._pause(setback)
                 continue
@@ -269,9 +290,9 @@ class _Publication:
                 self._slices_reached, self._setbacks = len(attempts), 0
         return attempts, rows
 
-    def _slice(self, first: int) -> Iterator[Piece]:
+    def _slice(self, pieces: Pieces, first: int) -> Iterator[Piece]:
         room = self._request.slice_size or SLICE_BYTES
-        for piece in self._pieces.starting_at(first):
+        for piece in pieces.starting_at(first):
             yield piece
             room -= piece.bytes
             if room <= 0:

@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypedDict
 
 from hippos.errors import Invalid
@@ -58,20 +58,22 @@ def _positive(name: str, value: Any) -> int:
 @dataclass
 class Request:
     table: str
-    shard_by: list[str]
-    buckets: list[int]
-    replicas: int | None
-    sharding: str | None
-    shard_like: dict[str, str]
-    sort_by: list[str]
-    id: str | None
-    overwrite: bool
-    replace_where: str | None
-    if_version: int | None
-    dry_run: bool
-    add_columns: bool
-    types: dict[str, str]
-    slice_size: int | None
+    shard_by: list[str] = field(default_factory=list)
+    buckets: list[int] = field(default_factory=list)
+    replicas: int | None = None
+    sharding: str | None = None
+    shard_like: dict[str, str] = field(default_factory=dict)
+    sort_by: list[str] = field(default_factory=list)
+    primary_key: list[str] = field(default_factory=list)
+    order_column: str | None = None
+    id: str | None = None
+    overwrite: bool = False
+    replace_where: str | None = None
+    if_version: int | None = None
+    dry_run: bool = False
+    add_columns: bool = False
+    types: dict[str, str] = field(default_factory=dict)
+    slice_size: int | None = None
 
     def __post_init__(self) -> None:
         self.buckets = [_positive("buckets", count) for count in self.buckets]
@@ -81,7 +83,8 @@ class Request:
             self.slice_size = _positive("slice_size", self.slice_size)
         if self.sharding not in (None, "hash", "frequency"):
             raise Invalid(f"sharding is 'hash' or 'frequency', not {self.sharding!r}")
-        for name, given in [("id", self.id), ("replace_where", self.replace_where)]:
+        for name in ("id", "replace_where", "order_column"):
+            given = getattr(self, name)
             if given is not None and not (isinstance(given, str) and given):
                 raise Invalid(f"{name} takes some text, not {given!r}")
         if self.overwrite and self.replace_where:
@@ -89,6 +92,7 @@ class Request:
         for name, texts in [
             ("shard_by", self.shard_by),
             ("sort_by", self.sort_by),
+            ("primary_key", self.primary_key),
             ("shard_like", [*self.shard_like, *self.shard_like.values()]),
             ("types", [*self.types, *self.types.values()]),
         ]:
@@ -112,7 +116,7 @@ class Published:
     created: bool
     already_published: bool  # An earlier publish with this id made the commit.
     notes: tuple[str, ...] = ()  # What was guessed, and advice on the layout.
-    replaced_rows: int = 0  # What overwrite or replace_where removed.
+    replaced_rows: int = 0  # What an upsert, overwrite or replace_where removed.
     rejected_rows: int = 0  # What went to the rejects file.
 
 

@@ -15,6 +15,7 @@ from hippos.publish.pieces import Piece, serialise
 HEARTBEAT_S = 10.0
 MAX_REQUESTS_IN_FLIGHT = 6
 MAX_REQUEST_BYTES = 16 << 20
+MAX_REQUESTS_A_PIECE = 256
 
 
 class Setback(Exception):
@@ -114,7 +115,9 @@ class Transaction:
                 for piece in pieces:
                     land(MAX_REQUESTS_IN_FLIGHT - 1)
                     url = urls[len(sent) % len(urls)]
-                    flying.add(pool.submit(_send_piece, nodes, url, attempt, piece, matcher))
+                    flying.add(
+                        pool.submit(_send_piece, nodes, url, attempt, len(sent), piece, matcher)
+                    )
                     sent.append(piece.rows)
                 land(0)
         finally:
@@ -122,7 +125,7 @@ class Transaction:
         return sent
 
     def commit(self, body: Json, slow: bool) -> Json:
-        """A commit is `slow`, and may take any time, if it has to rewrite parts."""
+        """A commit is `slow`, and may take any time, if it has to search the table."""
         reply: Json = self._ask("POST", "commit", body, TransactionLost, slow)
         self._committed = True
         return reply
@@ -140,10 +143,13 @@ def _bodies(rows: Any) -> Iterator[memoryview]:
         yield from _bodies(rows.slice(rows.num_rows // 2))
 
 
-def _send_piece(nodes: Nodes, url: str, attempt: str, piece: Piece, matcher: Matcher) -> None:
-    for body in _bodies(matcher.convert(piece.load())):
+def _send_piece(
+    nodes: Nodes, url: str, attempt: str, number: int, piece: Piece, matcher: Matcher
+) -> None:
+    bodies = _bodies(matcher.convert(piece.load()))
+    for place, body in enumerate(bodies, 1 + number * MAX_REQUESTS_A_PIECE):
         try:
-            nodes.call_once(url, "POST", f"/v1/attempts/{attempt}/rows", body)
+            nodes.call_once(url, "POST", f"/v1/attempts/{attempt}/rows?piece={place}", body)
         except errors.Error as error:
             if _is_final(error):
                 raise

@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             summary = run_here(query, out)
         out.flush()
-        if summary["command"].endswith("VIEW"):
+        if summary["command"] not in ("SELECT", "EXPLAIN"):
             print(summary["command"], file=sys.stderr)
         if arguments.stats:
             print(json.dumps({"rows": summary["rows"], **summary["stats"]}), file=sys.stderr)

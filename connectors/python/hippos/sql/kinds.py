@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hippos.errors import Invalid
-from hippos.sql.syntax import Token, closing_parenthesis, identifier, normalise, tokens
+from hippos.sql.syntax import identifier, normalise
+from hippos.sql.words import Words
 
 _SHOW_TABLES = """
     SELECT table_schema AS project, table_name AS name, table_type AS type
@@ -32,9 +33,36 @@ class ViewChange:
         return "DROP VIEW" if self.query is None else "CREATE VIEW"
 
 
-def classify(statement: str) -> Query | ViewChange:
+@dataclass(frozen=True)
+class TableChange:
+    """A statement that commits to a table. table_changes.py runs it."""
+
+    text: str
+    command: str
+
+
+_TABLE_COMMANDS = {
+    ("insert",): "INSERT",
+    ("update",): "UPDATE",
+    ("delete",): "DELETE",
+    ("merge",): "MERGE",
+    ("create", "table"): "CREATE TABLE",
+    ("create", "or", "replace", "table"): "CREATE TABLE",
+    ("drop", "table"): "DROP TABLE",
+}
+
+
+def take_common_tables(words: Words) -> str:
+    """The WITH clause that a statement may start with."""
+    clause = Words("")
+    if words.starts("with"):
+        clause = words.take_until("select", "from", "values", "insert", "update", "delete", "merge")
+    return clause.text() if clause else ""
+
+
+def classify(statement: str) -> Query | ViewChange | TableChange:
     text = normalise(statement)
-    words = _Words(text)
+    words = Words(text)
     if words.take("show", "tables") or words.take("show", "all", "tables"):
         return Query(text if words.left else _SHOW_TABLES)
     if words.take("explain"):
@@ -42,46 +70,24 @@ def classify(statement: str) -> Query | ViewChange:
         return Query(words.rest(), "analyze" if analyzes else "plan")
     if words.take("drop", "view"):
         if_exists = words.take("if", "exists")
-        change = ViewChange(*words.view_name(), None, if_possible=if_exists)
+        change = ViewChange(*words.take_name("view"), None, if_possible=if_exists)
         if words.left:
             raise Invalid("write DROP VIEW [IF EXISTS] name")
         return change
     replaces = words.take("create", "or", "replace", "view")
     if replaces or words.take("create", "view"):
         return _creation(words, replaces)
+    take_common_tables(words)
+    for start, command in _TABLE_COMMANDS.items():
+        if words.starts(*start):
+            return TableChange(text, command)
     return Query(text)
 
 
-class _Words:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self.left: list[Token] = tokens(text)
-
-    def take(self, *wanted: str) -> bool:
-        found = tuple(token.word for token in self.left[: len(wanted)]) == wanted
-        if found:
-            del self.left[: len(wanted)]
-        return found
-
-    def rest(self) -> str:
-        return self._text.encode()[self.left[0].start :].decode() if self.left else ""
-
-    def view_name(self) -> tuple[str, str]:
-        names: list[str] = []
-        while self.left and (not names or self.take(".")) and self.left:
-            names.append(self.left.pop(0).name)
-        if not 1 <= len(names) <= 2:
-            raise Invalid("name the view as view or project.view")
-        return names[0] if len(names) == 2 else "", names[-1]
-
-
-def _creation(words: _Words, replaces: bool) -> ViewChange:
+def _creation(words: Words, replaces: bool) -> ViewChange:
     if_not_exists = words.take("if", "not", "exists")
-    project, name = words.view_name()
-    columns: list[Token] = []
-    if words.left and words.left[0].text == "(":
-        end = closing_parenthesis(words.left, 0)
-        columns, words.left = words.left[1:end:2], words.left[end + 1 :]
+    project, name = words.take_name("view")
+    columns = words.take_parentheses().left[::2]
     if not words.take("as") or not words.left:
         raise Invalid("write CREATE [OR REPLACE] VIEW [IF NOT EXISTS] name [(columns)] AS query")
     query = words.rest()

@@ -19,9 +19,10 @@ from hippos.plan import ReadStats
 from hippos.sql import relations
 from hippos.sql.engine import Engine, connect_duckdb
 from hippos.sql.host import Host
-from hippos.sql.kinds import ViewChange, classify
+from hippos.sql.kinds import TableChange, ViewChange, classify
 from hippos.sql.names import Scope
 from hippos.sql.syntax import text_literal, values_query
+from hippos.sql.table_changes import TableChanges
 
 Frames = Mapping[str, object]
 
@@ -30,13 +31,15 @@ class LocalSql:
     """For one thread of one process."""
 
     def __init__(self, nodes: Nodes, holds: Holds) -> None:
-        folder = tempfile.mkdtemp(prefix="hippos-")
+        with forks.postponed:
+            folder = tempfile.mkdtemp(prefix="hippos-")
         # Unlike weakref's finaliser, this runs when a pool's worker ends, and never in a child.
         remove = partial(shutil.rmtree, folder, ignore_errors=True)
         multiprocessing.util.Finalize(self, remove, exitpriority=-1)
         self._connection = connect_duckdb(folder)
         relations.adopt(self._connection)
         self._engine = Engine(self._connection, nodes, holds, folder, Host())
+        self._nodes, self._folder = nodes, folder
         self._busy = self._profiles = False
         forks.never_free_in_children(self)
 
@@ -74,6 +77,12 @@ class LocalSql:
         if isinstance(statement, ViewChange):
             self._engine.stored_views.commit([self._engine.checked(statement, Scope())])
             yield values_query(["result"], [[statement.command]]), []
+            return
+        if isinstance(statement, TableChange):
+            change = TableChanges(
+                self._engine, self._nodes, Scope(frames=frames), statement, self._folder
+            )
+            yield values_query(["result"], [[change.run(params, stats)]]), []
             return
         try:
             self._busy = True

@@ -6,10 +6,10 @@ from typing import BinaryIO
 import duckdb
 
 from hippos import errors
-from hippos.nodes import Failover, Json, Nodes
+from hippos.nodes import Failover, Json, Nodes, Unreachable
 from hippos.ranges import COPY_BYTES
 from hippos.sql.guard import outside_functions
-from hippos.sql.kinds import ViewChange, classify
+from hippos.sql.kinds import TableChange, ViewChange, classify
 from hippos.sql.syntax import objects, parse, table_references
 
 
@@ -17,7 +17,7 @@ def belongs_on_a_node(query: str) -> bool:
     """A node has nothing to add to a query without tables, and cannot see the caller's files, or
     show DuckDB's settings."""
     statement = classify(query)
-    if isinstance(statement, ViewChange):
+    if isinstance(statement, ViewChange | TableChange):
         return True
     tree = parse(duckdb.default_connection(), statement.text)
     references = table_references(tree)
@@ -30,12 +30,16 @@ def run_on_node(nodes: Nodes, query: str, form: str, out: BinaryIO) -> Json:
     """Returns the result's summary."""
     schema = nodes.address.project or "default"
     request = {"query": query, "format": form, "terminal": out.isatty(), "schema": schema}
-    failover = Failover(nodes.in_order())
+    # After a lost reply, a change may have been committed.
+    repeatable = not isinstance(classify(query), TableChange)
+    failover = Failover(nodes.in_order() if repeatable else [nodes.find_live()])
     has_written = False
     with nodes.patient() as patient:
         while True:
             try:
-                with patient.request(failover.url, "POST", "/v1/sql", request) as reply:
+                with patient.request(
+                    failover.url, "POST", "/v1/sql", request, repeatable=repeatable
+                ) as reply:
                     summary: Json = json.loads(reply.headers["X-HH-Result"])
                     while piece := reply.read(COPY_BYTES):
                         has_written = True
@@ -44,6 +48,11 @@ def run_on_node(nodes: Nodes, query: str, form: str, out: BinaryIO) -> Json:
             except _OutputFault as fault:
                 raise fault.cause from None
             except errors.Error as error:
+                if not repeatable and isinstance(error, Unreachable):
+                    raise errors.Unavailable(
+                        f"{error}; the statement was committed whole or not at all, as the table's "
+                        "history shows"
+                    ) from error
                 if has_written:
                     raise
                 failover.move_on(error)

@@ -156,9 +156,9 @@ def parse(connection: duckdb.DuckDBPyConnection, query: str) -> Json:
     if tree["error"]:
         connection.extract_statements(query)  # Raises a syntax error, with its place.
         raise Invalid(
-            "only a SELECT, EXPLAIN, CREATE VIEW or DROP VIEW can run here (a PIVOT needs its IN "
-            "list). Change tables with `hh publish`, `hh delete` or `hh alter`, and save a result "
-            "with --output"
+            "only a SELECT can stand here, and a PIVOT needs its IN list. The other statements are "
+            "EXPLAIN, INSERT, UPDATE, DELETE, MERGE, and CREATE or DROP of a TABLE or a VIEW. "
+            "Change columns with `hh alter`, and save a result with --output"
         )
     if len(tree["statements"]) != 1:
         raise Invalid(f"give one query, not {len(tree['statements'])}")

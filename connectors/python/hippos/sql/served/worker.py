@@ -24,12 +24,13 @@ from hippos.database import DEFAULT_TIMEOUT_S
 from hippos.errors import Forbidden, Invalid
 from hippos.holds import Holds
 from hippos.nodes import Json, Nodes
+from hippos.parameters import Params
 from hippos.plan import Plan, ReadStats
 from hippos.sql import guard
 from hippos.sql.catalog import dialect
 from hippos.sql.engine import Engine, connect_duckdb
 from hippos.sql.host import Host
-from hippos.sql.kinds import Query, ViewChange, classify
+from hippos.sql.kinds import Query, TableChange, ViewChange, classify
 from hippos.sql.names import Scope
 from hippos.sql.needs import Source
 from hippos.sql.output import WRITERS
@@ -40,6 +41,7 @@ from hippos.sql.served.lookups import lookup_form
 from hippos.sql.served.wire_params import as_constant, with_hex_bytes
 from hippos.sql.served.wire_types import write_wire
 from hippos.sql.syntax import TableReference, list_literal, parse, text_literal
+from hippos.sql.table_changes import TableChanges
 
 # DuckDB does not count all that it allocates, and Python has its own needs.
 DUCKDBS_SHARE_OF_MEMORY = 0.6
@@ -97,6 +99,14 @@ def _set_time_zone(connection: duckdb.DuckDBPyConnection, zone: str) -> None:
 
 def _change_from(fields: Json) -> ViewChange:
     return replace(ViewChange(**fields), columns=tuple(map(tuple, fields["columns"])))
+
+
+def _params(request: Json) -> Params | None:
+    sent = [
+        as_constant(number, oid, is_binary, None if data is None else bytes.fromhex(data))
+        for number, (oid, is_binary, data) in enumerate(request.get("wire_params", ()), 1)
+    ]
+    return sent or request.get("params")
 
 
 class Worker:
@@ -157,23 +167,48 @@ class Worker:
         text = request["query"]
         statement = classify(with_hex_bytes(text) if request["format"] == "wire" else text)
         if "describe" in request:
-            if isinstance(statement, ViewChange):
-                return {"parameters": []}
-            with self._result(request) as out:
-                types = describe(self._engine, statement, request["describe"], scope, out)
-            return {"parameters": types, "rows": 0}
+            return self._describe(statement, scope, request)
+
         stats = ReadStats()
+        if request.get("read_only") and not isinstance(statement, Query):
+            raise Forbidden(f"{statement.command} cannot run in a read-only transaction")
         if isinstance(statement, ViewChange):
             reply, command = self._change(statement, scope, request), statement.command
+        elif isinstance(statement, TableChange):
+            if "uncommitted" in request:
+                raise Invalid(
+                    f"{statement.command} commits by itself, so it cannot run inside a "
+                    "transaction; turn autocommit on"
+                )
+            command = self._changes(statement, scope).run(_params(request), stats)
+            reply = self._no_rows(request)
         else:
             reply = self._query(statement, scope, request, stats)
             command = "EXPLAIN" if statement.explain else "SELECT"
         summary = {"command": command, "rows": reply.get("rows", 0), "stats": asdict(stats)}
         return reply | {"summary": summary | {"project": self._nodes.acting.project}}
 
+    def _changes(self, change: TableChange, scope: Scope) -> TableChanges:
+        return TableChanges(self._engine, self._nodes, scope, change, str(self._folder))
+
+    def _describe(
+        self, statement: Query | ViewChange | TableChange, scope: Scope, request: Json
+    ) -> Json:
+        if isinstance(statement, Query):
+            with self._result(request) as out:
+                types = describe(self._engine, statement, request["describe"], scope, out)
+            return {"parameters": types, "rows": 0}
+        if isinstance(statement, TableChange) and (
+            query := self._changes(statement, scope).query()
+        ):
+            return {
+                "parameters": describe(
+                    self._engine, query, request["describe"], scope, io.BytesIO()
+                )
+            }
+        return {"parameters": []}
+
     def _change(self, change: ViewChange, scope: Scope, request: Json) -> Json:
-        if request.get("read_only"):
-            raise Forbidden(f"{change.command} cannot run in a read-only transaction")
         change = self._engine.checked(change, scope)
         if "uncommitted" in request:
             # The commit checks this again, but its error would not point at this statement.
@@ -182,6 +217,9 @@ class Worker:
                 raise Forbidden(f"only a data owner of {change.project!r} may change its views")
             return {"uncommitted": asdict(change)}
         self._engine.stored_views.commit([change])
+        return self._no_rows(request)
+
+    def _no_rows(self, request: Json) -> Json:
         if request["format"] == "wire":
             return {}
         with self._result(request) as out:
@@ -190,12 +228,7 @@ class Worker:
         return {"rows": 0}
 
     def _query(self, query: Query, scope: Scope, request: Json, stats: ReadStats) -> Json:
-        params = request.get("params")
-        if sent := request.get("wire_params"):
-            params = [
-                as_constant(number, oid, is_binary, None if data is None else bytes.fromhex(data))
-                for number, (oid, is_binary, data) in enumerate(sent, 1)
-            ]
+        params = _params(request)
         try:
             with self._engine.open(query, params, stats, scope) as (text, _):
                 relation = self._connection.sql(text)
@@ -209,7 +242,11 @@ class Worker:
                     self._connection.sql(text).aggregate("max(hash(*COLUMNS(*)))").execute()
             raise
         reply: Json = {"rows": rows, "worth_copying": self._copies.wanted}
-        if sent and not query.explain and dialect.translate(query.text) == query.text:
+        if (
+            request.get("wire_params")
+            and not query.explain
+            and dialect.translate(query.text) == query.text
+        ):
             form = lookup_form(parse(self._connection, query.text))
             reply |= {"lookup": form} if form else {}
         return reply
