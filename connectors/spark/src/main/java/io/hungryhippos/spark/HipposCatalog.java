@@ -76,7 +76,7 @@ public final class HipposCatalog
   public HipposTable loadTable(Identifier table) throws NoSuchTableException {
     TableInfo info = find(table);
     if (info == null) throw new NoSuchTableException(table);
-    return new HipposTable(cluster, info);
+    return HipposTable.of(cluster, info);
   }
 
   @Override
@@ -105,7 +105,7 @@ public final class HipposCatalog
       throws TableAlreadyExistsException, NoSuchNamespaceException {
     StagedTable staged = stageCreate(table, definition);
     staged.commitStagedChanges();
-    return new HipposTable(cluster, cluster.describe(path(table)));
+    return HipposTable.of(cluster, cluster.describe(path(table)));
   }
 
   @Override

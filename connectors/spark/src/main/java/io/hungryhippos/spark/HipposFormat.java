@@ -91,7 +91,7 @@ public final class HipposFormat
             + "hh.PROJECT.TABLE");
   }
 
-  private static Map<String, String> wanted(SQLConf session, CaseInsensitiveStringMap options) {
+  static Map<String, String> wanted(SQLConf session, CaseInsensitiveStringMap options) {
     Map<String, String> usual = settings(session, USUAL_CATALOG);
     Map<String, String> wanted = usual == null ? new HashMap<>() : usual;
     // One cluster's token must not be sent to another.

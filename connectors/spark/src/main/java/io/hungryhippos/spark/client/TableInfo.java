@@ -19,6 +19,7 @@ public record TableInfo(
     Map<String, Integer> columnIds,
     List<Key> keys,
     List<String> sortBy,
+    List<String> primaryKey,
     long retentionSeconds,
     boolean autoCompact)
     implements Serializable {
@@ -57,6 +58,7 @@ public record TableInfo(
         columnIds,
         Json.list(table.required("keys"), Key::from),
         Json.list(table.required("sort_by"), JsonNode::asText),
+        Json.list(table.path("primary_key"), JsonNode::asText),
         table.required("retention_s").asLong(),
         table.required("auto_compact").asBoolean());
   }

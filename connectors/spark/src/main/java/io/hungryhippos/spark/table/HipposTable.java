@@ -33,11 +33,14 @@ public class HipposTable implements SupportsRead, SupportsWrite, SupportsDeleteV
   private final Origin origin;
   private final StructType added;
 
-  public HipposTable(Cluster cluster, TableInfo latest) {
-    this(latest, Origin.of(cluster, latest), new StructType());
+  public static HipposTable of(Cluster cluster, TableInfo latest) {
+    Origin origin = Origin.of(cluster, latest);
+    return latest.primaryKey().isEmpty()
+        ? new HipposTable(latest, origin, new StructType())
+        : new UpdatableTable(latest, origin);
   }
 
-  private HipposTable(TableInfo info, Origin origin, StructType added) {
+  HipposTable(TableInfo info, Origin origin, StructType added) {
     this.cluster = origin.cluster();
     this.info = info;
     this.origin = origin;
@@ -47,7 +50,7 @@ public class HipposTable implements SupportsRead, SupportsWrite, SupportsDeleteV
   /** A version that was asked for by number or time, just after this one was found the latest. */
   public HipposTable at(TableInfo asked) {
     boolean earlier = asked.id().equals(info.id()) && asked.version() < info.version();
-    return earlier ? new HipposTable(asked, origin, added) : new HipposTable(cluster, asked);
+    return earlier ? new HipposTable(asked, origin, added) : of(cluster, asked);
   }
 
   /** The target of a write whose commit adds these columns. */
@@ -94,6 +97,9 @@ public class HipposTable implements SupportsRead, SupportsWrite, SupportsDeleteV
   public Map<String, String> properties() {
     Map<String, String> properties = new HashMap<>(Upkeep.of(info));
     properties.put("replicas", Integer.toString(info.replicas()));
+    if (!info.primaryKey().isEmpty()) {
+      properties.put("primary_key", String.join(",", info.primaryKey()));
+    }
     return properties;
   }
 

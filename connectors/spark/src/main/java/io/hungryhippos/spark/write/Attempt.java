@@ -25,6 +25,7 @@ final class Attempt {
   private final List<String> urls = new ArrayList<>();
   private final Deque<Future<JsonNode>> inFlight = new ArrayDeque<>();
   private int turn;
+  private int pieces;
   private long rowsSent;
 
   Attempt(Coordinator coordinator, int slice) {
@@ -39,7 +40,7 @@ final class Attempt {
   void send(byte[] stream, int rows) {
     if (inFlight.size() == MAX_IN_FLIGHT) awaitOldest();
     String url = urls.get(Math.floorMod(turn++, urls.size()));
-    String path = "/v1/attempts/" + id.asText() + "/rows";
+    String path = "/v1/attempts/" + id.asText() + "/rows?piece=" + ++pieces;
     inFlight.add(
         SENDERS.submit(() -> coordinator.cluster().send(url, "POST", path, ARROW_STREAM, stream)));
     rowsSent += rows;

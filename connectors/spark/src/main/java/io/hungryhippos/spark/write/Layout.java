@@ -20,9 +20,19 @@ record Layout(
     List<Integer> buckets,
     Integer replicas,
     Map<String, String> shardLike,
-    List<String> sortBy) {
+    List<String> sortBy,
+    List<String> primaryKey,
+    String orderColumn) {
   static final List<String> SETTINGS =
-      List.of("shard_by", "buckets", "replicas", "sharding", "shard_like", "sort_by");
+      List.of(
+          "shard_by",
+          "buckets",
+          "replicas",
+          "sharding",
+          "shard_like",
+          "sort_by",
+          "primary_key",
+          "order_column");
 
   static Layout of(Transform[] partitionedBy, CaseInsensitiveStringMap settings) {
     if (!settings.getOrDefault("sharding", "hash").equals("hash")) {
@@ -58,7 +68,9 @@ record Layout(
         buckets,
         replicas == null ? null : number("replicas", replicas),
         shardLike,
-        Upkeep.columns(settings.getOrDefault("sort_by", "")));
+        Upkeep.columns(settings.getOrDefault("sort_by", "")),
+        Upkeep.columns(settings.getOrDefault("primary_key", "")),
+        settings.get("order_column"));
   }
 
   /** The fields that open a transaction. */
@@ -69,6 +81,8 @@ record Layout(
     if (replicas != null) request.put("replicas", replicas);
     if (!shardLike.isEmpty()) request.put("shard_like", shardLike);
     if (!sortBy.isEmpty()) request.put("sort_by", sortBy);
+    if (!primaryKey.isEmpty()) request.put("primary_key", primaryKey);
+    if (orderColumn != null) request.put("order_column", orderColumn);
     return request;
   }
 

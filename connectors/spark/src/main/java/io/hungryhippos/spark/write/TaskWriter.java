@@ -29,7 +29,7 @@ final class TaskWriter implements DataWriter<InternalRow> {
   private final RowEncoder encoder;
   private Attempt attempt;
 
-  private TaskWriter(Coordinator coordinator, StructType schema, int slice) {
+  TaskWriter(Coordinator coordinator, StructType schema, int slice) {
     this.coordinator = coordinator;
     this.slice = slice;
     this.encoder = new RowEncoder(schema);
@@ -47,7 +47,7 @@ final class TaskWriter implements DataWriter<InternalRow> {
   }
 
   @Override
-  public WriterCommitMessage commit() throws IOException {
+  public Finished commit() throws IOException {
     flush();
     return new Finished(attempt == null ? null : attempt.finish());
   }

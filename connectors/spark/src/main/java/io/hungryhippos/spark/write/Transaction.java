@@ -114,7 +114,13 @@ final class Transaction {
   }
 
   void commit(List<JsonNode> attempts) {
+    commit(attempts, List.of());
+  }
+
+  /** The rows of `removals` are first taken out of the table. */
+  void commit(List<JsonNode> attempts, List<JsonNode> removals) {
     Map<String, Object> commit = new HashMap<>();
+    if (!removals.isEmpty()) commit.put("removals", removals);
     commit.putAll(Map.of("attempts", attempts, "id", publishId(), "digest", nonce));
     if (basis != null) commit.put("based_on", basis.toRequest());
     try {
