@@ -24,6 +24,7 @@ from bench import (
     spark_publish,
     spark_queries,
     sql_lookups,
+    updates,
     upkeep,
 )
 from bench.results import Result
@@ -42,6 +43,9 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "scale": growth.scale,
     "append": growth.append,
     "compaction": upkeep.compaction,
+    "upsert": updates.upsert,
+    "upsert-scale": updates.upsert_scale,
+    "updated-scan": updates.scan_after_updates,
     "many-nodes": placement.many_nodes,
     "node-down": placement.node_down,
     "replication": replication.measure,
@@ -76,7 +80,10 @@ def conditions(arguments: argparse.Namespace) -> dict[str, object]:
     return {
         "cpu": model[1] if model else platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
-        **{peer: version(peer) for peer in ("duckdb", "chdb-core", "pyarrow", "pyspark")},
+        **{
+            peer: version(peer)
+            for peer in ("duckdb", "chdb-core", "deltalake", "pyarrow", "pyspark")
+        },
         "iceberg": ICEBERG_VERSION,
         "scale": arguments.scale,
     }
