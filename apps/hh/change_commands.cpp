@@ -39,10 +39,8 @@ std::string outcome_of(const std::string& command, const json& result) {
   if (command == "undrop") what = "brought back " + table;
   if (command == "rename") what = "renamed the table to " + table;
   if (command == "rollback") what = "rolled back " + table;
-  if (command == "delete") {
-    what = fmt::format("deleted {} from {}, in {}", counted_in(result, "rows_removed", "row"),
-                       table, counted_in(result, "parts_removed", "part"));
-  }
+  if (command == "delete")
+    what = fmt::format("deleted {} from {}", counted_in(result, "rows_removed", "row"), table);
   if (command == "compact") {
     what = fmt::format("compacted {} of {} into {}", counted_in(result, "parts_removed", "part"),
                        table, result.at("parts_added").dump());

@@ -150,7 +150,7 @@ def assert_equal_when_sorted(source, destination):
         destination.run("compact", table)
     expected, found = source.contents(), destination.contents()
     for contents in (*expected.values(), *found.values()):
-        del contents["parts"], contents["bytes"]
+        del contents["parts"]
     assert found == expected
     for table, contents in expected.items():
         for key in contents["keys"]:

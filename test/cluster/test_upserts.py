@@ -42,13 +42,7 @@ def test_an_upsert_moves_rows_between_buckets_and_rewrites_no_file(cluster, db, 
     t.compact()
     cluster.run("vacuum", t.name)
     assert t.describe()["marked_rows"] == 0
-    assert not before & {
-        part["id"]
-        for part in cluster.json(
-            "parts",
-            t.name,
-        )
-    }
+    assert not before & {part["id"] for part in cluster.json("parts", t.name)}
     assert_every_read(db, t.name, rows)
     assert_every_read(db, t.name, rows, version=3)
     assert_every_read(db, t.name, some_rows(range(500)), version=2)
@@ -63,6 +57,11 @@ def test_the_last_line_of_a_file_wins(cluster, table, flags):
     cluster.run("publish", table, "-", "--primary-key", "id", *flags, stdin=text.encode())
     assert sorted(cluster.scan(table)["n"].to_pylist()) == list(range(1000 - 37, 1000))
     assert [key["column"] for key in cluster.json("describe", table)["keys"]] == ["id"]
+
+
+def test_hh_says_how_many_rows_it_replaced(cluster, t):
+    said = cluster.run("publish", t.name, "-", stdin=b"id,shop,tag,n\n1,1,a,1\n900,1,a,1\n").stdout
+    assert said.startswith(f"replaced 1 row of {t.name} with 2 rows".encode())
 
 
 def test_an_upsert_that_is_too_large_for_one_task_keeps_the_last_rows(db, table):

@@ -86,7 +86,7 @@ std::string deed(const PublishResult& result, const PublishOptions& options) {
   if (options.overwrite)
     return fmt::format("{} {} with {}, in place of {}", verb("overwrote", "overwrite"), table, rows,
                        counted(result.replaced_rows, "row"));
-  if (options.replace_where.empty())
+  if (options.replace_where.empty() && result.replaced_rows == 0)
     return fmt::format("{} {} to {}", verb("appended", "append"), rows, table);
   return fmt::format("{} {} of {} with {}", verb("replaced", "replace"),
                      counted(result.replaced_rows, "row"), table, rows);
