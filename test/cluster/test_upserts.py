@@ -150,6 +150,15 @@ def test_the_key_outlasts_other_changes(cluster, db, t):
     assert_every_read(db, t.name, some_rows([2]) + some_rows([1], n=3))
 
 
+def test_an_overwrite_can_give_a_table_a_key_or_another(db, table):
+    first, second = [(1, 1, "a", 0), (1, 2, "a", 1)], [(1, 1, "a", 0), (2, 1, "a", 1)]
+    db.publish(table, frame(first), shard_by=KEYS)
+    for key, rows in [("id", first), ("shop", second)]:
+        db.publish(table, frame(rows), overwrite=True, primary_key=key)
+        assert db.table(table).describe()["primary_key"] == [key]
+        assert_every_read(db, table, rows[1:])
+
+
 @pytest.mark.parametrize("compacts", [False, True])
 def test_a_rollback_brings_marked_rows_back(cluster, db, t, compacts):
     db.publish(t.name, frame(some_rows(range(20), n=1)))
