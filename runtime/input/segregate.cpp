@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <numeric>
+
 #include "runtime/input/arrow/arrow_rows.hpp"
 #include "runtime/input/csv/column_builder.hpp"
 #include "runtime/input/csv/examine.hpp"

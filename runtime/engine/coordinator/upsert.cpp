@@ -19,7 +19,7 @@ class Upsert {
   // `sets` are those of `version` that stay.
   Upsert(const Node& node, const Transaction& transaction, const Manifest& manifest,
          const std::vector<Part>& removals, std::vector<RowSet> sets, Version version)
-      : transaction_(transaction),
+      : slices_(transaction.slices_of_parts()),
         layout_(*transaction.target().layout),
         key_(layout_.identifying_key()),
         manifest_(manifest),
@@ -88,9 +88,8 @@ class Upsert {
     add_parts_with(buckets, written(), added);
     RowSearch::describe_parts(added, out.initWritten(added.size()));
     auto outdated = out.initOutdated();
-    const std::map<PartId, std::uint32_t> slices = transaction_.slices_of_parts();
     auto theirs = outdated.initSlices(added.size());
-    for (unsigned i = 0; i < theirs.size(); ++i) theirs.set(i, slices.at(added[i]->id));
+    for (unsigned i = 0; i < theirs.size(); ++i) theirs.set(i, slices_.at(added[i]->id));
 
     RowSearch::Parts removed;
     add_parts_with(buckets, removals_, removed);
@@ -148,7 +147,7 @@ class Upsert {
     return runs;
   }
 
-  const Transaction& transaction_;
+  const std::map<PartId, std::uint32_t> slices_;
   const Layout& layout_;
   const std::size_t key_;
   const Manifest& manifest_;

@@ -145,8 +145,7 @@ class Contest {
     if (has == found.end()) return;
     fail(Code::invalid,
          "a row is to be changed {} time(s), but the table has it {} time(s); nothing was "
-         "committed. "
-         "With no primary key, equal rows change together, and each only once",
+         "committed. With no primary key, equal rows change together, and each only once",
          *given, *has);
   }
 

@@ -68,7 +68,7 @@ Notation notation_in(const json& in) {
 
 void add_layout(const Image& image, json& out) {
   const Schema& schema = image.layout.schema;
-  for (const char* list : {"columns", "keys", "sort_by", "metadata"}) out[list] = json::array();
+  for (const char* list : {"columns", "keys", "metadata"}) out[list] = json::array();
   for (const Column& column : schema.columns) {
     out["columns"].push_back(
         {{"id", raw(column.id)}, {"name", column.name}, {"type", type_name(column.type)}});
@@ -82,7 +82,7 @@ void add_layout(const Image& image, json& out) {
                            {"encoding", type_name(key.sharding.encoding())},
                            {"pin_list", std::move(pins)}});
   }
-  for (const ColumnId id : image.settings.sort_by) out["sort_by"].push_back(schema.column(id).name);
+  out["sort_by"] = image.layout.names_of(image.settings.sort_by);
   if (const Layout& layout = image.layout; !layout.primary_key.empty()) {
     out["primary_key"] = layout.names_of(layout.primary_key);
     if (layout.order_column != ColumnId{})

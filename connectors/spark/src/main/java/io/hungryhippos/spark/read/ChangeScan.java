@@ -5,30 +5,18 @@ import io.hungryhippos.spark.client.Failover;
 import io.hungryhippos.spark.client.HipposException;
 import java.io.IOException;
 import java.util.Map;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
-import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /** Reads the changes of some versions. No node can take over midway, so the task then fails. */
 final class ChangeScan implements PartitionReader<ColumnarBatch> {
   record Versions(long after, long until) implements InputPartition {}
 
-  record Factory(Cluster cluster, String path, Query query) implements PartitionReaderFactory {
-    @Override
-    public boolean supportColumnarReads(InputPartition partition) {
-      return true;
-    }
-
+  record Factory(Cluster cluster, String path, Query query) implements ColumnarFactory {
     @Override
     public PartitionReader<ColumnarBatch> createColumnarReader(InputPartition partition) {
       return new ChangeScan(this, (Versions) partition);
-    }
-
-    @Override
-    public PartitionReader<InternalRow> createReader(InputPartition partition) {
-      throw new UnsupportedOperationException("scans are columnar");
     }
   }
 

@@ -7,10 +7,8 @@ import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
-import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
@@ -18,24 +16,14 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
 final class PartitionScan implements PartitionReader<ColumnarBatch> {
 
   /** `split` is null unless tasks share stored buckets. */
-  record Factory(Origin origin, Query query, Split split) implements PartitionReaderFactory {
+  record Factory(Origin origin, Query query, Split split) implements ColumnarFactory {
     Cluster cluster() {
       return origin.cluster();
     }
 
     @Override
-    public boolean supportColumnarReads(InputPartition partition) {
-      return true;
-    }
-
-    @Override
     public PartitionReader<ColumnarBatch> createColumnarReader(InputPartition partition) {
       return new PartitionScan(this, (Partition) partition);
-    }
-
-    @Override
-    public PartitionReader<InternalRow> createReader(InputPartition partition) {
-      throw new UnsupportedOperationException("scans are columnar");
     }
   }
 
