@@ -49,7 +49,7 @@ vector_args = cxx.get_supported_arguments('-march=x86-64-v2')
 root = include_directories('.', 'include')
 
 subdir('packaging/libraries')
-subdir('packaging/arrow')
+subdir('packaging/bundled')
 
 programs = []
 subdir('schema')

@@ -33,6 +33,14 @@ class CoordinatorState {
     return changes_.edit(std::move(request.seen), request.change, std::move(request.terms),
                          std::move(request.fill));
   }
+  Future<Commit> handle(WriteRows request) {
+    const auto written =
+        coordinator_.run_alone(request.target, [&](Transaction& open, Committer& committer) {
+          return write_own_rows(node_, open, committer, request);
+        });
+    const std::optional<Commit> commit = co_await written;
+    co_return commit.value();
+  }
   Future<OpenedImport> handle(OpenImport asked) {
     return imports_.open(std::move(asked.caller), std::move(asked.request));
   }

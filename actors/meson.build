@@ -1,7 +1,8 @@
-actors_needs = [admin, change, repair, publish, client, caf]
+actors_needs = [admin, change, repair, stream, publish, client, caf]
 # Actors only pass work on, and CAF's templates are slow to optimise.
 actors = declare_dependency(dependencies: actors_needs, link_with: static_library('actors',
-  'actor_system.cpp', 'coordinator.cpp', 'driver.cpp', 'metadata_gossiper.cpp', 'node_core.cpp',
+  'actor_system.cpp', 'broker_guard.cpp', 'coordinator.cpp', 'driver.cpp', 'ingester.cpp',
+  'metadata_gossiper.cpp', 'node_core.cpp',
   'part_writer.cpp', 'partition_reader.cpp', 'publisher.cpp', 'registrar.cpp', 'repairer.cpp',
   'rewriter.cpp', 'router.cpp', 'segregator.cpp', 'supervisor.cpp', 'upkeep.cpp',
   'transport/broker.cpp',

@@ -95,10 +95,10 @@ class GossiperState {
   Future<ClusterNews> handle(ShareInventory request) {
     co_await listed();
     if (request.mine)
-      facts_.state(Topic::INVENTORY, subject_of(node_.self.id), encode(*request.mine));
+      facts_.state(FactTopic::INVENTORY, subject_of(node_.self.id), encode(*request.mine));
     ClusterNews news;
     for (const auto& [table, commit] : newest_) news.tables[table] = commit.version;
-    for (const Fact& fact : facts_.about(Topic::INVENTORY)) {
+    for (const Fact& fact : facts_.about(FactTopic::INVENTORY)) {
       news.inventories[{fact.subject.high, fact.subject.low}] = decode_inventory(fact.value);
     }
     co_return news;
@@ -132,7 +132,7 @@ class GossiperState {
     node_.counters->last_event = last_->event;
     node_.time->note_commit(last_->time_ms);
     if (commit.version > newest_[commit.table].version) newest_[commit.table] = commit;
-    facts_.learn({Topic::TABLE, subject_of(commit.table), raw(commit.version)});
+    facts_.learn({FactTopic::TABLE, subject_of(commit.table), raw(commit.version)});
   }
 
   Future<HistoryRef> load(TableId id, Version version) {
@@ -156,7 +156,7 @@ class GossiperState {
 
   Future<> gossip() {
     const ClusterView view = node_.membership.last_known();
-    facts_.learn({Topic::RING, {}, view.ring->revision});
+    facts_.learn({FactTopic::RING, {}, view.ring->revision});
     std::vector<Member> peers = view.live_nodes();
     std::erase_if(peers, [&](const Member& member) { return member.id == node_.self.id; });
     if (peers.empty()) co_return;
@@ -166,7 +166,8 @@ class GossiperState {
 
     // The facts say what is new; the thing itself is fetched apart, so that a round stays small.
     if (!std::exchange(catching_up_, true)) catch_up_on_tables().detach("catching up on tables");
-    if (facts_.about(Topic::RING).at(0).version > node_.membership.last_known().ring->revision) {
+    if (facts_.about(FactTopic::RING).at(0).version >
+        node_.membership.last_known().ring->revision) {
       const auto fetched = co_await node_.peers.call<wire::FetchRing>(peer, [](auto) {});
       node_.membership.learn(decode(fetched.get().getRing()));
     }
@@ -185,7 +186,7 @@ class GossiperState {
   }
 
   Future<> catch_up_on_tables() {
-    const std::vector<Fact> tables = facts_.about(Topic::TABLE);
+    const std::vector<Fact> tables = facts_.about(FactTopic::TABLE);
     for (const Fact& fact : tables) {
       const TableId table{fact.subject.high, fact.subject.low};
       const bool current =

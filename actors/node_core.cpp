@@ -29,6 +29,10 @@ NodeCore::NodeCore(const NodeHost& host, Member self, DataFolder folder,
   actors_.coordinator = make_coordinator(system, node_, client_timeout_);
   actors_.upkeep = make_upkeep(system, node_, *actors_.coordinator,
                                std::chrono::seconds(settings.upkeep_interval_s));
+  if (host.brokers != nullptr) {
+    actors_.ingester = make_ingester(system, node_, *host.brokers, *actors_.coordinator);
+    actors_.broker_guard = make_broker_guard(system, node_, *host.brokers);
+  }
   actors_.supervisor = make_supervisor(system, node_, host.zookeeper, actors_, give_up_);
 }
 
@@ -50,6 +54,8 @@ Service& NodeCore::service(std::string cluster_secret) {
 
 void NodeCore::stop() const {
   actors_.supervisor->stop();
+  if (actors_.ingester) actors_.ingester->stop();
+  if (actors_.broker_guard) actors_.broker_guard->stop();
   actors_.upkeep->stop();
   actors_.coordinator->stop();
   actors_.registrar->stop();

@@ -17,6 +17,7 @@ struct NodeHost {
   Coordination& zookeeper;
   Peers& peers;
   GiveUp give_up;
+  Brokers* brokers = nullptr;
 };
 
 // A node's actors and what they share. It has no thread or socket of its own.

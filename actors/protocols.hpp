@@ -1,6 +1,6 @@
 // Every actor, and the requests that it takes. A Call<...> comes from another process, or from this
 // one by the same road; schema/wire.capnp explains those. The engine declares the requests that
-// it sends itself: ReadBlock, ReadRanges, RebuildRun, ChangeTable and EditTable.
+// it sends itself: ReadBlock, ReadRanges, RebuildRun, ChangeTable, EditTable and WriteRows.
 #pragma once
 
 #include "actors/actor.hpp"
@@ -12,6 +12,7 @@
 #include "runtime/engine/coordinator/transaction.hpp"
 #include "runtime/engine/read/part_reader.hpp"
 #include "runtime/engine/repair/inventory.hpp"
+#include "runtime/engine/stream/ingest_run.hpp"
 #include "runtime/engine/write/attempt.hpp"
 #include "runtime/meta/admin/directory_edits.hpp"
 #include "runtime/meta/catalog/node.hpp"
@@ -134,6 +135,16 @@ struct ConnectionClosed {
   ConnectionId connection;
 };
 
+// Of the ingests that this node runs, without asking anyone.
+struct LastIngestReports {
+  using Reply = std::vector<IngestReport>;
+};
+
+// Answers once the cluster's Kafka brokers, if it has any, go by the directory as it is now.
+struct UpdateBrokerAccess {
+  using Reply = void;
+};
+
 // One of the supervisor's actors has ended, and `restart` starts it again.
 struct ActorCrashed {
   using Reply = void;
@@ -157,11 +168,13 @@ using Repairer = Actor<Call<wire::ListCopies>, Call<wire::ConfirmCopies>, Call<w
                        Call<wire::Sweep>, Call<wire::CheckCopies>>;
 using Registrar = Actor<OpenDirectory, RefreshDirectory, ChangeDirectory,
                         Call<wire::StoreDirectory>, Call<wire::ReadAudit>>;
-using CoordinatorActor = Actor<ChangeTable, EditTable, OpenImport, AddImportedPart, AddImportedIds,
-                               HearFromSource, KeepOpen, ConnectionClosed, Call<wire::Describe>,
-                               Call<wire::Begin>, Call<wire::BeginAttempt>,
+using CoordinatorActor = Actor<ChangeTable, EditTable, WriteRows, OpenImport, AddImportedPart,
+                               AddImportedIds, HearFromSource, KeepOpen, ConnectionClosed,
+                               Call<wire::Describe>, Call<wire::Begin>, Call<wire::BeginAttempt>,
                                Call<wire::FinishAttempt>, Call<wire::Commit>, Call<wire::Abort>>;
 using UpkeepActor = Actor<VacuumTables>;
+using Ingester = Actor<LastIngestReports, Call<wire::ReportIngests>>;
+using BrokerGuard = Actor<UpdateBrokerAccess>;
 using Supervisor = Actor<Join, Announce, ActorCrashed>;
 
 // A node's actors. The supervisor starts the others.
@@ -175,6 +188,8 @@ struct NodeActors {
   std::unique_ptr<Registrar> registrar;
   std::unique_ptr<CoordinatorActor> coordinator;
   std::unique_ptr<UpkeepActor> upkeep;
+  std::unique_ptr<Ingester> ingester;  // These two are null in a simulation.
+  std::unique_ptr<BrokerGuard> broker_guard;
   std::unique_ptr<Supervisor> supervisor;
 };
 
@@ -209,6 +224,10 @@ std::unique_ptr<CoordinatorActor> make_coordinator(ActorSystem& system, const No
                                                    Duration client_timeout);
 std::unique_ptr<UpkeepActor> make_upkeep(ActorSystem& system, const Node& node,
                                          CoordinatorActor& coordinator, Duration interval);
+std::unique_ptr<Ingester> make_ingester(ActorSystem& system, const Node& node, Brokers& brokers,
+                                        CoordinatorActor& coordinator);
+std::unique_ptr<BrokerGuard> make_broker_guard(ActorSystem& system, const Node& node,
+                                               Brokers& brokers);
 std::unique_ptr<Supervisor> make_supervisor(ActorSystem& system, const Node& node,
                                             Coordination& zookeeper, const NodeActors& actors,
                                             const GiveUp& give_up);

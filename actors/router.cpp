@@ -27,6 +27,7 @@ void for_each_message(const NodeActors& actors, Visit visit) {
   of_actor(actors.reader);
   of_actor(actors.repairer);
   of_actor(actors.registrar);
+  of_actor(actors.ingester);
 }
 
 template <class Request, class... Others>
@@ -123,7 +124,7 @@ Router::Router(const Node& node, std::string cluster_secret, const NodeActors& a
       coordinator_(*actors.coordinator) {
   for_each_message(actors,
                    [this]<class Request>(const auto& actor, std::type_identity<Call<Request>>) {
-                     this->add_route<Request>(*actor);
+                     if (actor) this->add_route<Request>(*actor);
                    });
 }
 

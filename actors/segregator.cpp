@@ -22,7 +22,8 @@ class SegregatorState {
   Future<Packet> handle(Call<wire::Chunk> call) {
     const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(call.get().getAttempt())});
     const AttemptRef attempt = co_await found;
-    last_known_rights(node_, call.caller.bearer).require_writer(attempt->user, attempt->project);
+    if (call.caller.role == wire::Role::USER)
+      last_known_rights(node_, call.caller.bearer).require_writer(attempt->user, attempt->project);
     const auto permit = co_await chunks_.acquire();
 
     const Taken taken = count_in(attempt, call.attachment.size());

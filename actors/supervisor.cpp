@@ -75,6 +75,8 @@ class SupervisorState {
     actors_.coordinator->start(
         [give_up = give_up_] { give_up({Code::internal, "the coordinator crashed"}); });
     supervise("upkeep actor", *actors_.upkeep);
+    if (actors_.ingester) supervise("ingester", *actors_.ingester);
+    if (actors_.broker_guard) supervise("broker guard", *actors_.broker_guard);
     follow_clocks().detach("comparing clocks");
     joined_ = true;
     co_return cluster_;

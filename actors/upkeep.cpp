@@ -3,7 +3,6 @@
 
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
-#include "runtime/base/stir.hpp"
 #include "runtime/engine/change/vacuum.hpp"
 #include "runtime/meta/catalog/zookeeper_layout.hpp"
 
@@ -46,7 +45,7 @@ class UpkeepState {
   Future<> round() {
     co_await list_tables();
     for (const Commit& table : tables_) {
-      if (!is_mine(table.table)) continue;
+      if (node_.membership.last_known().responsible_for(table.table.low) != node_.self.id) continue;
       const auto done = look_after(table);
       if (const auto error = co_await failure_of(done)) {
         spdlog::info("the upkeep of {} is put off: {}", table.name.full(), error->what());
@@ -65,15 +64,6 @@ class UpkeepState {
     std::erase_if(watched_, [&](const auto& each) {
       return std::ranges::count(tables_, each.first, &Commit::table) == 0;
     });
-  }
-
-  // Each table is one live node's to look after. If two differ on whose, work is wasted but nothing
-  // is harmed.
-  bool is_mine(TableId table) const {
-    const std::vector<Member> members = node_.membership.last_known().live_members();
-    const auto best = std::ranges::max_element(
-        members, {}, [&](const Member& member) { return stir(member.id.low ^ table.low); });
-    return best != members.end() && best->id == node_.self.id;
   }
 
   Future<> look_after(Commit table) {

@@ -14,6 +14,7 @@ import duckdb
 
 from bench import (
     growth,
+    ingest,
     kernel_programs,
     limits,
     placement,
@@ -46,6 +47,7 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "upsert": updates.upsert,
     "upsert-scale": updates.upsert_scale,
     "updated-scan": updates.scan_after_updates,
+    "ingest": ingest.measure,
     "many-nodes": placement.many_nodes,
     "node-down": placement.node_down,
     "replication": replication.measure,

@@ -10,6 +10,6 @@ benchmarks = []
 foreach kernel : kernels
   benchmarks += executable(kernel[0] + '_bench', kernel[1],
                            dependencies: [google_benchmark, kernel[2]],
-                           build_rpath: arrow_rpath, build_by_default: false)
+                           build_rpath: bundled_links, build_by_default: false)
 endforeach
 alias_target('kernel-benchmarks', benchmarks)

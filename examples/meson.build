@@ -1,2 +1,2 @@
 programs += executable('driver_example', 'driver_example.cpp', dependencies: actors,
-                       build_rpath: arrow_rpath)
+                       build_rpath: bundled_links)

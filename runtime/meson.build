@@ -7,10 +7,11 @@ foreach folder : [
   'query',
   'parquet',
   'input',
-  'net/http', 'net/zookeeper', 'net/wire',
+  'net/http', 'net/zookeeper', 'net/kafka', 'net/wire',
   'meta/access', 'meta/catalog', 'meta/admin', 'meta/image', 'meta/search',
   'client', 'client/publish', 'client/transfer',
   'engine/read', 'engine/write', 'engine/coordinator', 'engine/change', 'engine/repair',
+  'engine/stream',
 ]
   subdir(folder)
   runtime_layers += 'runtime' / folder

@@ -39,6 +39,8 @@ struct Directory {
       bytes @3 :UInt64;
     }
     createdMs @4 :Int64;  # Earlier audit entries with its name are another project's.
+    topics @5 :List(Topic);
+    ingests @6 :List(Ingest);
   }
 
   struct Member {
@@ -56,6 +58,37 @@ struct Directory {
     project @1 :Text;  # Whose members may read it.
     since @2 :UInt64;  # The table's version when it was shared; 0 from 0.1.0.
   }
+}
+
+struct Topic {
+  name @0 :Text;
+  brokerName @1 :Text;
+  columns @2 :List(Table.Column);  # Its schema, if it has one.
+  sharedWith @3 :List(Text);       # Projects.
+}
+
+struct Ingest {
+  # Moves a topic's records into a table. How far it has got is in the table's manifests.
+  name @0 :Text;
+  table @1 :Table.Id;
+  rejects @2 :Text;    # A table of the same project.
+  topic @3 :Text;      # project.topic; or, with `brokers`, its name there.
+  brokers @4 :Text;    # Empty for the cluster's own.
+  settings @5 :Data;   # For `brokers`: JSON, encrypted with the cluster's secret.
+  source @6 :Text;     # As in a StreamPosition.
+  start @7 :List(Int64);
+  replaces @8 :Table.StreamPosition;  # While the table is here, `start` counts in its place.
+  intervalMs @9 :UInt32;
+  paused @10 :Bool;
+
+  format @11 :Table.RecordFormat;
+  columns @12 :List(Text);  # The fields of a CSV record.
+  delimiter @13 :UInt8;
+  decimalMark @14 :UInt8;   # 0 if none was given.
+  dateFormat @15 :Text;
+  nulls @16 :List(Text);
+  ticksPerSecond @17 :Int64;  # Of a JSON number that stands for a time; 0 if it was not given.
+  ignoreUnknown @18 :Bool;
 }
 
 struct AuditEntry {

@@ -29,6 +29,7 @@ struct Manifest {
   past @15 :List(Table.Part);
   # The marked rows of what a compaction removes, which only earlier versions have. `marks` says
   # until when.
+  positions @16 :List(Table.StreamPosition);  # Those that change. One with no offsets is removed.
 }
 
 struct Receipt {
@@ -148,6 +149,7 @@ struct Checkpoint {
   receipts @5 :List(Receipt);
   segments @6 :List(Table.Segment);
   marks @7 :List(Table.Mark);
+  positions @8 :List(Table.StreamPosition);
 
   struct Publish {
     commit @0 :Commit;

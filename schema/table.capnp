@@ -52,6 +52,22 @@ struct Notation {
   decimalComma @3 :Bool;
 }
 
+enum RecordFormat {
+  unsettled @0;  # The first record that makes a row will settle it.
+  json @1;
+  csv @2;
+  debezium @3;
+}
+
+struct StreamPosition {
+  # How far a table has taken the records of one Kafka topic.
+  source @0 :Text;          # The topic's name at its brokers, "@", and its id there.
+  offsets @1 :List(Int64);  # The next one to take, in each partition.
+  format @2 :RecordFormat;
+  records @3 :UInt64;       # Taken so far, with those that were rejected.
+  rejected @4 :UInt64;
+}
+
 struct Key {
   # A key column and its sharding table.
   column @0 :Int32;

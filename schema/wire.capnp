@@ -157,7 +157,8 @@ struct Abort {
 # To a segregator.
 
 struct Chunk {
-  # Attachment: whole records. Answered once the part writers have taken the rows.
+  # Attachment: whole records. Answered once the part writers have taken the rows. A node sends it
+  # too, with the rows of an ingest.
   const sender :Role = user;
   const lane :Lane = chunks;
   const deadlineSeconds :UInt32 = 600;
@@ -509,6 +510,34 @@ struct ReadAudit {
   limit @2 :UInt32;
   struct Reply {
     entries @0 :List(Access.AuditEntry);
+  }
+}
+
+# To an ingester.
+
+struct ReportIngests {
+  # Of the ingests that the node runs, after a fresh look at their topics and tables.
+  const sender :Role = node;
+  const lane :Lane = files;
+  const deadlineSeconds :UInt32 = 20;
+  projects @0 :List(Text);
+  struct Reply {
+    reports @0 :List(Report);
+  }
+  struct Report {
+    project @0 :Text;
+    name @1 :Text;
+    state @2 :State;
+    fault @3 :Text;
+    lag @4 :Int64;  # Negative if the brokers do not say.
+    position @5 :Table.StreamPosition;
+  }
+  enum State {
+    running @0;
+    paused @1;
+    standby @2;   # Its table is a replica, or is demoted.
+    retrying @3;  # The cause may pass by itself.
+    failed @4;
   }
 }
 

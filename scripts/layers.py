@@ -14,7 +14,7 @@ from awaits import miscompiled_awaits
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 SOURCES = {".cpp", ".hpp"}
 # Libraries that one layer keeps to itself.
-PRIVATE = {"caf": "actors", "zookeeper": "runtime/net/zookeeper"}
+PRIVATE = {"caf": "actors", "librdkafka": "runtime/net/kafka", "zookeeper": "runtime/net/zookeeper"}
 NEVER_INCLUDED = {".", "..", "bench", "examples", "test"}
 
 

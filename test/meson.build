@@ -21,7 +21,7 @@ subdir('simulation')
 
 foreach suite : suites
   program = executable(suite[0] + '_test', suite[1], dependencies: [test_main, suite[2]],
-                       build_rpath: arrow_rpath,
+                       build_rpath: bundled_links,
                        override_options: ['optimization=0'], build_by_default: false)
   unit_tests += program
   test(suite[0], program, timeout: 600)

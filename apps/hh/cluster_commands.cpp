@@ -28,6 +28,7 @@ struct ClusterFlags {
   std::optional<double> weight;
   bool repair = false;
   bool tls = false;
+  bool kafka = false;
   bool json = false;
 };
 
@@ -42,7 +43,7 @@ void run_up(const ClusterFlags& flags) {
     fs::permissions(home, fs::perms::owner_all);
   }
   LocalCluster cluster(home);
-  const auto started = cluster.up(flags.nodes, flags.zones, flags.tls);
+  const auto started = cluster.up(flags.nodes, flags.zones, flags.tls, flags.kafka);
   const auto urls = local_urls(home);
   report_change(flags, {{"home", home.string()}, {"started", started}, {"urls", urls}},
                 fmt::format("{} up in {} ({} started now)", counted(urls.size(), "node"),
@@ -212,6 +213,7 @@ void add_cluster_commands(CLI::App& app) {
 
   auto& up = add(app, "up", "Start the local cluster, or whatever part of it is down", run_up);
   up.add_flag("--tls", flags->tls, "Make certificates, and use TLS from now on");
+  up.add_flag("--kafka", flags->kafka, "Install a Kafka broker, and run it too from now on");
   add_value_flag(
       up, "--nodes", "N", "How many nodes a new cluster has (default: 4)",
       [flags](FlagValue value) { flags->nodes = value.number(1, LocalCluster::max_nodes); });

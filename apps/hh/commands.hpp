@@ -16,6 +16,7 @@ void add_change_commands(CLI::App& app);  // delete, alter, rename, rollback, co
 void add_vacuum_command(CLI::App& app);
 void add_metadata_commands(CLI::App& app);  // meta, search
 void add_access_commands(CLI::App& app);    // whoami, user, token, project, share, unshare, audit
+void add_stream_commands(CLI::App& app);    // topic, ingest
 void add_backup_commands(CLI::App& app);    // export, import
 void add_replication_commands(CLI::App& app);  // replicate, promote, demote, sources
 void add_events_command(CLI::App& app);

@@ -43,6 +43,7 @@ void add_commands(CLI::App& app) {
                      add_python_commands, add_sql_url_command});
   add_group("Tables", {add_table_commands, add_metadata_commands, add_console_command});
   add_group("Changes", {add_change_commands, add_reshard_command, add_vacuum_command});
+  add_group("Kafka", {add_stream_commands});
   add_group("Cluster", {add_cluster_commands, add_tls_command});
   add_group("Teams", {add_access_commands});
   add_group("Backups and other clusters",

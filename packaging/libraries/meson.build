@@ -5,8 +5,9 @@ foreach name : ['capnp', 'CLI11', 'expat', 'fmt', 'libarchive', 'libcrypto', 'li
                 'libtcmalloc_minimal', 'libutf8proc', 'libxxhash', 'nlohmann_json', 'spdlog', 'sqlite3']
   missing += dependency(name, required: false).found() ? [] : name
 endforeach
-foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h', 'roaring/roaring.h',
-                  'simdjson.h', 'valijson/schema.hpp', 'zookeeper/zookeeper.h']
+foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h',
+                  'librdkafka/rdkafka.h', 'roaring/roaring.h', 'simdjson.h',
+                  'valijson/schema.hpp', 'zookeeper/zookeeper.h']
   missing += cxx.has_header(header) ? [] : header
 endforeach
 capnp_tool = find_program('capnp', required: false)

@@ -22,35 +22,6 @@
 namespace hh {
 namespace {
 
-void validate_options(const InputOptions& options) {
-  if (options.chunk_size == 0 || options.chunk_size > max_chunk_bytes) {
-    fail(Code::invalid, "--chunk-size must be from 1 byte to {} MiB", max_chunk_bytes / mib);
-  }
-  if (options.delimiter && !csv::can_delimit(*options.delimiter)) {
-    fail(Code::invalid, "--delimiter must be an ASCII character other than a quote or a line end");
-  }
-  if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',') {
-    fail(Code::invalid, "--decimal-mark must be '.' or ','");
-  }
-  if (!std::set<std::string>{"", "spark", "postgres", "none"}.contains(options.escapes)) {
-    fail(Code::invalid, "--escapes must be spark, postgres or none");
-  }
-  if (options.header && options.no_header)
-    fail(Code::invalid, "pass --header or --no-header, not both");
-  const auto too_long = [](const std::string& text) { return text.size() > max_name_bytes; };
-  if (options.nulls.size() > csv::max_null_texts || std::ranges::any_of(options.nulls, too_long)) {
-    fail(Code::invalid, "--null takes at most {} texts of {} bytes", csv::max_null_texts,
-         format_count(max_name_bytes));
-  }
-  std::set<std::string> names;
-  for (const std::string& name : options.columns) {
-    if (name.empty() || too_long(name) || !is_utf8(name) || !names.insert(fold_case(name)).second) {
-      fail(Code::invalid, "--columns has {}, but names must differ and be 1 to {} bytes of UTF-8",
-           in_quotes(name), format_count(max_name_bytes));
-    }
-  }
-}
-
 // The options that bear on the rows. Those left unset add nothing, so new ones keep old digests.
 std::string meaning_of(const InputOptions& options) {
   std::string meaning;
@@ -269,6 +240,35 @@ class FileInput final : public Input {
 };
 
 }  // namespace
+
+void validate_options(const InputOptions& options) {
+  if (options.chunk_size == 0 || options.chunk_size > max_chunk_bytes) {
+    fail(Code::invalid, "--chunk-size must be from 1 byte to {} MiB", max_chunk_bytes / mib);
+  }
+  if (options.delimiter && !csv::can_delimit(*options.delimiter)) {
+    fail(Code::invalid, "--delimiter must be an ASCII character other than a quote or a line end");
+  }
+  if (options.decimal_mark && options.decimal_mark != '.' && options.decimal_mark != ',') {
+    fail(Code::invalid, "--decimal-mark must be '.' or ','");
+  }
+  if (!std::set<std::string>{"", "spark", "postgres", "none"}.contains(options.escapes)) {
+    fail(Code::invalid, "--escapes must be spark, postgres or none");
+  }
+  if (options.header && options.no_header)
+    fail(Code::invalid, "pass --header or --no-header, not both");
+  const auto too_long = [](const std::string& text) { return text.size() > max_name_bytes; };
+  if (options.nulls.size() > csv::max_null_texts || std::ranges::any_of(options.nulls, too_long)) {
+    fail(Code::invalid, "--null takes at most {} texts of {} bytes", csv::max_null_texts,
+         format_count(max_name_bytes));
+  }
+  std::set<std::string> names;
+  for (const std::string& name : options.columns) {
+    if (name.empty() || too_long(name) || !is_utf8(name) || !names.insert(fold_case(name)).second) {
+      fail(Code::invalid, "--columns has {}, but names must differ and be 1 to {} bytes of UTF-8",
+           in_quotes(name), format_count(max_name_bytes));
+    }
+  }
+}
 
 std::unique_ptr<Input> Input::open(const std::vector<std::string>& paths,
                                    const InputOptions& options, const Target& target) {

@@ -37,6 +37,8 @@ struct Chunk {
   Bytes text;  // Or an Arrow stream.
 };
 
+void validate_options(const InputOptions& options);  // Throws `invalid`.
+
 // Blocks on files, so it runs on a worker. Not thread-safe: one call at a time.
 class Input {
  public:

@@ -11,6 +11,8 @@ input = declare_dependency(dependencies: needs, link_with: static_library('input
   'csv/splitter.cpp', 'csv/top.cpp', 'excel/sheet.cpp', 'excel/sheet_values.cpp',
   'excel/workbook.cpp', 'excel/xml_reader.cpp', 'json/json_builder.cpp', 'json/json_document.cpp',
   'json/json_evidence.cpp', 'json/json_reader.cpp', 'json/json_records.cpp',
+  'records/csv_records.cpp', 'records/json_fields.cpp', 'records/json_events.cpp',
+  'records/record_reader.cpp',
   'source/archive_reader.cpp', 'source/compression.cpp',
   'source/encoding.cpp', 'source/input_file.cpp', 'source/paths.cpp', 'source/source.cpp',
   'values/dates.cpp', 'values/lone_values.cpp', 'values/numbers.cpp', 'values/values.cpp',

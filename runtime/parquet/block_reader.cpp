@@ -31,19 +31,35 @@ std::uint64_t first_row_of(const PartIndex& index, std::uint32_t block) {
   return rows;
 }
 
-// The block's rows that the selection's bitmaps allow. Nothing if that is all of them.
-std::optional<std::vector<std::uint32_t>> allowed_rows(const PartIndex& index, std::uint32_t block,
-                                                       const Selection& selection) {
-  if (!selection.among && selection.without.empty()) return std::nullopt;
-  const std::uint64_t first = first_row_of(index, block);
-  const std::uint32_t rows = index.block_rows(block);
-  const std::vector<std::uint32_t> left_out = selection.without.within(first, rows);
-  if (!selection.among && left_out.empty()) return std::nullopt;
-  const auto wanted = selection.among ? selection.among->within(first, rows) : every_row(rows);
-  std::vector<std::uint32_t> allowed(wanted.size());
-  allowed.erase(std::ranges::set_difference(wanted, left_out, allowed.begin()).out, allowed.end());
-  return allowed;
-}
+// Which of a block's rows the selection's bitmaps allow.
+class AllowedRows {
+ public:
+  AllowedRows(const PartIndex& index, std::uint32_t block, const Selection& selection)
+      : rows_(index.block_rows(block)) {
+    if (!selection.among && selection.without.empty()) return;
+    const std::uint64_t first = first_row_of(index, block);
+    left_out_ = selection.without.within(first, rows_);
+    if (selection.among) among_ = selection.among->within(first, rows_);
+  }
+
+  bool are_all() const { return !among_ && left_out_.empty(); }
+  bool has(std::uint32_t row) const {
+    return (!among_ || std::ranges::binary_search(*among_, row)) &&
+           !std::ranges::binary_search(left_out_, row);
+  }
+  std::vector<std::uint32_t> list() const {
+    const std::vector<std::uint32_t> wanted = among_ ? *among_ : every_row(rows_);
+    std::vector<std::uint32_t> allowed(wanted.size());
+    allowed.erase(std::ranges::set_difference(wanted, left_out_, allowed.begin()).out,
+                  allowed.end());
+    return allowed;
+  }
+
+ private:
+  std::uint32_t rows_;
+  std::vector<std::uint32_t> left_out_;
+  std::optional<std::vector<std::uint32_t>> among_;
+};
 
 class BlockReader {
  public:
@@ -52,19 +68,22 @@ class BlockReader {
       : index_(index),
         block_(block),
         selection_(selection),
-        allowed_(allowed_rows(index, block, selection)),
+        allowed_(index, block, selection),
         bytes_(index, source) {}
 
   BlockRows read() && {
     const Positions all{index_.block_rows(block_)};
-    if (allowed_ && allowed_->empty()) return {};
-    Batch rows = selection_.where.is_always_true()
-                     ? read_columns(selection_.columns, allowed_ ? Positions::of(*allowed_) : all)
-                     : read_matching(all);
+    Batch rows = selection_.where.is_always_true() ? read_allowed(all) : read_matching(all);
     return {std::move(rows), bytes_.bytes_read()};
   }
 
  private:
+  Batch read_allowed(Positions all) {
+    if (allowed_.are_all()) return read_columns(selection_.columns, all);
+    const std::vector<std::uint32_t> rows = allowed_.list();
+    return rows.empty() ? nullptr : read_columns(selection_.columns, Positions::of(rows));
+  }
+
   Batch read_matching(Positions all) {
     const Schema tested = filter_schema(selection_);
     const std::vector<RowRange> ranges = candidate_rows(index_, block_, selection_.where, tested);
@@ -80,11 +99,8 @@ class BlockReader {
 
     const Batch values = read_columns(tested, candidates);
     std::vector<std::uint32_t> matches = selection_.where.matching_rows(*values);
-    if (allowed_) {
-      std::erase_if(matches, [&](std::uint32_t match) {
-        return !std::ranges::binary_search(*allowed_, candidates[match]);
-      });
-    }
+    if (!allowed_.are_all())
+      std::erase_if(matches, [&](std::uint32_t match) { return !allowed_.has(candidates[match]); });
     if (matches.empty()) return nullptr;
     keep_matches(tested, values, matches);
     for (std::uint32_t& row : matches) row = candidates[row];
@@ -163,7 +179,7 @@ class BlockReader {
   const PartIndex& index_;
   std::uint32_t block_;
   const Selection& selection_;
-  const std::optional<std::vector<std::uint32_t>> allowed_;
+  const AllowedRows allowed_;
   VerifiedBytes bytes_;
   std::map<ColumnId, ColumnData> kept_;  // The matching rows of the filter's columns.
 };

@@ -78,11 +78,14 @@ arrow::util::CodecOptions dictionary_options(Codec codec, const Type& type) {
                                           : arrow::util::kUseDefaultCompressionLevel);
 }
 
-EncodingChoice choose(const ColumnValues& column, bool is_leaf, ColumnHabits& habits) {
+EncodingChoice choose(const ColumnValues& column, bool is_leaf, const ChunkTarget& target) {
+  constexpr std::uint32_t most_probed_page_rows = 1024;
+  ColumnHabits& habits = *target.habits;
   const bool tries_dictionary = !habits.from_dictionary.use();
   EncodingChoice choice = choose_encoding(column, is_leaf, tries_dictionary);
   const bool is_telling = column.rows - column.nulls >= max_dictionary_entries;
   if (tries_dictionary && is_telling && !choice.dictionary) habits.from_dictionary.begin();
+  if (target.is_probed) choice.page_rows = std::min(choice.page_rows, most_probed_page_rows);
   return choice;
 }
 
@@ -96,7 +99,8 @@ class ChunkWriter {
         codec_(target.codec),
         metadata_(target.metadata),
         habits_(*target.habits),
-        choice_(choose(column, levels != nullptr, habits_)),
+        is_probed_(target.is_probed),
+        choice_(choose(column, levels != nullptr, target)),
         ends_(page_ends(column.rows, choice_.page_rows, levels)),
         page_bounds_(ends_.size() > 1 && levels == nullptr),
         pages_(parquet::PageWriter::Open(
@@ -107,7 +111,7 @@ class ChunkWriter {
             dictionary_options(target.codec, type))) {}
 
   WrittenChunk write() && {
-    is_incompressible_ = habits_.from_compression.use() && is_packed();
+    is_incompressible_ = (habits_.from_compression.use() || is_probed_) && is_packed();
     if (choice_.dictionary) write_dictionary();
     for (std::uint32_t first = 0; const std::uint32_t end : ends_) {
       write_page(first, end - first);
@@ -232,6 +236,7 @@ class ChunkWriter {
   Codec codec_;
   parquet::ColumnChunkMetaDataBuilder* metadata_;
   ColumnHabits& habits_;
+  bool is_probed_;
   EncodingChoice choice_;
   std::vector<std::uint32_t> ends_;
   // The footer says all that an index of one page would, and no filter looks inside a leaf.

@@ -45,6 +45,7 @@ struct ChunkTarget {
   int column = 0;
   Codec codec = Codec::snappy;
   ColumnHabits* habits = nullptr;
+  bool is_probed = false;  // Upserts read single values from all over it.
 };
 
 parquet::Compression::type to_parquet(Codec codec);

@@ -66,6 +66,13 @@ std::uint32_t checked_rows(const BatchSlices& slices, const arrow::DataTypeVecto
   return static_cast<std::uint32_t>(rows);
 }
 
+// An upsert finds an old row in each run by these columns. With small pages, that takes about as
+// long however large the table is.
+bool is_probed(const Layout& layout, PartFormat format, ColumnId column) {
+  return format.codec == Codec::zstd && !layout.primary_key.empty() &&
+         (layout.key_index(column) || layout.decides_upserts(column));
+}
+
 PartStats part_stats(const Layout& layout, const std::vector<ValueSummary>& summaries) {
   std::vector<ColumnStats> stats;
   for (std::size_t i = 0; i < summaries.size(); ++i) {
@@ -134,18 +141,22 @@ Bytes PartEncoder::add_block(const BatchSlices& slices) {
 
   std::int64_t uncompressed_bytes = 0;
   int chunks = 0;
-  const auto write = [&](Type type, const ColumnValues& values, const LeafLevels* levels) {
+  const auto write = [&](Type type, const ColumnValues& values, const LeafLevels* levels,
+                         bool probed = false) {
     const ChunkTarget target{state->file, block->NextColumnChunk(), state->page_index.get(),
-                             chunks,      state->format.codec,      &state->habits.at(chunks)};
+                             chunks,      state->format.codec,      &state->habits.at(chunks),
+                             probed};
     ++chunks;
     WrittenChunk chunk = write_chunk(values, type, target, levels);
     uncompressed_bytes += chunk.uncompressed_bytes;
     return std::move(chunk.summary);
   };
   for (int i = 0; i < std::ssize(state->summaries); ++i) {
-    const Type& type = state->layout->schema.columns[i].type;
+    const Column& column = state->layout->schema.columns[i];
+    const Type& type = column.type;
     if (!is_nested(type)) {
-      state->summaries[i].add(write(type, gather_column(slices, i, type), nullptr));
+      state->summaries[i].add(write(type, gather_column(slices, i, type), nullptr,
+                                    is_probed(*state->layout, state->format, column.id)));
       continue;
     }
     for_each_leaf(slices, i, type, [&](Type leaf, const auto& values, const LeafLevels& levels) {

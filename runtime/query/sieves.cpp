@@ -1,5 +1,6 @@
 #include "runtime/query/sieves.hpp"
 
+#include <bit>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "runtime/base/also_for_avx2.hpp"
@@ -107,14 +108,33 @@ ValueSieve string_sieve(Accepts accepts) {
   };
 }
 
+// Spares most values that are not in a list the slower look into a hash set.
+class LowBits {
+ public:
+  explicit LowBits(const std::vector<Int128>& values)
+      : words_(std::bit_ceil(values.size() + 1)), mask_(64 * words_.size() - 1) {
+    for (const Int128 value : values) words_[place(value) / 64] |= 1ULL << place(value) % 64;
+  }
+  bool may_have(Int128 value) const {
+    return (words_[place(value) / 64] >> place(value) % 64 & 1) != 0;
+  }
+
+ private:
+  std::uint64_t place(Int128 value) const { return static_cast<std::uint64_t>(value) & mask_; }
+
+  std::vector<std::uint64_t> words_;
+  std::uint64_t mask_;
+};
+
 ValueSieve many_edge_sieve(const SetTest<Int128>& test) {
   const Type type = test.column.type;
   for (const bool members : {true, false}) {
     if (const auto values = list_values(test.values, type, members, test.most_listed())) {
       boost::unordered_flat_set<Int128> listed(values->begin(), values->end());
-      return ordinal_sieve(type, [members, listed = std::move(listed)](Int128 value) {
-        return listed.contains(value) == members;
-      });
+      return ordinal_sieve(
+          type, [members, listed = std::move(listed), marks = LowBits(*values)](Int128 value) {
+            return (marks.may_have(value) && listed.contains(value)) == members;
+          });
     }
   }
   return ordinal_sieve(type, [&set = test.values](Int128 value) { return set.contains(value); });

@@ -97,6 +97,19 @@ def in_sales(route, allowed, body=None, user="user", **more):
     return Case(route, allowed, body, names={"project": "=sales", "user": user}, **more)
 
 
+def of_topic(route, allowed, body=None, other="", **more):
+    method, _, rest = route.partition(" ")
+    names = {"project": "=sales", "other": f"={other}"}
+    return Case(f"{method} {PROJECT}/topics/{{topic}}{rest}", allowed, body, names=names, **more)
+
+
+def of_ingest(route, ingest="ingest"):
+    method, _, rest = route.partition(" ")
+    names = {"project": "=sales", "ingest": ingest}
+    path = f"{PROJECT}/ingests/{{ingest}}{rest}"
+    return Case(f"{method} {path}", OWNERS, names=names, effect="ingests")
+
+
 def change(route, body=None, **more):
     return Case(route, OWNERS, body, effect="tables", **more)
 
@@ -262,6 +275,25 @@ CASES = [
     source({"fault": "The source is down"}, variant="fault", effect="sources"),
     source(lambda s: {"state": s.other_state}, variant="state", effect="sources"),
     in_sales(f"GET {PROJECT}/sources", MEMBERS, shows=b"lag_s"),
+    # Kafka.
+    Case("GET /v1/topics", USERS),
+    in_sales(f"POST {PROJECT}/topics", OWNERS, lambda _: {"name": fresh("t")}, effect="topics"),
+    of_topic("GET", READERS, shows=b"salary"),
+    of_topic("POST /config", READERS, shows=b"sasl.password"),
+    of_topic("PUT /schema", OWNERS, {"columns": COLUMNS[:1]}, effect="topics"),
+    of_topic("PUT /shares/{other}", OWNERS, other="rivals", effect="topics"),
+    of_topic("DELETE /shares/{other}", OWNERS, other="partners", effect="topics"),
+    of_topic("DELETE", OWNERS, effect="topics"),
+    Case("GET /v1/ingests", USERS),
+    Case(
+        f"POST {TABLE}/ingests",
+        OWNERS,
+        lambda s: {"name": fresh("ingest"), "topic": s.world.lasting.topic},
+        effect="ingests",
+    ),
+    of_ingest("POST /pause"),
+    of_ingest("POST /resume", "paused_ingest"),
+    of_ingest("DELETE"),
     # Users and tokens.
     Case("GET /v1/me", USERS),
     Case("POST /v1/me/rotate", USERS, ends_token=True, shows=b"secret"),

@@ -99,6 +99,11 @@ class World:
             "sales": self.owner.send("GET", "/projects/sales"),
             "tables": self.owner.send("GET", "/tables"),
             "dropped": self.owner.send("GET", "/tables?dropped=true"),
+            "topics": self.owner.send("GET", "/topics"),
+            "ingests": [
+                (each["name"], each["state"] == "paused")
+                for each in self.owner.send("GET", "/ingests")
+            ],
             "sources": [source | {"lag_s": None} for source in sources],
         }
 
@@ -237,6 +242,25 @@ class Scene:
         return where | {"tables": [], "members": members, "shares": []}
 
     @cached_property
+    def topic(self):
+        """Shared with `partners`."""
+        name = fresh("orders")
+        self.owner.post("/projects/sales/topics", name=name, partitions=1, columns=COLUMNS)
+        self.owner.put(f"/projects/sales/topics/{name}/shares/partners")
+        return name
+
+    @cached_property
+    def ingest(self):
+        name, topic = fresh("ingest"), self.world.lasting.topic
+        self.owner.post(f"/tables/{self.new_table}/ingests", name=name, topic=topic)
+        return name
+
+    @cached_property
+    def paused_ingest(self):
+        self.owner.post(f"/projects/sales/ingests/{self.ingest}/pause")
+        return self.ingest
+
+    @cached_property
     def user(self):
         return self.admin.post("/users", name=fresh("user"))["user"]
 
@@ -263,5 +287,5 @@ class Scene:
 
 @contextmanager
 def running_world(home):
-    with running_cluster(home, 2, SETTINGS) as cluster:
+    with running_cluster(home, 2, SETTINGS, kafka=True) as cluster:
         yield World(cluster)

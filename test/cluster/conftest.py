@@ -24,6 +24,13 @@ def own_cluster(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def kafka_cluster(tmp_path_factory):
+    """Three nodes and a broker for one file's tests."""
+    with running_cluster(tmp_path_factory.mktemp("kafka"), 3, kafka=True) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
 def world(tmp_path_factory):
     """Two nodes with a holder of every role."""
     with running_world(tmp_path_factory.mktemp("world") / "home") as running:

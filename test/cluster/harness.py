@@ -170,7 +170,7 @@ def kill(pid, how=signal.SIGKILL):
 
 
 @contextmanager
-def running_cluster(home, nodes=4, settings="", tls=False):
+def running_cluster(home, nodes=4, settings="", tls=False, kafka=False):
     """Background compaction makes versions when it likes, so it is off unless `settings` say."""
     cluster = Cluster(home)
     if "upkeep-interval-s" not in settings:
@@ -179,7 +179,7 @@ def running_cluster(home, nodes=4, settings="", tls=False):
         (home / f"node{number}").mkdir(parents=True, exist_ok=True)
         (home / f"node{number}/node.toml").write_text(settings)
     try:
-        cluster.run("up", "--nodes", nodes, *["--tls"] * tls)
+        cluster.run("up", "--nodes", nodes, *["--tls"] * tls, *["--kafka"] * kafka)
         yield cluster
     finally:
         cluster.run("down", status=None)

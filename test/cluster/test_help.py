@@ -15,6 +15,8 @@ ORDER = """
     meta get, search, delete, changes, alter, compact, rollback, drop, undrop, reshard, vacuum,
     whoami, user add, user ls, token create, token ls, token revoke, token rotate, project create,
     project ls, project show, project quota, project add-member, project remove-member, share,
+    topic create, topic ls, topic schema, topic config, topic share, topic unshare, ingest create,
+    ingest ls, ingest pause, ingest resume, ingest drop, topic drop,
     unshare, project remove, user set, user remove, audit, export, import, replicate, sources,
     demote, promote, events, rename, node stop, node start, node add, node remove, status, fsck,
     recover, tls init, completion, down
@@ -67,7 +69,7 @@ def test_every_command_has_an_example_that_runs(tmp_path):
                     assert result.returncode == 0, (line, result.stderr)
         finally:
             local.run("down")
-        assert set(standby.tables()) == {"default.sales", "default.restored"}
+        assert set(standby.tables()) == {"default.sales", "default.restored", "default.clicks"}
 
 
 def test_a_family_and_hh_itself_show_examples_of_their_commands():

@@ -59,7 +59,7 @@ def test_makes_tokens_and_leaves_when_its_own_is_revoked(new_console, cluster, t
     assert token["expires"] is not None
 
     other = new_console().sign_in(limited)
-    assert other.places() == ["Tables", "SQL", "Upload", "Projects", "Cluster", "Tokens"]
+    assert other.places() == ["Tables", "SQL", "Upload", "Streams", "Projects", "Cluster", "Tokens"]
     console.change("Revoke nightly")
     other.expected_statuses = {401}
     other.follow("Projects")
@@ -186,7 +186,7 @@ def test_a_scientist_is_offered_no_change(console, cluster, team):
     team.owner.publish(team.table)
     team.owner.run("share", team.table, add_team(cluster).name)
     console.sign_in(team.add_member("scientist"))
-    assert console.places() == ["Tables", "SQL", "Projects", "Cluster", "Tokens"]
+    assert console.places() == ["Tables", "SQL", "Streams", "Projects", "Cluster", "Tokens"]
     for place in (
         ("tables",),
         ("tables", team.table, "metadata"),

@@ -5,5 +5,5 @@ fuzz_targets = declare_dependency(dependencies: fuzz_needs, link_with: static_li
 suites += [['fuzz', files('targets_test.cpp'), fuzz_targets]]
 if cxx.get_id() == 'clang'
   executable('fuzzer', dependencies: fuzz_targets, link_args: '-fsanitize=fuzzer',
-             build_rpath: arrow_rpath)
+             build_rpath: bundled_links)
 endif

@@ -2,5 +2,5 @@ simulation = executable('simulation',
   'administrator.cpp', 'clients.cpp', 'cluster.cpp', 'copies.cpp', 'disk.cpp', 'faults.cpp',
   'main.cpp', 'network.cpp', 'settling.cpp', 'world.cpp', 'zookeeper.cpp',
   cpp_pch: '../../pch/node.hpp', override_options: ['optimization=1'], dependencies: actors,
-  build_rpath: arrow_rpath, build_by_default: false)
+  build_rpath: bundled_links, build_by_default: false)
 alias_target('simulation', simulation)

@@ -13,7 +13,7 @@ const std::map<std::string_view, std::vector<std::string_view>> examples{
      {"hh up", "hh publish sales sales.csv --shard-by customer,product",
       R"(hh scan sales --where "customer = 42")"}},
 
-    {"hh up", {"hh up --nodes 3"}},
+    {"hh up", {"hh up --nodes 3", "hh up --kafka"}},
     {"hh down", {"hh down"}},
     {"hh status", {"hh status --wait 60"}},
     {"hh fsck", {"hh fsck --repair"}},
@@ -53,6 +53,19 @@ const std::map<std::string_view, std::vector<std::string_view>> examples{
     {"hh undrop", {"hh undrop sales"}},
     {"hh reshard", {"hh reshard sales --shard-by customer,day --buckets 4"}},
     {"hh vacuum", {"hh vacuum sales --retain 12h --dry-run"}},
+
+    {"hh topic create", {"hh topic create clicks --schema user=int64,page=string,at=timestamptz"}},
+    {"hh topic ls", {"hh topic ls"}},
+    {"hh topic schema", {"hh topic schema clicks"}},
+    {"hh topic config", {"hh topic config clicks --json > kafka.json"}},
+    {"hh topic share", {"hh topic share clicks finance"}},
+    {"hh topic unshare", {"hh topic unshare clicks finance"}},
+    {"hh topic drop", {"hh topic drop clicks"}},
+    {"hh ingest create", {"hh ingest create web --topic clicks --table clicks --shard-by user"}},
+    {"hh ingest ls", {"hh ingest ls"}},
+    {"hh ingest pause", {"hh ingest pause web"}},
+    {"hh ingest resume", {"hh ingest resume web"}},
+    {"hh ingest drop", {"hh ingest drop web"}},
 
     {"hh whoami", {"hh whoami"}},
     {"hh user add", {"hh user add analyst --expires 90d > analyst.token"}},

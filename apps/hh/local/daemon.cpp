@@ -155,9 +155,10 @@ pid_t Daemon::start(std::vector<std::string> command, std::vector<std::string> e
   return child;
 }
 
-int Daemon::run(std::vector<std::string> command) {
+int Daemon::run(std::vector<std::string> command, std::vector<std::string> extra_environment) {
   int status = 0;
-  if (waitpid(start(std::move(command)), &status, 0) < 0) fail_errno("cannot wait for " + name_);
+  if (waitpid(start(std::move(command), std::move(extra_environment)), &status, 0) < 0)
+    fail_errno("cannot wait for " + name_);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 

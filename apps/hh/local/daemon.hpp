@@ -22,7 +22,8 @@ class Daemon {
 
   // Runs `command` in the folder, in a session of its own, with none of our descriptors.
   pid_t start(std::vector<std::string> command, std::vector<std::string> extra_environment = {});
-  int run(std::vector<std::string> command);  // Starts it, waits, and gives its exit status.
+  // Starts it, waits, and gives its exit status.
+  int run(std::vector<std::string> command, std::vector<std::string> extra_environment = {});
   void signal(int number) const;
 
   // Throws an error that ends with the last lines of the log.

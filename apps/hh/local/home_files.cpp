@@ -46,6 +46,8 @@ LocalLayout LocalLayout::load(const fs::path& home) {
   try {
     const auto json = nlohmann::json::parse(*text);
     json.at("zookeeper_port").get_to(layout.zookeeper_port);
+    layout.kafka_port = json.value("kafka_port", std::uint16_t{});
+    layout.kafka_controller_port = json.value("kafka_controller_port", std::uint16_t{});
     for (const auto& node : json.at("nodes")) {
       layout.nodes.push_back({node.at("name"), node.at("port"), node.at("http_port"),
                               node.value("sql_port", std::uint16_t{})});
@@ -59,6 +61,8 @@ LocalLayout LocalLayout::load(const fs::path& home) {
 
 void LocalLayout::save(const fs::path& home) const {
   nlohmann::json json{{"zookeeper_port", zookeeper_port}};
+  if (kafka_port != 0)
+    json.update({{"kafka_port", kafka_port}, {"kafka_controller_port", kafka_controller_port}});
   for (const auto& node : nodes) {
     json["urls"].push_back(url_of(node));
     json["nodes"].push_back({{"name", node.name},
@@ -95,15 +99,17 @@ http::Fd lock_home(const fs::path& home) {
   return lock;
 }
 
+std::string new_secret() {
+  std::array<std::uint64_t, 4> bits{};
+  if (getentropy(bits.data(), sizeof bits) != 0) fail_errno("cannot make a secret");
+  return id_to_hex(bits[0], bits[1]) + id_to_hex(bits[2], bits[3]);
+}
+
 void make_missing_secrets(const fs::path& home) {
   for (const std::string_view name : {"secret", "token"}) {
     if (fs::exists(home / name)) continue;
-    std::array<std::uint64_t, 4> bits{};
-    if (getentropy(bits.data(), sizeof bits) != 0) fail_errno("cannot make a secret");
     // By its prefix, nodes keep a misplaced token out of their logs.
-    write_home_file(home / name,
-                    fmt::format("{}{}{}\n", name == "token" ? "hh_" : "",
-                                id_to_hex(bits[0], bits[1]), id_to_hex(bits[2], bits[3])));
+    write_home_file(home / name, (name == "token" ? "hh_" : "") + new_secret() + "\n");
   }
 }
 

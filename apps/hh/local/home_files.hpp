@@ -22,6 +22,8 @@ struct LocalNode {
 // cluster.json. A port of 0 has not been chosen yet.
 struct LocalLayout {
   std::uint16_t zookeeper_port = 0;
+  std::uint16_t kafka_port = 0;
+  std::uint16_t kafka_controller_port = 0;
   std::vector<LocalNode> nodes;
   bool tls = false;  // The folder has certificates.
 
@@ -38,6 +40,7 @@ void write_home_file(const std::filesystem::path& path, std::string_view text);
 // Waits for any other `hh` that is starting or stopping this cluster. Closing releases the lock.
 http::Fd lock_home(const std::filesystem::path& home);
 
+std::string new_secret();
 void make_missing_secrets(const std::filesystem::path& home);
 void make_local_certificates(const std::filesystem::path& home);
 

@@ -97,7 +97,7 @@ bool LocalCluster::forget_removed_nodes() {
 }
 
 std::size_t LocalCluster::up(std::optional<std::size_t> node_count,
-                             std::optional<std::size_t> zones, bool tls) {
+                             std::optional<std::size_t> zones, bool tls, bool kafka) {
   if (tls && !layout_.tls) {
     if (zookeeper().pid())
       fail(Code::conflict, "the cluster in {} runs without TLS; run `hh down` first",
@@ -117,6 +117,7 @@ std::size_t LocalCluster::up(std::optional<std::size_t> node_count,
   }
   // Without cluster.json, nothing says where running processes listen.
   if (layout_.zookeeper_port == 0) down();
+  if (kafka) kafka_.install();
   return start_all_but({});
 }
 
@@ -158,7 +159,13 @@ std::size_t LocalCluster::start_all_but(const std::vector<std::string>& names) {
       if (std::ranges::count(names, layout_.nodes[i].name) == 0) all.push_back(i);
     }
     try {
-      return start(all, flags);
+      // The broker takes seconds, so it starts first and is awaited last.
+      settle_ports(all);
+      if (kafka_.is_wanted() && !kafka_.daemon.pid()) kafka_.start(layout_);
+      const std::size_t started = start(all, flags);
+      if (kafka_.is_wanted())
+        await_ready(kafka_.daemon, {&kafka_.daemon, 1}, [&] { return kafka_.serves(layout_); });
+      return started;
     } catch (const Error&) {
       // A node that was removed while it was down learns of that only when it starts.
       if (!forget_removed_nodes()) throw;
@@ -168,7 +175,7 @@ std::size_t LocalCluster::start_all_but(const std::vector<std::string>& names) {
 
 std::size_t LocalCluster::down() {
   const auto stopped = stop_daemons(all_nodes());  // They sign off in ZooKeeper.
-  std::vector<Daemon> others{zookeeper()};
+  std::vector<Daemon> others{zookeeper(), kafka_.daemon};
   for (const Daemon& node : all_nodes()) others.push_back(founder_in(node));
   stop_daemons(others);
   return stopped;
@@ -238,6 +245,11 @@ void LocalCluster::settle_ports(const std::vector<std::size_t>& nodes) {
     stop_daemons(all_nodes());  // They know only the old port.
     taken.push_back(&layout_.zookeeper_port);
   }
+  if (kafka_.is_wanted() && !kafka_.daemon.pid()) {
+    for (auto* port : {&layout_.kafka_port, &layout_.kafka_controller_port}) {
+      if (!reservations.reserve(*port)) taken.push_back(port);
+    }
+  }
   for (const auto index : nodes) {
     auto& node = layout_.nodes[index];
     if (node_daemon(home_, node.name).pid()) continue;
@@ -291,8 +303,9 @@ std::vector<std::string> LocalCluster::node_command(const LocalNode& node,
                                                     const std::vector<std::string>& flags) const {
   std::vector<std::string> command{node_program(), "--config",
                                    write_node_config(home_, node, layout_.zookeeper_port)};
-  // Not in the file, which people reuse for a node of their own by overriding the other two ports.
+  // These are not in the file, which people reuse for a node of their own.
   command.push_back("--sql-listen=" + on_loopback(node.sql_port).text());
+  command.push_back("--kafka-file=" + kafka_.client_file().string());
   command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }

@@ -5,12 +5,13 @@
 
 #include "apps/hh/local/daemon.hpp"
 #include "apps/hh/local/home_files.hpp"
+#include "apps/hh/local/kafka_server.hpp"
 
 namespace hh::cli {
 
 Daemon node_daemon(const std::filesystem::path& home, const std::string& name);
 
-// ZooKeeper and the nodes of one HH_HOME. Holds that folder's lock.
+// ZooKeeper, the nodes and perhaps the Kafka broker of one HH_HOME. Holds that folder's lock.
 class LocalCluster {
  public:
   static constexpr std::size_t default_nodes = 4;
@@ -19,7 +20,8 @@ class LocalCluster {
   explicit LocalCluster(const std::filesystem::path& home);  // The folder must exist.
 
   // Each returns how many nodes it started or stopped. Starting returns once they have joined.
-  std::size_t up(std::optional<std::size_t> node_count, std::optional<std::size_t> zones, bool tls);
+  std::size_t up(std::optional<std::size_t> node_count, std::optional<std::size_t> zones, bool tls,
+                 bool kafka);
   std::size_t down();
   std::size_t start_node(const std::string& name);
   std::size_t stop_node(const std::string& name);
@@ -50,6 +52,7 @@ class LocalCluster {
   std::filesystem::path home_;
   http::Fd lock_;
   LocalLayout layout_;
+  KafkaServer kafka_{home_};
 };
 
 }  // namespace hh::cli

@@ -1,13 +1,10 @@
 #include "apps/hh/local/zookeeper_server.hpp"
 
-#include <unistd.h>
-
 #include <array>
-#include <sstream>
 
 #include "apps/hh/local/home_files.hpp"
+#include "apps/hh/local/java.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/client/local_home.hpp"
 #include "runtime/net/http/connection.hpp"
 
 namespace hh::cli {
@@ -30,15 +27,6 @@ admin.enableServer=false
 4lw.commands.whitelist=srvr
 )";
 
-std::string find_java() {
-  std::istringstream folders(environment_variable("PATH") + ":/usr/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    auto java = folder + "/java";
-    if (folder.starts_with('/') && access(java.c_str(), X_OK) == 0) return java;
-  }
-  fail(Code::not_found, "ZooKeeper needs Java; run `sudo apt-get install default-jre-headless`");
-}
-
 }  // namespace
 
 void start_zookeeper(Daemon& daemon, std::uint16_t port) {
@@ -52,8 +40,7 @@ void start_zookeeper(Daemon& daemon, std::uint16_t port) {
                 "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss", "-cp",
                 fmt::format("{}:{}", zookeeper_jar, logger_jar),
                 "org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg"},
-               // In the C locale, Java cannot open files below a folder with a non-ASCII name.
-               {"LC_ALL=C.UTF-8"});
+               {java_locale});
 }
 
 // `ruok` is answered before the server takes sessions; only then does `srvr` give a mode.

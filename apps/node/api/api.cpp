@@ -87,8 +87,11 @@ std::shared_ptr<void> take_place(std::atomic<std::size_t>& taken, std::size_t li
   return place;
 }
 
-Api::Api(const NodeCore& core, NodeSettings settings)
-    : core_(core), settings_(std::move(settings)), sql_(std::make_unique<SqlService>(*this)) {}
+Api::Api(const NodeCore& core, Brokers& brokers, NodeSettings settings)
+    : core_(core),
+      brokers_(brokers),
+      settings_(std::move(settings)),
+      sql_(std::make_unique<SqlService>(*this)) {}
 
 Api::~Api() = default;
 
@@ -222,8 +225,10 @@ void Api::record(const http::Request& request, const http::Outcome& outcome) {
   log_with(level, outcome.error ? without_tokens(outcome.error->what()) : "answered", fields);
 }
 
-std::string Api::metrics() const {
-  return node_metrics(core_, requests_) + replication_metrics(*this) + sql_->metrics();
+std::string Api::metrics(const Bearer& reader) const {
+  const Rights rights(node().access->directory(), reader, node().time->now_ms());
+  return node_metrics(core_, requests_) + replication_metrics(*this) + sql_->metrics() +
+         ingest_metrics(*this, rights);
 }
 
 }  // namespace hh

@@ -20,7 +20,7 @@ class SqlService;
 class Api {
  public:
   // `core` is not used before open().
-  Api(const NodeCore& core, NodeSettings settings);
+  Api(const NodeCore& core, Brokers& brokers, NodeSettings settings);
   Api(const Api&) = delete;
   Api& operator=(const Api&) = delete;
   ~Api();
@@ -34,12 +34,13 @@ class Api {
   void admit(http::Request& request);
   void serve(const http::Request& request, http::Response& response);
   void record(const http::Request& request, const http::Outcome& outcome);
-  std::string metrics() const;
+  std::string metrics(const Bearer& reader) const;
 
   const Node& node() const { return core_.node(); }
   const NodeActors& actors() const { return core_.actors(); }
   const NodeSettings& settings() const { return settings_; }
   ClusterId cluster() const { return cluster_; }
+  Brokers& brokers() const { return brokers_; }
   SqlService& sql() const { return *sql_; }
 
   Rights current_rights(const Bearer& bearer) const;  // For work that is about to begin.
@@ -93,6 +94,7 @@ class Api {
   void renew_directory(bool may_be_old) const;
 
   const NodeCore& core_;
+  Brokers& brokers_;
   const NodeSettings settings_;
   mutable std::mutex names_mutex_;
   mutable std::map<std::string, TableId> last_named_;

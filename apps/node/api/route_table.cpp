@@ -31,10 +31,10 @@ std::vector<HttpRoute> read_routes() {
       {"", reads},          {"changes", changes}, {"continues", continues}, {"monitors", monitors},
       {"uploads", uploads}, {"carries", carries}};
   Handlers handlers;
-  for (const auto group :
-       {access_handlers, audit_handlers, change_handlers, cluster_handlers, console_handlers,
-        image_handlers, metadata_handlers, operator_handlers, replication_handlers, sql_handlers,
-        stream_handlers, table_handlers, upload_handlers, write_handlers})
+  for (const auto group : {access_handlers, audit_handlers, change_handlers, cluster_handlers,
+                           console_handlers, image_handlers, ingest_handlers, metadata_handlers,
+                           operator_handlers, replication_handlers, sql_handlers, stream_handlers,
+                           table_handlers, topic_handlers, upload_handlers, write_handlers})
     handlers.merge(group());
 
   const Json description = Json::parse(embedded_files().at("openapi.json"));

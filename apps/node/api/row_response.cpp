@@ -18,17 +18,17 @@ constexpr std::string_view stream_type = "application/vnd.apache.arrow.stream";
 
 }  // namespace
 
-StreamPosition StreamPosition::of(const RequestFields& fields, std::size_t parts) {
+ScanPosition ScanPosition::of(const RequestFields& fields, std::size_t parts) {
   const auto resume = fields.text("resume");
   if (!resume) return {.passed = fields.count("skip_rows").value_or(0)};
-  StreamPosition position;
+  ScanPosition position;
   std::istringstream(*resume) >> position.part >> position.passed >> position.sent;
   if (position.text() != *resume || position.part > parts)
     fail(Code::invalid, "resume is not a text that a node gave for this request");
   return position;
 }
 
-std::string StreamPosition::text() const { return fmt::format("{} {} {}", part, passed, sent); }
+std::string ScanPosition::text() const { return fmt::format("{} {} {}", part, passed, sent); }
 
 Json describe_totals(const ReadTotals& totals, const std::string& node) {
   return {{"parts_read", totals.parts_read},
@@ -53,7 +53,7 @@ void send_lookup(http::Response& response, const Schema& columns, const LookedUp
   response.send(200, stream_type, Packet{{}, pieces.take()}.joined_attachment().view());
 }
 
-RowResponse::RowResponse(const Schema& columns, StreamPosition start,
+RowResponse::RowResponse(const Schema& columns, ScanPosition start,
                          std::optional<std::uint64_t> limit, http::Response& response)
     : schema_(to_arrow(columns)),
       skip_(start.passed),

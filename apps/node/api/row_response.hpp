@@ -12,9 +12,9 @@ namespace hh {
 
 // How far a request's rows have been sent. Every node gives them in the same order, so any can go
 // on from here. Clients only pass its text back, as `resume`.
-struct StreamPosition {
+struct ScanPosition {
   // From the request's `resume`, or else its `skip_rows`.
-  static StreamPosition of(const RequestFields& fields, std::size_t parts);
+  static ScanPosition of(const RequestFields& fields, std::size_t parts);
   std::string text() const;
 
   std::size_t part = 0;      // An index in the request's parts.
@@ -31,7 +31,7 @@ void send_lookup(http::Response& response, const Schema& columns, const LookedUp
 // A response of rows: an Arrow IPC stream that ends with a count.
 class RowResponse {
  public:
-  RowResponse(const Schema& columns, StreamPosition start, std::optional<std::uint64_t> limit,
+  RowResponse(const Schema& columns, ScanPosition start, std::optional<std::uint64_t> limit,
               http::Response& response);
 
   bool full() const { return position_.sent >= limit_; }
@@ -46,7 +46,7 @@ class RowResponse {
 
   std::shared_ptr<arrow::Schema> schema_;
   std::uint64_t skip_;
-  StreamPosition position_;
+  ScanPosition position_;
   const std::uint64_t limit_;
   http::Response& response_;
   PieceStream pieces_;

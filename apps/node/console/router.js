@@ -9,6 +9,7 @@ import { projectPage } from "./page-project.js";
 import { projectsPage } from "./page-projects.js";
 import { searchPage } from "./page-search.js";
 import { sqlPage } from "./page-sql.js";
+import { streamsPage } from "./page-streams.js";
 import { tablePage } from "./page-table.js";
 import { tablesPage } from "./page-tables.js";
 import { tokensPage } from "./page-tokens.js";
@@ -24,6 +25,7 @@ const PAGES = new Map([
   ["search", searchPage],
   ["sql", sqlPage],
   ["upload", uploadPage],
+  ["streams", streamsPage],
   ["cluster", clusterPage],
   ["tokens", tokensPage],
   ["users", usersPage],

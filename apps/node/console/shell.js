@@ -14,6 +14,7 @@ const PLACES = [
   ["tables", "Tables", "table", () => true],
   ["sql", "SQL", "code", () => true],
   ["upload", "Upload", "upload", (me) => ownedProjects(me).length > 0],
+  ["streams", "Streams", "stream", () => true],
   ["projects", "Projects", "folder", () => true],
   ["cluster", "Cluster", "cluster", () => true],
   ["tokens", "Tokens", "key", () => true],

@@ -15,6 +15,12 @@
  * @typedef {{time: string, node: string, user: ?string, token: ?string, project: ?string,
  *   action: string, detail: string, refused: boolean}} AuditEntry
  *
+ * @typedef {{name: string, access: Access, columns: Column[], shared_with: string[],
+ *   partitions: ?number, records: ?number, fault: ?string}} Topic
+ * @typedef {{name: string, topic: string, brokers: ?string, table: ?string, rejects: string,
+ *   state: "running" | "paused" | "standby" | "retrying" | "failed", fault: ?string,
+ *   lag: ?number, records: ?number, rejected: ?number}} Ingest
+ *
  * @typedef {{name: string, version: number, time: string, rows: number, bytes: number,
  *   access: Access}} ListedTable
  * @typedef {ListedTable & {description: string, tags: string[], excerpt: string}} FoundTable

@@ -96,7 +96,8 @@ NodeProcess::NodeProcess(const NodeSettings& settings)
       env_(settings.threads, settings.name),
       identity_(prepare_data_folder(env_.get(), folder_)),
       frame_listener_(http::listen_on(http::Endpoint::parse(settings.listen))),
-      api_(core_, settings),
+      brokers_(*kafka_, settings.kafka_file, secrets_.cluster_secret),
+      api_(core_, brokers_, settings),
       http_(http::Endpoint::parse(settings.http_listen).host,
             http::Endpoint::parse(settings.http_listen).port, std::bind_front(&Api::serve, &api_),
             std::bind_front(&Api::admit, &api_), server_limits(settings),
@@ -107,7 +108,7 @@ NodeProcess::NodeProcess(const NodeSettings& settings)
           system_, env_.get().clock,
           [this](const Member& peer) { return node_greeting(secrets_.cluster_secret, peer.id); },
           tls_),
-      core_({system_, env_.get(), *zookeeper_, transport_, give_up},
+      core_({system_, env_.get(), *zookeeper_, transport_, give_up, &brokers_},
             own_entry(settings, identity_.node, http::local_port(frame_listener_), http_.port(),
                       tls_),
             folder_, settings.actors) {
@@ -121,6 +122,7 @@ NodeProcess::~NodeProcess() {
   http_.stop();
   sql_.stop();
   api_.sql().stop();
+  kafka_->stop();
   env_.stop();
   core_.stop();
   system_.await_actors();

@@ -29,6 +29,8 @@ class NodeProcess {
   SystemEnv env_;
   const Identity identity_;
   http::Fd frame_listener_;
+  const std::unique_ptr<kafka::Library> kafka_ = kafka::open_librdkafka();
+  Brokers brokers_;
   Api api_;
   http::Server http_;
   pg::Server sql_;

@@ -105,6 +105,8 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
                  "How others reach --http-listen, if it differs");
   add_security_options(app, s);
   add_sql_options(app, s.sql);
+  app.add_option("--kafka-file", s.kafka_file,
+                 "librdkafka's settings for the cluster's Kafka brokers, as a JSON object");
   app.add_option("--weight", s.weight, "Its share of the buckets, relative to other nodes'")
       ->check(CLI::Range(0.001, 1000.0));
   app.add_option("--zone", s.zone, "Its rack or site; a row's copies go to different zones")

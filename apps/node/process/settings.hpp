@@ -36,6 +36,7 @@ struct NodeSettings {
   std::string admin_token_file;
   tls::Files tls;
   bool allow_plaintext = false;
+  std::string kafka_file;
   std::string console_dir;
   double weight = 1;
   std::string zone;

@@ -9,11 +9,6 @@
 namespace hh {
 namespace {
 
-DirectoryRef change_directory(const Exchange& x, DirectoryEdit edit) {
-  return x.api.wait(
-      x.api.actors().registrar->ask(ChangeDirectory{x.state.bearer, std::move(edit)}));
-}
-
 Json describe_user(const Directory& directory, std::string_view name) {
   const User& user = directory.user(name);
   Json projects = Json::array();
@@ -200,6 +195,20 @@ Json set_share(Exchange& x) {
 }
 
 }  // namespace
+
+DirectoryRef change_directory(const Exchange& x, DirectoryEdit edit) {
+  const auto has_topics = [&] {
+    const DirectoryRef known = x.api.node().access->directory();
+    return std::ranges::any_of(known->projects | std::views::values,
+                               [](const Project& project) { return !project.topics.empty(); });
+  };
+  const bool had_topics = has_topics();
+  DirectoryRef directory =
+      x.api.wait(x.api.actors().registrar->ask(ChangeDirectory{x.state.bearer, std::move(edit)}));
+  // Brokers that do not answer are brought up to date when they are back.
+  if (had_topics || has_topics()) x.api.wait(failure_of(x.api.actors().broker_guard->ask({})));
+  return directory;
+}
 
 Json describe_project(const Exchange& x, std::string_view name) {
   const std::vector<Commit> tables = x.api.tables(true);

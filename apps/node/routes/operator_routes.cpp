@@ -15,7 +15,9 @@ Json get_health(Exchange& x) {
   return {{"alive", true}};
 }
 
-void send_metrics(Exchange& x) { x.response.send(200, metrics_type, x.api.metrics()); }
+void send_metrics(Exchange& x) {
+  x.response.send(200, metrics_type, x.api.metrics(x.state.bearer));
+}
 
 Json get_readiness(Exchange& x) {
   const Api& api = x.api;

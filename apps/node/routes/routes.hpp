@@ -19,12 +19,14 @@ Handlers change_handlers();
 Handlers cluster_handlers();
 Handlers console_handlers();
 Handlers image_handlers();
+Handlers ingest_handlers();
 Handlers metadata_handlers();
 Handlers operator_handlers();
 Handlers replication_handlers();
 Handlers sql_handlers();
 Handlers stream_handlers();
 Handlers table_handlers();
+Handlers topic_handlers();
 Handlers upload_handlers();
 Handlers write_handlers();
 
@@ -37,7 +39,10 @@ Json describe_change(const Changed& result);
 Json describe_project(const Exchange& x, std::string_view name);
 Json replication_status(Exchange& x);
 std::string replication_metrics(const Api& api);
+std::string ingest_metrics(const Api& api, const Rights& caller);
 
+DirectoryRef change_directory(const Exchange& x, DirectoryEdit edit);
+Schema given_columns(const RequestFields& fields);
 Json change_table(Exchange& x, TableChange change);  // Stops the change if the client goes.
 LayoutRequest layout_request(Exchange& x);
 

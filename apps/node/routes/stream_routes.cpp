@@ -132,7 +132,7 @@ void hold_version(Exchange& x) {
 void stream_rows(Exchange& x) {
   std::vector<Slice> parts = requested_parts(x);
   const Selection selection = x.fields().selection(x.table.snapshot->layout->schema);
-  const StreamPosition start = StreamPosition::of(x.fields(), parts.size());
+  const ScanPosition start = ScanPosition::of(x.fields(), parts.size());
   parts.erase(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(start.part));
   RowResponse stream(selection.columns, start, x.fields().count("limit"), x.response);
   ReadTotals totals;
@@ -171,8 +171,8 @@ void stream_groups(Exchange& x) {
   Selection selection = x.fields().selection(schema);
   selection.columns = grouping.input();
 
-  RowResponse stream(grouping.output(), StreamPosition::of(x.fields(), 0),
-                     x.fields().count("limit"), x.response);
+  RowResponse stream(grouping.output(), ScanPosition::of(x.fields(), 0), x.fields().count("limit"),
+                     x.response);
   ReadTotals totals;
   const ClaimRef memory = x.api.node().memory.claim();
   const auto read = [&]() -> NextRows {

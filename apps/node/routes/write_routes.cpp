@@ -45,14 +45,6 @@ std::uint32_t small_count(std::uint64_t count, std::string_view field) {
   return static_cast<std::uint32_t>(count);
 }
 
-Schema given_columns(const RequestFields& fields) {
-  Layout plain;
-  for (const RequestFields& column : fields.objects("columns"))
-    plain.add_column(column.required_text("name"), parse_type(column.required_text("type")));
-  if (!plain.schema.columns.empty()) plain.validate();
-  return plain.schema;
-}
-
 LayoutChoice choose_by_sample(const Schema& schema, const RequestFields& fields,
                               const LayoutRequest& request, const Ring& ring) {
   const auto sample = request.shard_by.empty() ? std::nullopt : fields.text("sample");
@@ -252,6 +244,14 @@ Json abort_write(Exchange& x) {
 }
 
 }  // namespace
+
+Schema given_columns(const RequestFields& fields) {
+  Layout plain;
+  for (const RequestFields& column : fields.objects("columns"))
+    plain.add_column(column.required_text("name"), parse_type(column.required_text("type")));
+  if (!plain.schema.columns.empty()) plain.validate();
+  return plain.schema;
+}
 
 LayoutRequest layout_request(Exchange& x) {
   const RequestFields& fields = x.fields();

@@ -201,9 +201,12 @@ void ImportPlan::fill_in(Proposal& proposal) const {
       table_ != nullptr ? *table_->annotations() : Annotations{}, image.annotations);
   if (!changes.empty()) manifest.annotations = std::make_shared<Annotations>(changes);
   proposal.settings = image.settings;
+  manifest.positions = image.positions;
   Origin origin;
   if (table_ != nullptr) {
     const Commit& current = table_->snapshot->commit;
+    manifest.positions =
+        changes_between(table_->history->positions(current.version), image.positions);
     if (*layout != *table_->snapshot->layout) manifest.layout = layout;
     proposal.name = current.name;
     proposal.new_name = request_.mode == ImportMode::replica ? request_.name : current.name;

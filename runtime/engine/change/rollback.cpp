@@ -44,6 +44,8 @@ bool propose_the_rest(const TableVersion& table, const TableVersion& then, Propo
   const Version version = then.snapshot->commit.version;
   Manifest& manifest = proposal.manifest;
   manifest.change_ids(table.history->receipts(now.commit.version), then.history->receipts(version));
+  manifest.positions = changes_between(table.history->positions(now.commit.version),
+                                       then.history->positions(version));
 
   Layout layout = *then.snapshot->layout;
   layout.last_column_id = now.layout->last_column_id;
@@ -55,7 +57,7 @@ bool propose_the_rest(const TableVersion& table, const TableVersion& then, Propo
   TableSettings settings = fitted_to(now.commit.settings, layout.schema);
   settings.notation = then.snapshot->commit.settings.notation;
   return propose_shape(now, layout, settings, proposal) || !manifest.ids_added.empty() ||
-         !manifest.ids_removed.empty();
+         !manifest.ids_removed.empty() || !manifest.positions.empty();
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ class Transaction {
     bool sets_layout = false;
     std::optional<TableSettings> settings;
     std::string replace_where;
-    std::string user;  // Who opened it. Empty if no client has a part in it.
+    std::string user;  // Who sends its rows. Empty if they come from the table itself.
     WriteTerms terms;
     bool digests_rows = false;
   };

@@ -65,6 +65,12 @@ Transaction::Target target_for(const Snapshot& table, Change change) {
   return {table.commit.name, table.commit.table, change, table.layout, table.commit.layout_version};
 }
 
+Transaction::Target new_table_target(const Node& node, const TableName& name, Layout layout) {
+  check_fit_for_new_table(name);
+  const auto shared = std::make_shared<Layout>(std::move(layout));
+  return {name, node.env.random.id<TableId>(), Change::CREATE, shared, {}, true};
+}
+
 Future<Transaction::Target> target_of_publish(const Node& node, TableName name,
                                               wire::Begin::Reader in) {
   const std::string where = text_of(in.getReplaceWhere());
@@ -72,11 +78,9 @@ Future<Transaction::Target> target_of_publish(const Node& node, TableName name,
     fail(Code::invalid, "--replace-where needs a predicate; to replace every row, use --overwrite");
   }
   if (in.isCreate()) {
-    check_fit_for_new_table(name);
-    const auto layout = std::make_shared<Layout>(decode(in.getCreate()));
-    const TableSettings settings{.sort_by = requested_order(in, layout->schema)};
-    co_return Transaction::Target{
-        name, node.env.random.id<TableId>(), Change::CREATE, layout, {}, true, settings};
+    Transaction::Target target = new_table_target(node, name, decode(in.getCreate()));
+    target.settings = TableSettings{.sort_by = requested_order(in, target.layout->schema)};
+    co_return target;
   }
   if (!in.isAppend() && !in.isRedefine()) refuse_unknown_request();
   const auto head = co_await node.catalog.find(name);

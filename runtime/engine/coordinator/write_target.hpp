@@ -6,6 +6,7 @@
 namespace hh {
 
 Transaction::Target target_for(const Snapshot& table, Change change);
+Transaction::Target new_table_target(const Node& node, const TableName& name, Layout layout);
 
 // Throws `conflict` if the table no longer has the layout that the client planned for.
 Future<Transaction::Target> target_of_publish(const Node& node, TableName name,

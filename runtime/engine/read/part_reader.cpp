@@ -1,5 +1,6 @@
 #include "runtime/engine/read/part_reader.hpp"
 
+#include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
 #include "runtime/parquet/part_encoder.hpp"
@@ -44,6 +45,31 @@ ReadRanges::Reply encoded_again(const Slice& slice, const PartIndex& index, Part
   reply.ranges = {{0, reply.file_bytes}};
   reply.encoded = std::move(file.part);
   return reply;
+}
+
+std::uint32_t candidate_after(std::uint32_t block, const Part& part, const PartIndex& index,
+                              const Selection& selection) {
+  ++block;
+  while (block < part.blocks && !block_may_match(index, block, selection)) ++block;
+  return block;
+}
+
+// Passing a request between threads takes longer than reading a few rows.
+void join_next_blocks(BlockRows& first, std::uint32_t& next, const Part& part,
+                      const PartIndex& index, const Selection& selection, PartSource& source) {
+  constexpr std::int64_t enough_rows = 1024;
+  constexpr int most_blocks = 64;  // So that other reads get their turn.
+  arrow::RecordBatchVector all;
+  if (first.rows) all.push_back(first.rows);
+  std::int64_t rows = first.rows ? first.rows->num_rows() : 0;
+  for (int count = 1; count < most_blocks && next < part.blocks && rows < enough_rows; ++count) {
+    const BlockRows more = read_block(part, index, next, selection, source);
+    first.bytes_read += more.bytes_read;
+    if (more.rows) rows += all.emplace_back(more.rows)->num_rows();
+    next = candidate_after(next, part, index, selection);
+  }
+  if (!all.empty())
+    first.rows = all.size() == 1 ? all.front() : unwrap(arrow::ConcatenateRecordBatches(all));
 }
 
 // A Parquet file needs at least one.
@@ -95,19 +121,19 @@ Future<ReadBlock::Reply> PartReader::handle(ReadBlock request) {
   ReadBlock::Reply reply;
   Room room(request.memory);
   const auto ranges = [&](const PartIndex& index) {
+    request.joins_blocks = false;  // Only this block's bytes are fetched from another node.
     if (!block_may_match(index, request.block, selection)) return std::vector<ByteRange>{};
     return block_ranges(index, request.block, selection);
   };
   const auto read = [&](const PartIndex& index, PartSource& source) {
     request.cancellation.check();
     reply.pruned = !block_may_match(index, request.block, selection);
-    reply.next_candidate = request.block + 1;
-    while (reply.next_candidate < part.blocks &&
-           !block_may_match(index, reply.next_candidate, selection))
-      ++reply.next_candidate;
+    reply.next_candidate = candidate_after(request.block, part, index, selection);
     if (reply.pruned) return;
     if (request.memory) request.memory->check_worth_trying();
     BlockRows block = read_block(part, index, request.block, selection, source);
+    if (request.joins_blocks)
+      join_next_blocks(block, reply.next_candidate, part, index, selection, source);
     block.rows = rows_in_slice(std::move(block.rows), request.slice, layout);
     if (room.take(block.rows ? arrow::util::TotalBufferSize(*block.rows) : 0))
       reply.block = std::move(block);

@@ -13,7 +13,7 @@ struct ReadBlock {
   struct Reply {
     BlockRows block;
     bool pruned = false;
-    std::uint32_t next_candidate = 0;  // The blocks between this one and that cannot match.
+    std::uint32_t next_candidate = 0;  // The blocks before it are read, or cannot match.
     std::uint64_t bytes_between_nodes = 0;
   };
   TableVersion table;
@@ -23,6 +23,7 @@ struct ReadBlock {
   ClaimRef memory;  // Becomes the size of the rows. Null if the asker's own claim covers them.
   Cancellation cancellation;
   bool may_rebuild = true;
+  bool joins_blocks = false;  // While the rows are few, those of the next blocks may follow them.
 };
 
 // The Parquet bytes of some columns of a part. A slice of one is encoded as a file of its own.

@@ -137,8 +137,8 @@ Future<> RowFinder::scan(std::vector<Slice> parts, Schema columns, Predicate whe
   std::erase_if(parts, [&](const Slice& slice) { return !where.may_match(layout(), *slice.part); });
   columns.columns.push_back(position_column());
   ReadTotals totals;
-  RowScan blocks(node_, reader_,
-                 {table_, parts, {columns, where, layout().schema}, Pace::one_by_one}, totals);
+  RowScan blocks(node_, reader_, {table_, parts, {columns, where, layout().schema}, Pace::sparse},
+                 totals);
   while (true) {
     const Batch rows = co_await blocks.next();
     if (!rows) co_return;

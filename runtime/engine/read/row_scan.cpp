@@ -18,6 +18,7 @@ std::optional<ReadBlock> RowScan::next_request() {
   if (next_part_ == request_.parts.size()) return std::nullopt;
   ReadBlock request{request_.table, request_.parts[next_part_], next_block_, selection_};
   request.may_rebuild = request_.may_rebuild;
+  request.joins_blocks = request_.pace == Pace::sparse;
   go_to_block(next_block_ + 1);
   return request;
 }

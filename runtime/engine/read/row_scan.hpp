@@ -13,6 +13,7 @@ enum class Pace : std::uint8_t {
   ahead,       // While the node has memory to spare, a few reads run ahead to keep the cores busy.
   on_demand,   // None runs ahead, since most would be of blocks that can be skipped.
   one_by_one,  // For work whose own claim of memory covers one answer.
+  sparse,      // The same, for a few rows from each of many blocks. An answer may cover several.
 };
 
 // The answers to a sequence of ReadBlock or ReadRanges requests, in order. An answer's memory is
@@ -59,7 +60,7 @@ class ReadAhead {
   }
 
   Asked ask(Request request, Use use) const {
-    if (pace_ != Pace::one_by_one) request.memory = node_.memory.claim(use);
+    if (pace_ < Pace::one_by_one) request.memory = node_.memory.claim(use);
     request.cancellation = cancellation_;
     return {request, use, reader_.ask(request)};
   }

@@ -20,6 +20,9 @@ void encode_project(const Project& project, Stored::Project::Builder out) {
     members[i].setUser(user);
     members[i++].setRole(role);
   }
+  if (project.topics.empty() && project.ingests.empty()) return;
+  encode_all(project.topics | std::views::values, out.initTopics(project.topics.size()));
+  encode_all(project.ingests | std::views::values, out.initIngests(project.ingests.size()));
 }
 
 Project decode_project(Stored::Project::Reader in) {
@@ -35,6 +38,9 @@ Project decode_project(Stored::Project::Reader in) {
     }
     project.members[text_of(member.getUser())] = member.getRole();
   }
+  for (const auto topic : in.getTopics()) project.topics[text_of(topic.getName())] = decode(topic);
+  for (const auto ingest : in.getIngests())
+    project.ingests[text_of(ingest.getName())] = decode(ingest);
   return project;
 }
 
@@ -53,6 +59,25 @@ void encode_token(const std::string& digest, const Token& token, Stored::Token::
 
 std::string_view role_name(ProjectRole role) {
   return role == ProjectRole::OWNER ? "owner" : "scientist";
+}
+
+const Topic& Project::topic(std::string_view given) const {
+  if (const auto found = topics.find(given); found != topics.end()) return found->second;
+  fail(Code::not_found, "project {} has no topic {}; `hh topic ls` lists the topics",
+       in_quotes(name), in_quotes(given));
+}
+
+const Ingest& Project::ingest(std::string_view given) const {
+  if (const auto found = ingests.find(clean_name(given)); found != ingests.end())
+    return found->second;
+  fail(Code::not_found, "project {} has no ingest {}; `hh ingest ls` lists the ingests",
+       in_quotes(name), in_quotes(given));
+}
+
+bool Directory::has_streams() const {
+  return std::ranges::any_of(projects | std::views::values, [](const Project& project) {
+    return !project.topics.empty() || !project.ingests.empty();
+  });
 }
 
 std::string Directory::user_named(std::string_view given) const {
@@ -114,8 +139,7 @@ void encode(const Directory& directory, schema::Directory::Builder out) {
     encode(share.table, shares[i].initTable());
     shares[i++].setProject(share.project);
   }
-  auto seeds = out.initSeeds(directory.seeds.size());
-  for (unsigned i = 0; const std::string& digest : directory.seeds) seeds.set(i++, digest);
+  encode_texts(directory.seeds, out.initSeeds(directory.seeds.size()));
   encode_all(directory.recent, out.initRecent(directory.recent.size()));
 }
 

@@ -10,7 +10,7 @@
 
 #include "runtime/base/message.hpp"
 #include "runtime/base/text.hpp"
-#include "schema/access.capnp.h"
+#include "runtime/meta/access/streams.hpp"
 
 namespace hh {
 
@@ -52,6 +52,14 @@ struct Project {
   ByName<ProjectRole> members;
   std::optional<std::uint64_t> quota_bytes;
   std::int64_t created_ms = 0;
+  ByName<Topic> topics;
+  ByName<Ingest> ingests;
+
+  // These throw `not_found`.
+  const Topic& topic(std::string_view given) const;
+  const Ingest& ingest(std::string_view given) const;
+
+  bool operator==(const Project&) const = default;
 };
 
 struct Share {
@@ -89,6 +97,8 @@ struct Directory {
   // These take a given name, and throw `not_found`.
   const User& user(std::string_view name) const;
   const Project& project(std::string_view name) const;
+
+  bool has_streams() const;  // A topic or an ingest.
 };
 
 using DirectoryRef = std::shared_ptr<const Directory>;

@@ -1,6 +1,8 @@
 #include "runtime/meta/access/rights.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 
 namespace hh {
 
@@ -110,6 +112,25 @@ Grant Rights::require_reader(TableId table, const TableName& name) const {
        token_->project.empty()
            ? "`hh share` shares one, and --project or HH_PROJECT chooses the project"
            : "the token is limited to that project");
+}
+
+bool Rights::reads_topic(const Project& project, const Topic& topic) const {
+  return reads_all_of(project.name) ||
+         std::ranges::any_of(topic.shared_with, std::bind_front(&Rights::reads_all_of, this));
+}
+
+const Topic& Rights::require_topic_reader(std::string_view project, std::string_view topic) const {
+  if (reads_all_of(project)) return directory_->project(project).topic(topic);
+  if (const auto own = directory_->projects.find(project); own != directory_->projects.end()) {
+    const auto found = own->second.topics.find(topic);
+    if (found != own->second.topics.end() && reads_topic(own->second, found->second))
+      return found->second;
+  }
+  require_place();
+  fail(Code::forbidden,
+       "no topic {} is in, or shared with, a project that you can act in here; `hh topic share` "
+       "shares one, and --project or HH_PROJECT chooses the project",
+       in_quotes(fmt::format("{}.{}", project, topic)));
 }
 
 void Rights::require_owner(std::string_view project) const {

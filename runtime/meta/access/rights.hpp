@@ -54,6 +54,8 @@ class Rights {
   bool reads_all_of(std::string_view project) const;
   std::optional<Grant> grant_for(TableId table, std::string_view project) const;
   Grant require_reader(TableId table, const TableName& name) const;
+  bool reads_topic(const Project& project, const Topic& topic) const;
+  const Topic& require_topic_reader(std::string_view project, std::string_view topic) const;
 
   void require_owner(std::string_view project) const;
   void require_writer(std::string_view opener, std::string_view project) const;

@@ -129,7 +129,13 @@ class Editor {
            "project {} still has tables; an owner must drop them, and run `hh vacuum --retain 0`",
            in_quotes(name));
     }
+    if (!before_.project(name).topics.empty()) {
+      fail(Code::conflict, "project {} still has topics; an owner must drop them", in_quotes(name));
+    }
     after.projects.erase(name);
+    for (auto& [other, project] : after.projects) {
+      for (auto& topic : project.topics) topic.second.shared_with.erase(name);
+    }
     std::erase_if(after.shares, [&](const auto& share) { return share.first.project == name; });
     std::erase_if(after.tokens, [&](const auto& token) { return token.second.project == name; });
     return done(name, "project remove", "with its members and tokens");
@@ -185,6 +191,16 @@ class Editor {
     forget_shares_of_purged_tables();
     return done(own, request.shared ? "share" : "unshare", "{} with {}",
                 in_quotes(request.table.full()), in_quotes(other));
+  }
+
+  Done apply(const EditProject& request) {
+    const Rights caller = rights();
+    caller.require_owner(request.project);
+    const Project& before = before_.project(request.project);
+    Project& project = after.projects.at(before.name);
+    const std::string detail = request.apply(project, caller);
+    if (project == before) return {};
+    return done(project.name, request.action, "{}", detail);
   }
 
   Done apply(const SeedToken& request) {
@@ -289,7 +305,8 @@ std::optional<Directory> edited(const DirectoryEdit& edit, const EditSetting& se
       size > max_directory_bytes && size > size_without_audit(*setting.directory) &&
       !std::holds_alternative<SeedToken>(edit)) {
     fail(Code::invalid,
-         "users, tokens, projects and shares are at their limit of {} together; remove some",
+         "users, tokens, projects, shares, topics and ingests are at their limit of {} together; "
+         "remove some",
          format_size(max_directory_bytes));
   }
   entry->revision = ++after.revision;

@@ -1,6 +1,7 @@
 // What users can ask of the directory; docs/guides/projects.md explains each.
 #pragma once
 
+#include <functional>
 #include <variant>
 
 #include "runtime/meta/access/rights.hpp"
@@ -53,14 +54,21 @@ struct SetShare {
   std::string project;
   bool shared = true;
 };
+// An owner's change to what a project has, such as its topics.
+struct EditProject {
+  std::string project;
+  const char* action;  // For the audit log.
+  // Gives the audit entry's detail. It may be called again, after another change has come first.
+  std::function<std::string(Project&, const Rights&)> apply;
+};
 // From a node's admin-token-file, so there is no caller.
 struct SeedToken {
   std::string digest;
 };
 
-using DirectoryEdit =
-    std::variant<AddToken, RevokeToken, RotateToken, AddUser, SetAdministrator, RemoveUser,
-                 CreateProject, RemoveProject, SetMember, SetQuota, SetShare, SeedToken>;
+using DirectoryEdit = std::variant<AddToken, RevokeToken, RotateToken, AddUser, SetAdministrator,
+                                   RemoveUser, CreateProject, RemoveProject, SetMember, SetQuota,
+                                   SetShare, EditProject, SeedToken>;
 
 struct EditSetting {
   DirectoryRef directory;

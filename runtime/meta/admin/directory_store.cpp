@@ -58,6 +58,7 @@ Future<DirectoryRef> DirectoryStore::commit(const Bearer& caller, const Director
     if (!after) co_return setting.directory;
     if (adds_token_or_share(edit))
       co_await node_.membership.require_upgraded_nodes("a new user, token or share");
+    if (after->has_streams()) co_await node_.membership.require_upgraded_nodes("a topic or ingest");
     if (setting.directory->revision == cluster->directory_revision) {
       const auto replaced = node_.catalog.replace_directory(*cluster, *after);
       if (const auto lost = co_await failure_of(replaced))

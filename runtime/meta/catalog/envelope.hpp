@@ -13,7 +13,8 @@
 
 namespace hh {
 
-// A record is written as format 1 unless it has what format 2 added: boxes, segments or zones.
+// A record is written as format 1 unless it has what format 2 added, which
+// docs/internals/formats.md lists.
 constexpr std::uint32_t metadata_format = 2;
 constexpr std::size_t envelope_header_bytes = 24;
 

@@ -65,6 +65,8 @@ void History::add(Entry entry) {
     std::erase_if(recent_snapshots_,
                   [](const auto& each) { return each->earlier_files != nullptr; });
   apply_ids(entry, receipts_);
+  for (const auto& [source, position] : entry.manifest->positions)
+    position_changes_[source].push_back(entry.commit.version);
   entries_.push_back(std::move(entry));
 }
 
@@ -144,6 +146,19 @@ AnnotationsRef History::annotations(Version version) const {
   return found;
 }
 
+StreamPositions History::positions(Version version) const {
+  const std::lock_guard lock(mutex_);
+  at(version);  // Or it throws.
+  StreamPositions found;
+  for (const auto& [source, changes] : position_changes_) {
+    const auto later = std::ranges::upper_bound(changes, version);
+    if (later == changes.begin()) continue;
+    const StreamPosition& last = at(*std::prev(later)).manifest->positions.at(source);
+    if (!last.offsets.empty()) found.emplace(source, last);
+  }
+  return found;
+}
+
 Commit History::commit(Version version) const {
   const std::lock_guard lock(mutex_);
   return at(version).commit;
@@ -168,6 +183,7 @@ Checkpoint History::checkpoint(Version version) const {
       Manifest{.table = last.table, .transaction = last.transaction, .layout = layout(version)});
   if (last.change != Change::PURGE) {
     state->annotations = annotations(version);
+    state->positions = positions(version);
     for (auto& [id, receipt] : receipts(version)) {
       if (is_users_id(id) || last.time_ms - receipt.time_ms <= made_up_id_lifetime.count())
         state->ids_added.push_back(std::move(receipt));

@@ -49,6 +49,7 @@ class History {
   std::shared_ptr<const Snapshot> outline(Version version) const;   // A snapshot without its parts.
   std::shared_ptr<const Layout> layout(Version version) const;
   AnnotationsRef annotations(Version version) const;
+  StreamPositions positions(Version version) const;
   Commit commit(Version version) const;
   Entry entry(Version version) const;
   Receipts receipts(Version version) const;
@@ -86,7 +87,8 @@ class History {
   Stays stays_;
   std::set<TransactionId> with_parts_;
   std::map<TransactionId, Version> by_transaction_;
-  Receipts receipts_;  // The newest version's.
+  Receipts receipts_;                                             // The newest version's.
+  std::map<std::string, std::vector<Version>> position_changes_;  // By source.
   mutable std::deque<std::shared_ptr<const Snapshot>> recent_snapshots_;
 };
 

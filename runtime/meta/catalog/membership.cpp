@@ -1,4 +1,5 @@
 #include "runtime/meta/catalog/membership.hpp"
+#include "runtime/base/stir.hpp"
 
 #include "runtime/meta/catalog/envelope.hpp"
 #include "runtime/meta/catalog/records.hpp"
@@ -22,6 +23,13 @@ std::vector<Member> ClusterView::live_members() const {
   std::vector<Member> members = live_nodes();
   std::erase_if(members, [&](const Member& node) { return ring->is_leaving(node.id); });
   return members;
+}
+
+NodeId ClusterView::responsible_for(std::uint64_t work) const {
+  const std::vector<Member> members = live_members();
+  const auto best = std::ranges::max_element(
+      members, {}, [&](const Member& member) { return stir(member.id.low ^ work); });
+  return best == members.end() ? NodeId{} : best->id;
 }
 
 Future<> Membership::join(Member self) {

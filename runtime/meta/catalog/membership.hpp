@@ -21,6 +21,9 @@ struct ClusterView {
 
   std::vector<Member> live_members() const;  // Without the leavers.
   std::vector<Member> live_nodes() const;    // With them.
+  // The live member that is to do some work which any could do. Nodes may differ on it for a
+  // moment, so the work must bear being done twice. Zero if none is live.
+  NodeId responsible_for(std::uint64_t work) const;
 };
 
 // Any actor may use it.

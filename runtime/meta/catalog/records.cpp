@@ -53,7 +53,8 @@ std::uint32_t Manifest::format() const {
   const bool has_boxes =
       std::ranges::any_of(added, [](const Part& part) { return !part.box.grid.empty(); });
   const bool changes_rows = !marks.empty() || (layout && !layout->primary_key.empty());
-  return has_boxes || changes_rows || !segments.empty() || replaces_from != Version{} ? 2 : 1;
+  const bool is_sorted = !segments.empty() || replaces_from != Version{};
+  return has_boxes || changes_rows || is_sorted || !positions.empty() ? 2 : 1;
 }
 
 Receipt Entry::receipt() const {
@@ -116,12 +117,12 @@ Bytes seal(const Manifest& manifest) {
     if (manifest.annotations) encode(*manifest.annotations, out.initAnnotations());
     out.setRowsDigest(manifest.rows_digest);
     encode_all(manifest.ids_added, out.initIdsAdded(manifest.ids_added.size()));
-    auto ids = out.initIdsRemoved(manifest.ids_removed.size());
-    for (unsigned i = 0; i < ids.size(); ++i) ids.set(i, manifest.ids_removed[i]);
+    encode_texts(manifest.ids_removed, out.initIdsRemoved(manifest.ids_removed.size()));
     encode_all(manifest.segments, out.initSegments(manifest.segments.size()));
     out.setReplacesFrom(raw(manifest.replaces_from));
     encode_all(manifest.marks, out.initMarks(manifest.marks.size()));
     encode_all(manifest.past, out.initPast(manifest.past.size()));
+    encode(manifest.positions, out.initPositions(manifest.positions.size()));
   };
   return seal<schema::Manifest>(fill, manifest.format());
 }
@@ -137,12 +138,13 @@ Manifest unseal_manifest(const Bytes& envelope) {
                     .input_digest = text_of(in.getInputDigest()),
                     .rows_digest = text_of(in.getRowsDigest()),
                     .ids_added = decode_all(in.getIdsAdded()),
+                    .ids_removed = decode_texts(in.getIdsRemoved()),
                     .segments = decode_all(in.getSegments()),
                     .replaces_from = Version{in.getReplacesFrom()},
                     .marks = decode_all(in.getMarks()),
                     .past = decode_all(in.getPast()),
+                    .positions = decode(in.getPositions()),
                     .crc = envelope_crc(envelope)};
-  for (const auto id : in.getIdsRemoved()) manifest.ids_removed.push_back(text_of(id));
   if (in.hasLayout()) manifest.layout = std::make_shared<Layout>(decode(in.getLayout()));
   if (in.hasAnnotations())
     manifest.annotations = std::make_shared<Annotations>(decode(in.getAnnotations()));
@@ -168,6 +170,7 @@ Bytes seal(const Checkpoint& checkpoint) {
     encode_all(state.ids_added, out.initReceipts(state.ids_added.size()));
     encode_all(state.segments, out.initSegments(state.segments.size()));
     encode_all(state.marks, out.initMarks(state.marks.size()));
+    encode(state.positions, out.initPositions(state.positions.size()));
   };
   return seal<schema::Checkpoint>(fill, state.format());
 }
@@ -184,7 +187,8 @@ Checkpoint unseal_checkpoint(const Bytes& envelope) {
                .annotations = std::make_shared<Annotations>(decode(in.getAnnotations())),
                .ids_added = decode_all(in.getReceipts()),
                .segments = decode_all(in.getSegments()),
-               .marks = decode_all(in.getMarks())});
+               .marks = decode_all(in.getMarks()),
+               .positions = decode(in.getPositions())});
   for (const auto publish : in.getPublishes()) state->ids_added.push_back(receipt_of(publish));
   return {{commit, state}};
 }

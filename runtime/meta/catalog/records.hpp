@@ -10,6 +10,7 @@
 #include "runtime/model/ring/ring.hpp"
 #include "runtime/model/table/codec.hpp"
 #include "runtime/model/table/marks.hpp"
+#include "runtime/model/table/stream.hpp"
 #include "runtime/model/table/table_name.hpp"
 #include "schema/catalog.capnp.h"
 
@@ -34,7 +35,8 @@ struct Manifest {
   Version replaces_from{};
   std::vector<Mark> marks;
   std::vector<Part> past;
-  std::uint32_t crc = 0;  // Its envelope's; set when it is unsealed.
+  StreamPositions positions;  // Those that change.
+  std::uint32_t crc = 0;      // Its envelope's; set when it is unsealed.
 
   void change_ids(const Receipts& before, const Receipts& after);
   std::uint32_t format() const;  // The oldest that can express it.

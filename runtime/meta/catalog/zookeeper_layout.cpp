@@ -22,7 +22,8 @@ Bytes seal_cluster(const ClusterRecord& cluster) {
 }
 
 Bytes seal_directory(const Directory& directory) {
-  return seal<schema::Directory>([&](auto out) { encode(directory, out); });
+  return seal<schema::Directory>([&](auto out) { encode(directory, out); },
+                                 directory.has_streams() ? 2 : 1);
 }
 
 Directory unseal_directory(const Bytes& envelope) {

@@ -100,6 +100,7 @@ void Image::keep_only_metadata() {
   removed.clear();
   ids.clear();
   removed_ids.clear();
+  positions.clear();
   parts_digest = digest_of({});
 }
 
@@ -123,7 +124,8 @@ Image image_of(const History& history, const Snapshot& version, std::vector<Part
               .read_at = commit.primarys_event(),
               .layout = *version.layout,
               .settings = commit.settings,
-              .annotations = *history.annotations(commit.version)};
+              .annotations = *history.annotations(commit.version),
+              .positions = history.positions(commit.version)};
   // A later compaction's files may have columns that were added since, with only NULLs in these
   // rows.
   if (version.earlier_files)

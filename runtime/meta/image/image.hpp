@@ -25,6 +25,7 @@ struct Image {
   Layout layout;
   TableSettings settings;
   Annotations annotations;
+  StreamPositions positions;
 
   Contents contents = Contents::all;
   std::vector<Part> parts;  // Their ids are id_in_images(), and they have no transaction.

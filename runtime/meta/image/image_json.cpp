@@ -14,7 +14,8 @@ namespace {
 
 using nlohmann::json;
 
-// Format 2 adds parts that span buckets. An image that has none is written as format 1.
+// Format 2 adds parts that span buckets, primary keys and positions in streams. An image that has
+// none is written as format 1.
 constexpr std::uint64_t image_format = 2;
 constexpr int max_metadata_depth = 63;
 constexpr std::uint64_t max_tail_bytes = 256 * mib;
@@ -143,6 +144,31 @@ Annotations annotations_in(const json& in, const Schema& schema) {
   return fitted_to(std::move(annotations), schema);
 }
 
+json positions_json(const StreamPositions& positions) {
+  json out = json::array();
+  for (const auto& [source, each] : positions) {
+    out.push_back({{"source", source},
+                   {"offsets", each.offsets},
+                   {"format", format_name(each.format)},
+                   {"records", each.records},
+                   {"rejected", each.rejected}});
+  }
+  return out;
+}
+
+StreamPositions positions_in(const json& in) {
+  StreamPositions positions;
+  for (const json& each : in) {
+    StreamPosition& position = positions[receipt_text_in(each.at("source"))];
+    position = {.format = parse_record_format(each.at("format").get<std::string>()),
+                .records = number_in<std::uint64_t>(each.at("records")),
+                .rejected = number_in<std::uint64_t>(each.at("rejected"))};
+    for (const json& offset : list_in(each, "offsets"))
+      position.offsets.push_back(number_in<std::int64_t>(offset));
+  }
+  return positions;
+}
+
 Image::Contents contents_in(const std::string& name) {
   using enum Image::Contents;
   for (const auto contents : {all, changes, metadata}) {
@@ -265,7 +291,8 @@ Receipts receipts_from(const json& in) {
 json image_json(const Image& image, PartDetail detail) {
   const bool has_boxes =
       std::ranges::any_of(image.parts, [](const Part& part) { return !part.box.grid.empty(); });
-  json out{{"format", has_boxes || !image.layout.primary_key.empty() ? image_format : 1},
+  const bool is_new = has_boxes || !image.layout.primary_key.empty() || !image.positions.empty();
+  json out{{"format", is_new ? image_format : 1},
            {"table", image.table.full()},
            {"version", raw(image.version)},
            {"time", format_time(image.time_ms)},
@@ -281,6 +308,7 @@ json image_json(const Image& image, PartDetail detail) {
            {"parts", json::array()},
            {"removed", json::array()}};
   add_layout(image, out);
+  if (!image.positions.empty()) out["positions"] = positions_json(image.positions);
   for (const Part& part : image.parts)
     out["parts"].push_back(detail == PartDetail::all ? part_json(part)
                                                      : json{{"id", part.id.hex()}});
@@ -320,6 +348,7 @@ Image image_from(const json& in, PartDetail detail) {
     for (const json& name : list_in(in, "sort_by"))
       image.settings.sort_by.push_back(image.layout.schema.column(name.get<std::string>()).id);
     image.annotations = annotations_in(list_in(in, "metadata"), image.layout.schema);
+    if (in.contains("positions")) image.positions = positions_in(list_in(in, "positions"));
     for (const json& part : list_in(in, "parts")) {
       image.parts.push_back(detail == PartDetail::all ? part_from(part, image.layout)
                                                       : Part{id_in<PartId>(part.at("id"))});

@@ -38,6 +38,10 @@ void encode(const Column& column, schema::Column::Builder out) {
   out.setAddedLater(column.added_later);
 }
 
+Column decode(schema::Column::Reader in) {
+  return {ColumnId{in.getId()}, text_of(in.getName()), decode(in.getType()), in.getAddedLater()};
+}
+
 void encode(const Layout& layout, schema::Layout::Builder out) {
   encode_all(layout.schema.columns, out.initColumns(layout.schema.columns.size()));
   auto keys = out.initKeys(layout.keys.size());
@@ -64,10 +68,7 @@ Layout decode(schema::Layout::Reader in) {
                 .last_column_id = ColumnId{in.getLastColumnId()},
                 .primary_key = decode(in.getPrimaryKey()),
                 .order_column = ColumnId{in.getOrderColumn()}};
-  for (const auto column : in.getColumns()) {
-    layout.schema.columns.push_back({ColumnId{column.getId()}, text_of(column.getName()),
-                                     decode(column.getType()), column.getAddedLater()});
-  }
+  for (const auto column : in.getColumns()) layout.schema.columns.push_back(decode(column));
   for (const auto key : in.getKeys()) {
     std::vector<Pin> pins;
     for (const auto pin : key.getPins()) {

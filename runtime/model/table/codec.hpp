@@ -22,6 +22,7 @@ void encode(const std::vector<ColumnId>& ids, capnp::List<std::int32_t>::Builder
 
 std::vector<ColumnId> decode(capnp::List<std::int32_t>::Reader in);
 Type decode(schema::Type::Reader in);
+Column decode(schema::Column::Reader in);
 Layout decode(schema::Layout::Reader in);
 Notation decode(schema::Notation::Reader in);
 Part decode(schema::Part::Reader in);
@@ -39,6 +40,18 @@ void encode_all(const Items& items, ListBuilder out) {
 template <class Number, class ListBuilder>
 void encode_numbers(const std::vector<Number>& numbers, ListBuilder out) {
   for (unsigned i = 0; i < out.size(); ++i) out.set(i, static_cast<decltype(out[0])>(numbers[i]));
+}
+
+template <class Texts>
+void encode_texts(const Texts& texts, capnp::List<capnp::Text>::Builder out) {
+  for (unsigned i = 0; const std::string& text : texts) out.set(i++, {text.c_str(), text.size()});
+}
+
+inline std::vector<std::string> decode_texts(capnp::List<capnp::Text>::Reader in) {
+  std::vector<std::string> texts;
+  texts.reserve(in.size());
+  for (const auto text : in) texts.push_back(text_of(text));
+  return texts;
 }
 
 template <class Number, class ListReader>

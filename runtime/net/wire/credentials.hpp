@@ -13,6 +13,13 @@ namespace hh {
 std::string node_credential(std::string_view cluster_secret, NodeId target);
 
 std::string zookeeper_password(std::string_view cluster_secret);
+// Of the Kafka login that goes with a token.
+std::string broker_password(std::string_view cluster_secret, std::string_view token_digest);
+
+// For secrets that the cluster has to store, and to use later. decrypt() throws `conflict` if the
+// cluster's secret has changed since.
+std::string encrypt(std::string_view cluster_secret, std::string_view text);
+std::string decrypt(std::string_view cluster_secret, std::string_view encrypted);
 
 // Takes the same time wherever the two differ.
 bool same_secret(std::string_view a, std::string_view b);

@@ -55,7 +55,7 @@ struct Facts::Reply {
   }
 };
 
-Facts::Key Facts::key_of(Topic topic, Subject subject) {
+Facts::Key Facts::key_of(FactTopic topic, Subject subject) {
   return {stir(stir(stir(raw(topic)) ^ subject.high) ^ subject.low), topic, subject};
 }
 
@@ -73,14 +73,14 @@ void Facts::learn(Fact fact) {
   known = {std::move(fact), digest};
 }
 
-void Facts::state(Topic topic, Subject subject, std::string value) {
+void Facts::state(FactTopic topic, Subject subject, std::string value) {
   const auto found = known_.find(key_of(topic, subject));
   if (found != known_.end() && found->second.fact.value == value) return;
   const std::uint64_t before = found == known_.end() ? 0 : found->second.fact.version;
   learn({topic, subject, before + 1, std::move(value)});
 }
 
-std::vector<Fact> Facts::about(Topic topic) const {
+std::vector<Fact> Facts::about(FactTopic topic) const {
   std::vector<Fact> found;
   for (const auto& [key, known] : known_) {
     if (known.fact.topic == topic) found.push_back(known.fact);

@@ -13,7 +13,7 @@
 
 namespace hh {
 
-using Topic = wire::News::Topic;
+using FactTopic = wire::News::Topic;
 using Subject = Id<struct SubjectTag>;
 
 template <class IdType>
@@ -22,7 +22,7 @@ Subject subject_of(IdType id) {
 }
 
 struct Fact {
-  Topic topic{};
+  FactTopic topic{};
   Subject subject;
   std::uint64_t version = 0;
   std::string value;
@@ -38,15 +38,15 @@ class Facts {
 
   void learn(Fact fact);  // Keeps the higher version.
   // For the node that a fact is about. It outbids even what it said before a restart.
-  void state(Topic topic, Subject subject, std::string value);
-  std::vector<Fact> about(Topic topic) const;
+  void state(FactTopic topic, Subject subject, std::string value);
+  std::vector<Fact> about(FactTopic topic) const;
   std::uint64_t digest() const { return digest_; }
 
   Future<> gossip_with(Peers& peers, Member peer);
   void answer(wire::News::Reader in, wire::News::Builder out);
 
  private:
-  using Key = std::tuple<std::uint64_t, Topic, Subject>;  // The position comes first.
+  using Key = std::tuple<std::uint64_t, FactTopic, Subject>;  // The position comes first.
   struct Known {
     Fact fact;
     std::uint64_t digest = 0;
@@ -54,7 +54,7 @@ class Facts {
   struct Range;
   struct Reply;
 
-  static Key key_of(Topic topic, Subject subject);
+  static Key key_of(FactTopic topic, Subject subject);
   std::vector<const Known*> in_range(const Range& range) const;
   void compare(const Range& theirs, Reply& reply) const;
 

@@ -7,7 +7,7 @@ suites += [['parquet', files(
   sample_rows]]
 
 write_samples = executable('write_samples', 'write_samples.cpp', dependencies: sample_rows,
-                           build_rpath: arrow_rpath,
+                           build_rpath: bundled_links,
                            override_options: ['optimization=0'], build_by_default: false)
 unit_tests += write_samples
 test('other_readers', python,

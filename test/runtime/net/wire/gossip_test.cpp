@@ -49,7 +49,7 @@ class Crowd final : public Peers {
 };
 
 Fact table_fact(std::uint64_t table, std::uint64_t version) {
-  return {Topic::TABLE, {0, table}, version};
+  return {FactTopic::TABLE, {0, table}, version};
 }
 
 }  // namespace
@@ -62,15 +62,15 @@ TEST_CASE("news reaches n nodes in O(log n) rounds, though a tenth of the messag
       for (std::uint64_t table = 0; table < 50; ++table) node.learn(table_fact(table, 1));
     }
     crowd.nodes[1].learn(table_fact(7, 2));
-    crowd.nodes[2].learn({Topic::RING, {}, 9});
-    crowd.nodes[3].state(Topic::INVENTORY, {1, 3}, "full");
+    crowd.nodes[2].learn({FactTopic::RING, {}, 9});
+    crowd.nodes[3].state(FactTopic::INVENTORY, {1, 3}, "full");
     const int rounds = crowd.rounds_to_agree();
     MESSAGE(count, " nodes: ", rounds, " rounds");
     CHECK(rounds <= std::bit_width(count) + 2);
     for (const Facts& node : crowd.nodes) {
-      REQUIRE(node.about(Topic::RING).at(0).version == 9);
-      REQUIRE(node.about(Topic::INVENTORY).at(0).value == "full");
-      REQUIRE(std::ranges::max(node.about(Topic::TABLE), {}, &Fact::version).subject.low == 7);
+      REQUIRE(node.about(FactTopic::RING).at(0).version == 9);
+      REQUIRE(node.about(FactTopic::INVENTORY).at(0).value == "full");
+      REQUIRE(std::ranges::max(node.about(FactTopic::TABLE), {}, &Fact::version).subject.low == 7);
     }
   }
 }
@@ -84,7 +84,7 @@ TEST_CASE("a round costs what differs, and is capped when everything does") {
     for (int round = 0; round < 100 && pair.nodes[0].digest() != pair.nodes[1].digest(); ++round) {
       largest = std::max(largest, pair.exchange(round % 2, 1 - round % 2));
     }
-    REQUIRE(pair.nodes[1].about(Topic::TABLE).size() == tables);
+    REQUIRE(pair.nodes[1].about(FactTopic::TABLE).size() == tables);
     const std::size_t idle = pair.exchange(0, 1);
     pair.nodes[0].learn(table_fact(3, 2));
     const std::size_t one_commit = pair.exchange(1, 0);
@@ -99,12 +99,12 @@ TEST_CASE("a round costs what differs, and is capped when everything does") {
 TEST_CASE("a node that has restarted outbids what it said before") {
   Crowd pair(2);
   const Subject self{1, 1};
-  pair.nodes[1].learn({Topic::INVENTORY, self, 57, "old"});
+  pair.nodes[1].learn({FactTopic::INVENTORY, self, 57, "old"});
   for (int round = 0; round < 2; ++round) {
-    pair.nodes[0].state(Topic::INVENTORY, self, "new");
+    pair.nodes[0].state(FactTopic::INVENTORY, self, "new");
     pair.exchange(0, 1);
   }
-  CHECK(pair.nodes[1].about(Topic::INVENTORY).at(0).value == "new");
+  CHECK(pair.nodes[1].about(FactTopic::INVENTORY).at(0).value == "new");
 }
 
 }  // namespace hh
