@@ -20,12 +20,13 @@ RowBitmap::RowBitmap(std::span<const std::uint32_t> positions) {
 
 RowBitmap RowBitmap::joined(std::span<const RowBitmap> bitmaps) {
   if (bitmaps.size() == 1) return bitmaps.front();
-  std::vector<const roaring_bitmap_t*> all;
+  // Not roaring_bitmap_or_many(), which turns even a few rows of a block into 8 KiB of bits.
+  roaring_bitmap_t* all = roaring_bitmap_create();
   for (const RowBitmap& each : bitmaps) {
-    if (!each.empty()) all.push_back(each.bitmap_.get());
+    if (all != nullptr && !each.empty()) roaring_bitmap_or_inplace(all, each.bitmap_.get());
   }
   RowBitmap result;
-  result.adopt(roaring_bitmap_or_many(all.size(), all.data()));
+  result.adopt(all);
   return result;
 }
 
