@@ -2,17 +2,13 @@
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
 #include "runtime/base/semaphore.hpp"
-#include "runtime/engine/read/row_codec.hpp"
 #include "runtime/engine/read/row_scan.hpp"
-#include "runtime/input/segregate.hpp"
+#include "runtime/engine/write/row_sending.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/query/row_filter.hpp"
 
 namespace hh {
 namespace {
-
-// So little may well be a whole append. It is written here, as one part.
-constexpr std::size_t most_uncut_bytes = mib;
 
 class SegregatorState {
  public:
@@ -22,8 +18,7 @@ class SegregatorState {
   Future<Packet> handle(Call<wire::Chunk> call) {
     const auto found = writer_.ask(FindAttempt{decode_id<AttemptId>(call.get().getAttempt())});
     const AttemptRef attempt = co_await found;
-    if (call.caller.role == wire::Role::USER)
-      last_known_rights(node_, call.caller.bearer).require_writer(attempt->user, attempt->project);
+    last_known_rights(node_, call.caller.bearer).require_writer(attempt->user, attempt->project);
     const auto permit = co_await chunks_.acquire();
 
     const Taken taken = count_in(attempt, call.attachment.size());
@@ -35,14 +30,11 @@ class SegregatorState {
     const Packet reply = co_await run_on(node_.env.compute, [&] {
       const Message<schema::ChunkFormat> format(Bytes::copy_of(view_of(call.get().getFormat())));
       const Bytes text = std::exchange(call.attachment, {});
-      const std::array<std::uint16_t, 1> one_writer{};
-      const Segregated result = uncut
-                                    ? segregate(format.get(), text, Layout{attempt->layout->schema},
-                                                one_writer, first_number)
-                                    : segregate(format.get(), text, attempt->grid,
-                                                attempt->writer_of_bucket, first_number);
+      const RowSender sender(node_.peers, *attempt, uncut ? &node_.self : nullptr);
+      const Segregated result =
+          segregate(format.get(), text, sender.grid(), sender.writer_of_bucket(), first_number);
       for (const WriterRows& rows : result.writers) check_primary_key(*attempt->layout, *rows.rows);
-      for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows, uncut));
+      sent = sender.send(result);
       return Call<wire::Chunk>::reply([&](wire::Chunk::Reply::Builder out) {
         out.setReport(as_data(result.report.bytes().view()));
         out.setRecords(result.records);
@@ -70,8 +62,8 @@ class SegregatorState {
       if (!block) break;
       std::vector<Future<Answer<wire::Rows>>> sent;
       co_await run_on(node_.env.compute, [&] {
-        const auto result = segregate(block, attempt->grid, attempt->writer_of_bucket);
-        for (const WriterRows& rows : result.writers) sent.push_back(send(*attempt, rows, false));
+        const RowSender sender(node_.peers, *attempt, nullptr);
+        sent = sender.send(segregate(block, sender.grid(), sender.writer_of_bucket()));
       });
       co_await all_of(sent);
     }
@@ -89,21 +81,6 @@ class SegregatorState {
     std::erase_if(taken_, [](const auto& each) { return each.first.expired(); });
     Taken& taken = taken_[attempt];
     return taken = {taken.bytes + bytes, taken.chunks + 1};
-  }
-
-  Future<Answer<wire::Rows>> send(const Attempt& attempt, const WriterRows& rows,
-                                  bool uncut) const {
-    const auto fill = [&](wire::Rows::Builder out) {
-      encode(attempt.id, out.initAttempt());
-      out.setUncut(uncut);
-      auto runs = out.initRuns(rows.runs.size());
-      for (unsigned i = 0; i < runs.size(); ++i) {
-        runs[i].setCell(rows.runs[i].cell);
-        runs[i].setRows(rows.runs[i].rows);
-      }
-    };
-    return node_.peers.call<wire::Rows>(uncut ? node_.self : attempt.writers.at(rows.writer), fill,
-                                        encode_rows(*rows.rows));
   }
 
   const Node& node_;

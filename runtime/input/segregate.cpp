@@ -131,8 +131,10 @@ std::uint32_t WriterRows::row_count() const {
   return count;
 }
 
-Segregated segregate(const Batch& rows, const Layout& layout,
-                     std::span<const std::uint16_t> writer_of_bucket) {
+Segregated segregate(const Batch& given, const Layout& layout,
+                     std::span<const std::uint16_t> writer_of_bucket,
+                     std::optional<std::int64_t> first_number) {
+  const Batch rows = numbered(given, first_number);
   const std::vector<CellIndex> cells = find_cells(layout, *rows);
   Segregated result{.report = csv::encode(csv::Findings{}), .records = cells.size()};
   const auto order = sort_rows(cells, layout.cell_count(), writer_of_bucket, result.writers);
@@ -155,8 +157,7 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
     fail(Code::invalid, "a chunk has {} bytes and the limit is {}", text.size(), max_chunk_bytes);
   }
   if (format.isArrow())
-    return segregate(numbered(read_arrow_rows(text, layout.schema), first_number), layout,
-                     writer_of_bucket);
+    return segregate(read_arrow_rows(text, layout.schema), layout, writer_of_bucket, first_number);
   const csv::Format csv_format = csv::decode(format, layout.schema);
   const csv::Grid grid(text, csv_format);
 
@@ -170,7 +171,7 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
     findings.problem = csv::first_problem(grid, csv_format);
     if (!findings.problem) fail(Code::internal, "a chunk failed to parse, yet no value is bad");
   } else {
-    result = segregate(numbered(rows, first_number), layout, writer_of_bucket);
+    result = segregate(rows, layout, writer_of_bucket, first_number);
     if (csv_format.fields == 1) findings.blank_lines = count_blank_lines(grid);
   }
   result.report = csv::encode(findings);

@@ -40,7 +40,8 @@ Segregated segregate(schema::ChunkFormat::Reader format, const Bytes& text, cons
                      std::optional<std::int64_t> first_number = {});
 
 // The same for rows that are in the layout's schema already.
-Segregated segregate(const Batch& rows, const Layout& layout,
-                     std::span<const std::uint16_t> writer_of_bucket);
+Segregated segregate(const Batch& given, const Layout& layout,
+                     std::span<const std::uint16_t> writer_of_bucket,
+                     std::optional<std::int64_t> first_number = {});
 
 }  // namespace hh

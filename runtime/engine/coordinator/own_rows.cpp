@@ -1,54 +1,44 @@
 #include "runtime/engine/coordinator/own_rows.hpp"
 
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 
 #include <deque>
 
+#include "runtime/engine/coordinator/attempt_opening.hpp"
 #include "runtime/engine/coordinator/own_slice.hpp"
 #include "runtime/engine/coordinator/upsert.hpp"
-#include "runtime/input/arrow/arrow_rows.hpp"
+#include "runtime/engine/write/row_sending.hpp"
 
 namespace hh {
 namespace {
 
-constexpr std::size_t own_chunk_bytes = 2 * mib;
-constexpr std::size_t most_batches_a_chunk = 1024;
-constexpr std::size_t own_chunks_at_once = 6;
+constexpr std::size_t own_batches_at_once = 8;
 
-// Takes batches from the front of `rest`. A small write must be one chunk, to become one part.
-Chunk next_chunk(std::span<const Batch>& rest, const Schema& schema) {
-  arrow::RecordBatchVector batches;
-  for (std::size_t bytes = 0;
-       !rest.empty() && bytes < own_chunk_bytes && batches.size() < most_batches_a_chunk;
-       rest = rest.subspan(1)) {
-    batches.push_back(rest.front());
-    bytes += size_in_chunk(*rest.front());
-  }
-  return arrow_chunk({}, 0, batches, schema);
-}
+Future<> send_rows(const Node& node, const Transaction& transaction, std::span<const Batch> rows,
+                   OwnAttempt& own) {
+  const std::vector<Member>& nodes = own.participants.nodes;
+  const Member& any = nodes[node.env.random.next() % nodes.size()];
+  const Attempt attempt(attempt_opening(transaction, own.id, own.participants, true).get(), any.id,
+                        *own.participants.ring);
+  std::size_t bytes = 0;
+  for (const Batch& batch : rows) bytes += arrow::util::TotalBufferSize(*batch);
+  const RowSender sender(node.peers, attempt, bytes <= most_uncut_bytes ? &any : nullptr);
 
-Future<> send_rows(const Node& node, const Schema& schema, std::span<const Batch> rest,
-                   OwnAttempt& attempt) {
-  const std::vector<Member>& nodes = attempt.participants.nodes;
-  const std::size_t first_turn = node.env.random.next() % nodes.size();
-  std::deque<Future<Answer<wire::Chunk>>> sent;
-  for (std::uint32_t piece = 1; !rest.empty() || !sent.empty();) {
-    if (rest.empty() || sent.size() == own_chunks_at_once) {
-      const auto answer = co_await sent.front();
-      attempt.records += answer.get().getRecords();
-      sent.pop_front();
-      continue;
-    }
-    const Chunk chunk = co_await run_on(node.env.compute, [&] { return next_chunk(rest, schema); });
-    const auto fill = [&](wire::Chunk::Builder out) {
-      encode(attempt.id, out.initAttempt());
-      out.setFormat(as_data(chunk.format.bytes().view()));
-      out.setPiece(piece);
-    };
-    const Member& segregator = nodes[(first_turn + piece) % nodes.size()];
-    sent.push_back(node.peers.call<wire::Chunk>(segregator, fill, {chunk.text}));
-    ++piece;
+  std::deque<Future<>> sent;
+  for (const Batch& batch : rows) {
+    std::optional<std::int64_t> first_number;
+    if (attempt.numbers_rows) first_number = own.records;
+    auto answers = co_await run_on(node.env.compute, [&] {
+      return sender.send(segregate(batch, sender.grid(), sender.writer_of_bucket(), first_number));
+    });
+    sent.push_back(all_of(std::move(answers)));
+    own.records += batch->num_rows();
+    if (sent.size() < own_batches_at_once) continue;
+    co_await sent.front();
+    sent.pop_front();
   }
+  for (const Future<>& rest : sent) co_await rest;
 }
 
 // No attempt if there are no rows.
@@ -57,7 +47,7 @@ Future<std::vector<AttemptId>> write_batches(const Node& node, Transaction& tran
   std::vector<AttemptId> attempts;
   if (rows.empty()) co_return attempts;
   const auto written = write_own_slice(transaction, [&](OwnAttempt& attempt) {
-    return send_rows(node, transaction.target().layout->schema, rows, attempt);
+    return send_rows(node, transaction, rows, attempt);
   });
   attempts.push_back(co_await written);
   co_return attempts;

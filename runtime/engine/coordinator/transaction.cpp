@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/text.hpp"
+#include "runtime/engine/coordinator/attempt_opening.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/meta/catalog/witnesses.hpp"
 #include "runtime/model/ring/placement.hpp"
@@ -134,36 +135,10 @@ Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint3
 
 std::vector<Future<Answer<wire::OpenAttempt>>> Transaction::open_on(
     const Participants& participants, AttemptId attempt) {
-  std::vector<NodeId> live;
-  for (const Member& member : participants.nodes) {
-    involved_[member.id] = member;
-    live.push_back(member.id);
-  }
-  std::vector<NodeId> absent;
-  for (const Member& member : participants.ring->members) {
-    if (std::ranges::count(live, member.id) == 0) absent.push_back(member.id);
-  }
-  const auto request = [&](bool with_ring) {
-    return Message<wire::OpenAttempt>::build([&](wire::OpenAttempt::Builder out) {
-      encode(target_.table, out.initTable());
-      encode(id_, out.initTransaction());
-      encode(attempt, out.initAttempt());
-      encode(*target_.layout, out.initLayout());
-      out.setReplaceWhere({target_.replace_where.c_str(), target_.replace_where.size()});
-      out.setUser(target_.user);
-      out.setProject(target_.name.project);
-      out.setDigestRows(target_.digests_rows);
-      out.setNumberRows(!target_.user.empty() && !target_.layout->primary_key.empty());
-      out.setBoxes(participants.upgraded);
-      out.setRingRevision(participants.ring->revision);
-      encode_all(absent, out.initAbsent(absent.size()));
-      if (!with_ring) return;
-      encode(*participants.ring, out.initRing());
-      encode_all(live, out.initLive(live.size()));
-    });
-  };
-  auto opens = node_.peers.call_each(participants.nodes, request(!participants.upgraded));
-  const auto with_ring = request(true);
+  for (const Member& member : participants.nodes) involved_[member.id] = member;
+  auto opens = node_.peers.call_each(
+      participants.nodes, attempt_opening(*this, attempt, participants, !participants.upgraded));
+  const auto with_ring = attempt_opening(*this, attempt, participants, true);
   for (std::size_t i = 0; i < opens.size(); ++i)
     opens[i] = again_if_ring_is_needed(node_.peers, participants.nodes[i], opens[i], with_ring);
   return opens;

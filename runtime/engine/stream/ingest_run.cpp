@@ -8,8 +8,9 @@
 namespace hh {
 namespace {
 
-constexpr std::size_t most_gathered_bytes = 64 * mib;
-constexpr Duration read_patience{100};
+constexpr std::size_t most_gathered_bytes = 128 * mib;
+constexpr Duration read_patience{50};
+constexpr Duration linger{800};
 constexpr Duration idle_check_interval{1000};
 constexpr Duration retry_pause{500};
 constexpr Duration failed_pause{5000};
@@ -169,7 +170,9 @@ Future<> IngestRun::follow_topic() {
     // The library's own words for missing offsets do not say which.
     if (error && error->code() == Code::conflict) co_await look_around();
     Gathered gathered = gathering.take();
-    if (gathered.records.records > 0) due = node_.env.clock.now() + Duration(ingest_.interval_ms);
+    // After a full commit it is behind, and does not wait.
+    if (gathered.records.records > 0 && gathered.records.bytes < most_gathered_bytes)
+      due = node_.env.clock.now() + Duration(ingest_.interval_ms);
     storing = stopped_ ? nothing() : store(reading, std::move(gathered));
   }
   co_await storing;
@@ -179,11 +182,17 @@ Future<IngestRun::Gathered> IngestRun::gather(Reading& reading, Future<> storing
   Gathered gathered{.memory = node_.memory.claim()};
   ParsedRecords& records = gathered.records;
   const Instant idle_until = node_.env.clock.now() + idle_check_interval;
+  const Instant linger_until = node_.env.clock.now() + linger;
   const kafka::Consumer::Take parse = [&](auto some) { reading.reader->read(some, records); };
   while (!stopped_ && records.bytes < most_gathered_bytes) {
+    const std::uint64_t before = records.records;
     co_await brokers_.run([&] { reading.consumer->read(read_patience, parse); });
     if (!gathered.memory->try_resize(records.bytes)) break;
-    const bool is_due = node_.env.clock.now() >= (records.records > 0 ? due : idle_until);
+    // While records keep coming, a commit waits a little for more of them.
+    const Instant end = records.records == 0       ? idle_until
+                        : records.records > before ? std::max(due, linger_until)
+                                                   : due;
+    const bool is_due = node_.env.clock.now() >= end;
     if (storing.ready() && (is_due || storing.error())) break;
   }
   gathered.next = reading.consumer->next();

@@ -90,7 +90,8 @@ class CsvRecords final : public FormatReader {
     Buffer text(most);
     char* end = text.data();
     for (const StreamRecord& record : records) {
-      end = std::ranges::copy(line_of(record), end).out;
+      const std::string_view line = line_of(record);
+      end += line.copy(end, line.size());
       *end++ = '\n';
     }
     const auto size = static_cast<std::size_t>(end - text.data());

@@ -1,5 +1,5 @@
 // It uses librdkafka's simple consumer, since the other needs the right to use a group.
-#include <algorithm>
+#include <utility>
 
 #include "runtime/base/error.hpp"
 #include "runtime/net/kafka/handle.hpp"
@@ -7,7 +7,6 @@
 namespace hh::kafka {
 namespace {
 
-constexpr std::size_t most_messages_a_read = 16'384;
 constexpr std::size_t piece_bytes = 2 * mib;
 
 std::optional<std::string_view> bytes_at(const void* data, std::size_t size) {
@@ -32,50 +31,58 @@ class SimpleConsumer final : public Consumer {
       rd_kafka_consume_stop(topic_.get(), partition);
   }
 
+  // The library frees each message as soon as we have copied it, while it is still in the cache.
   void read(Duration patience, const Take& take) override {
     handle_.serve_callbacks();
-    const auto count = rd_kafka_consume_batch_queue(
-        queue_.get(), static_cast<int>(patience.count()), messages_.data(), messages_.size());
-    if (count < 0) handle_.check(rd_kafka_last_error());
-    const std::span messages(messages_.data(), count);
-    const std::shared_ptr<void> destroy(
-        nullptr, [&](void*) { std::ranges::for_each(messages, rd_kafka_message_destroy); });
-
-    std::vector<StreamRecord> records;
-    std::size_t bytes = 0;
-    for (const rd_kafka_message_t* message : messages) {
-      if (!note_offset(*message)) continue;
-      records.push_back(
-          {message->partition, message->offset, rd_kafka_message_timestamp(message, nullptr),
-           bytes_at(message->key, message->key_len), bytes_at(message->payload, message->len)});
-      bytes += message->len;
-      if (bytes < piece_bytes) continue;
-      take(records);
-      records.clear();
-      bytes = 0;
+    const auto on_message = [](rd_kafka_message_t* message, void* self) {
+      static_cast<SimpleConsumer*>(self)->keep(*message);
+    };
+    const Instant end = std::chrono::steady_clock::now() + patience;
+    for (Duration left = patience; left > Duration(0) && bytes_.size() < piece_bytes && !fault_;
+         left = std::chrono::ceil<Duration>(end - std::chrono::steady_clock::now())) {
+      rd_kafka_consume_callback_queue(queue_.get(), static_cast<int>(left.count()), on_message,
+                                      this);
     }
-    if (!records.empty()) take(records);
+    if (fault_) handle_.check(fault_->first, fault_->second.c_str());
+    if (records_.empty()) return;
+
+    // Only now do the bytes stay where they are.
+    const char* place = bytes_.data();
+    for (StreamRecord& record : records_) {
+      for (auto* field : {&record.key, &record.value}) {
+        if (*field) *field = {std::exchange(place, place + (*field)->size()), (*field)->size()};
+      }
+    }
+    take(records_);
+    records_.clear();
+    bytes_.clear();
   }
 
   const Offsets& next() const override { return next_; }
 
  private:
-  // Says whether it is a record.
-  bool note_offset(const rd_kafka_message_t& message) {
+  // The library calls it, so it must not throw.
+  void keep(const rd_kafka_message_t& message) {
     const bool is_end = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
-    if (!is_end && message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
-      handle_.check(message.err, rd_kafka_message_errstr(&message));
-    std::int64_t& next = next_.at(message.partition);
-    if (message.offset < next) return false;
-    next = message.offset + (is_end ? 0 : 1);
-    return !is_end;
+    if (!is_end && message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !fault_)
+      fault_ = {message.err, rd_kafka_message_errstr(&message)};
+    if (fault_ || message.offset < next_[message.partition]) return;
+    next_[message.partition] = message.offset + (is_end ? 0 : 1);
+    if (is_end) return;
+    const StreamRecord& record = records_.emplace_back(StreamRecord{
+        message.partition, message.offset, rd_kafka_message_timestamp(&message, nullptr),
+        bytes_at(message.key, message.key_len), bytes_at(message.payload, message.len)});
+    bytes_.append(record.key.value_or("")).append(record.value.value_or(""));
+    if (bytes_.size() >= piece_bytes) rd_kafka_yield(handle_.get());
   }
 
   Handle handle_;
   const Owned<rd_kafka_queue_t> queue_;
   const Owned<rd_kafka_topic_t> topic_;
   Offsets next_;
-  std::vector<rd_kafka_message_t*> messages_{most_messages_a_read};
+  std::vector<StreamRecord> records_;
+  std::string bytes_;  // Their keys and values, one after another.
+  std::optional<std::pair<rd_kafka_resp_err_t, std::string>> fault_;
 };
 
 }  // namespace
@@ -87,9 +94,11 @@ std::unique_ptr<Consumer> make_consumer(Settings settings, const std::string& to
   settings["enable.auto.offset.store"] = "false";
   settings["enable.partition.eof"] = "true";
   settings["check.crcs"] = "true";
+  settings["queued.min.messages"] = "50000";
   settings["queued.max.messages.kbytes"] = "16384";
-  settings["fetch.max.bytes"] = "8388608";
-  settings["fetch.queue.backoff.ms"] = "5";  // By default, it rests for a second once it is ahead.
+  settings["fetch.max.bytes"] = "4194304";
+  settings["max.partition.fetch.bytes"] = "4194304";
+  settings["fetch.queue.backoff.ms"] = "1";  // By default, it rests for a second once it is ahead.
   return std::make_unique<SimpleConsumer>(settings, topic, std::move(from));
 }
 
