@@ -157,8 +157,7 @@ struct Abort {
 # To a segregator.
 
 struct Chunk {
-  # Attachment: whole records. Answered once the part writers have taken the rows. A node sends it
-  # too, with the rows of an ingest.
+  # Attachment: whole records. Answered once the part writers have taken the rows.
   const sender :Role = user;
   const lane :Lane = chunks;
   const deadlineSeconds :UInt32 = 600;

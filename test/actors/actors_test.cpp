@@ -43,6 +43,7 @@ NodeActors stand_ins() {
   stand_in(actors.rewriter);
   stand_in(actors.registrar);
   stand_in(actors.coordinator);
+  stand_in(actors.ingester);
   return actors;
 }
 

@@ -282,8 +282,9 @@ Future<> Vacuum::run_if_due(Commit head) {
     co_await finished;
     co_return;
   }
+  const HistoryRef so_far = co_await node_.histories.load_head(head);
+  const std::uint64_t retain_s = retention_in_force(*so_far, head, node_.time->now().earliest_ms);
   // The slack lets a busy table's versions expire in batches.
-  const std::uint64_t retain_s = head.settings.retention_s;
   const std::uint64_t slack_s = head.change == Change::DROP ? 0 : retain_s / 24;
   head = co_await erase_marked(head, retain_s + slack_s, std::string());
   const HistoryRef history = co_await node_.histories.load_head(head);
@@ -294,7 +295,9 @@ Future<> Vacuum::run_if_due(Commit head) {
                            history->parts_needed_only_before(head.oldest).size();
   if (head.change == Change::DROP || raw(oldest) - raw(head.oldest) >= versions_worth_a_vacuum ||
       frees_files) {
-    const auto expired = expire(head, {});
+    VacuumRequest request;
+    if (retain_s != head.settings.retention_s) request.retain_s = retain_s;
+    const auto expired = expire(head, request);
     co_await expired;
   }
 }

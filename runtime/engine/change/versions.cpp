@@ -58,6 +58,18 @@ Version oldest_to_keep(const History& history, const Commit& head, std::uint64_t
   return std::min(oldest, head.version);
 }
 
+std::uint64_t retention_in_force(const History& history, const Commit& head, std::int64_t now_ms,
+                                 std::uint64_t most_versions) {
+  const std::uint64_t retain_s = head.settings.retention_s;
+  const std::uint64_t kept = raw(head.version) - raw(std::max(head.oldest, history.first()));
+  if (kept <= most_versions || head.is_dropped() || retain_s > TableSettings{}.retention_s ||
+      history.positions(head.version).empty())
+    return retain_s;
+  const std::int64_t age_ms =
+      now_ms - history.commit(Version{raw(head.version) - most_versions}).time_ms;
+  return age_ms < 1000 ? retain_s : std::min<std::uint64_t>(retain_s, age_ms / 1000);
+}
+
 Version oldest_shown(const History& history, const Grant& grant) {
   if (grant.role) return history.first();
   const Version since = grant.since == Version{} ? version_at_upgrade(history)

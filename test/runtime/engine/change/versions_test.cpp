@@ -14,8 +14,9 @@ struct MadeUpHistory {
     add(Change::CREATE);
   }
 
-  void add(Change change) {
+  void add(Change change, StreamPositions positions = {}) {
     const auto manifest = std::make_shared<Manifest>();
+    manifest->positions = std::move(positions);
     last.content_version = last.version = next(last.version);
     last.change = change;
     if (change != Change::APPEND) {
@@ -58,6 +59,28 @@ TEST_CASE("a version is kept until its successor is older than the retention, by
     CHECK(kept(0) == table.last.version);
     CHECK(kept(UINT64_MAX) == table.last.oldest);
   }
+}
+
+TEST_CASE("only a table that an ingest feeds is limited in versions, and not against a wish") {
+  constexpr std::uint64_t week_s = std::uint64_t{7} * 24 * 3600;
+  MadeUpHistory fed;
+  MadeUpHistory published;
+  for (std::int64_t second = 1; second <= 50; ++second) {
+    fed.last.time_ms = published.last.time_ms = 1000 * second;
+    fed.add(Change::APPEND, {{"topic", {.offsets = {second}}}});
+    published.add(Change::APPEND);
+  }
+  const auto in_force = [](const MadeUpHistory& table, std::uint64_t most_versions) {
+    return retention_in_force(*table.history, table.last, 50'000, most_versions);
+  };
+  CHECK(in_force(fed, 20) == 20);
+  CHECK(raw(fed.last.version) - raw(oldest_to_keep(*fed.history, fed.last, 20, 50'000)) == 20);
+  CHECK(in_force(fed, 50) == week_s);
+  CHECK(in_force(published, 20) == week_s);
+  fed.last.settings.retention_s = 5;
+  CHECK(in_force(fed, 20) == 5);
+  fed.last.settings.retention_s = week_s + 1;
+  CHECK(in_force(fed, 20) == week_s + 1);
 }
 
 TEST_CASE("a share shows nothing from before it was made, or before a column was dropped") {
