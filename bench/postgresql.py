@@ -28,7 +28,7 @@ def program(name: str) -> str:
 
 
 @contextmanager
-def open_server() -> Iterator[str]:
+def open_server(settings: str = _SETTINGS) -> Iterator[str]:
     """Yields its URL."""
     user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
     password = secrets.token_hex(16)
@@ -55,7 +55,7 @@ def open_server() -> Iterator[str]:
             "UTF8",
             "-N",
         )
-        run("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k '' {_SETTINGS}")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k '' {settings}")
         try:
             yield f"postgresql://bench:{password}@127.0.0.1:{port}/postgres"
         finally:

@@ -3,9 +3,11 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/little_endian.hpp"
+#include "runtime/input/records/record_reader.hpp"
 #include "runtime/meta/catalog/envelope.hpp"
 #include "runtime/meta/catalog/history.hpp"
 #include "runtime/net/wire/credentials.hpp"
@@ -232,6 +234,47 @@ Samples json_samples() {
           "{\n \"a\": {}\n}\n{\n \"a\": 1\n}\n"};
 }
 
+// Each line is a record. The first byte says in which format.
+bool records(std::string_view input) {
+  if (input.empty()) return false;
+  Layout layout = test_layout();
+  layout.primary_key = {ColumnId{1}};
+  RecordOptions options{.columns = {"i", "s", "f", "d", "m", "t", "b", "n"}};
+  options.format = input[0] == 'c'   ? RecordFormat::CSV
+                   : input[0] == 'd' ? RecordFormat::DEBEZIUM
+                                     : RecordFormat::JSON;
+  std::vector<StreamRecord> all;
+  for (const auto line : std::views::split(input.substr(1), '\n'))
+    all.push_back({.offset = std::ssize(all), .value = std::string_view(line.begin(), line.end())});
+  const auto outcome_in_groups_of = [&](std::size_t size) {
+    RecordReader reader({"t", layout, {}, options});
+    ParsedRecords parsed;
+    for (std::size_t at = 0; at < all.size(); at += size)
+      reader.read(std::span(all).subspan(at, std::min(size, all.size() - at)), parsed);
+    std::pair<testing::Strings, std::vector<std::int64_t>> outcome;
+    for (const auto& piece : parsed.pieces)
+      std::ranges::move(testing::rows_of(piece.rows), std::back_inserter(outcome.first));
+    for (const RejectedRecord& rejected : parsed.rejected)
+      outcome.second.push_back(rejected.offset);
+    return outcome;
+  };
+  const auto outcome = outcome_in_groups_of(all.size());
+  must(outcome == outcome_in_groups_of(1), "a record means the same whatever its neighbours are");
+  return outcome.second.empty();
+}
+
+Samples record_samples() {
+  return {"c3,abc,1.5,2024-02-29,1.50,2024-01-01 10:00:00,true,-1\n7,\"é,\"\"\",,,,,,\n8,,,,,,,",
+          R"(j{"i": 1, "s": "\u00e9", "m": 1.5})"
+          "\n"
+          R"({"i": 2, "d": "2024-01-31", "t": "2024-01-01T10:00:00", "b": true, "f": null})",
+          R"(d{"op": "c", "before": null, "after": {"i": 1, "d": 19000}, "source": {}})"
+          "\n"
+          R"({"op": "u", "before": {"i": 1}, "after": {"i": 2, "n": 5}, "source": {}})"
+          "\n"
+          R"({"op": "d", "before": {"i": 2}, "after": null, "source": {}})"};
+}
+
 }  // namespace
 
 const std::vector<Target>& targets() {
@@ -239,7 +282,8 @@ const std::vector<Target>& targets() {
                                        {"manifests", manifests, manifest_samples},
                                        {"predicates", predicates, predicate_samples},
                                        {"csv", files, csv_samples},
-                                       {"json", files, json_samples}};
+                                       {"json", files, json_samples},
+                                       {"records", records, record_samples}};
   return all;
 }
 
