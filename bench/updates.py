@@ -13,7 +13,7 @@ from bench import clickhouse, tpch
 from bench.results import OURS, Result, at_most, ratio
 from bench.timing import Contender, expect_equal, race
 from bench.tpch import quoted
-from bench.workspace import Settings, Workspace, open_workspace
+from bench.workspace import Settings, Workspace, open_workspace, warm
 
 KEY = ("l_orderkey", "l_linenumber")
 ROWS_AN_UPSERT = 10_000
@@ -106,14 +106,17 @@ def upsert(settings: Settings) -> Iterator[Result]:
 
 
 def upsert_scale(settings: Settings) -> Iterator[Result]:
-    runs = settings.runs or 5
+    runs = settings.runs or 9
     with open_workspace() as workspace, hippos.connect() as db:
-        contenders = []
+        contenders, files = [], []
         for number, scale in enumerate((settings.scale, 10 * settings.scale)):
             csv = tpch.csv_file("lineitem", scale)
             corrections = _corrections(csv, 1 + runs, ROWS_AN_UPSERT)
             table = _publish(workspace, f"lineitem{number}", csv)
             contenders.append(_ours(db, table, corrections, f"scale {scale:g}"))
+            for key in tpch.SHARD_KEYS["lineitem"]:
+                files += workspace.runs(table, key)
+        warm(files)
         times = race(contenders, runs)
     small, large = times
     target = at_most(2, "an upsert into ten times the rows", ratio(times, large, small))

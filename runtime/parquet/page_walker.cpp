@@ -77,7 +77,9 @@ Bytes VerifiedBytes::at(ByteRange range) const {
 std::uint32_t rows_in_page(const PageLocation& page, Positions rows, std::uint32_t done) {
   if (rows.is_all()) return page.rows;
   const std::uint32_t* first = rows.list + done;
-  return std::lower_bound(first, rows.list + rows.size, page.first_row + page.rows) - first;
+  const std::uint32_t end = page.first_row + page.rows;
+  if (done == rows.size || *first >= end) return 0;  // As for most pages.
+  return std::lower_bound(first, first + std::min(rows.size - done, page.rows), end) - first;
 }
 
 void add_page_ranges(const ChunkIndex& chunk, Positions rows, std::vector<ByteRange>& ranges) {

@@ -2,6 +2,7 @@
 
 import pytest
 
+from changing_rows import KEYS, assert_every_read, frame, some_rows
 from harness import assert_placed, running_cluster, wait_until
 from routes import as_stream, refused
 from sorted_tables import KeyedTable, as_text, make_rows
@@ -20,6 +21,10 @@ def tables(cluster):
     """One for each test, so that they wait for their quiet rounds together."""
     made = {name: KeyedTable(cluster, name, "n,text") for name in ("off", "held")}
     made["off"].run("alter", "--auto-compact", "off")
+    with cluster.connect() as db:
+        db.publish("upserted", frame(some_rows(range(500))), shard_by=KEYS, primary_key="id")
+        db.table("upserted").compact()
+        db.publish("upserted", frame(some_rows(range(500, 600))))
     held = made["held"]
     held.plan, held.first_files = held.api.pinned("held"), held.files()
     with held.api.hold(held.plan["table_id"], 1) as held.hold:
@@ -53,6 +58,19 @@ def test_a_quiet_table_is_sorted_and_its_earlier_versions_stay(cluster, tables):
     assert_placed(cluster, t.name)
     t.assert_rows(t.rows.slice(0, 600), "--version", 1)
     t.assert_rows(t.rows, "--version", t.asked_for)
+
+
+@pytest.mark.usefixtures("tables")
+def test_an_upsert_finds_each_row_in_its_own_segment(cluster):
+    with cluster.connect() as db:
+        table = db.table("upserted")
+        wait_until(lambda: table.describe()["unsorted_rows"] == 0, "the new rows are sorted")
+        runs = [part for part in cluster.json("parts", "upserted") if part["key"] == "id"]
+        runs = [part for part in runs if part["layout"] == "sorted"]
+        assert len(runs) == 2 * len(table.describe()["keys"][0]["rows"])
+        upserted = some_rows(range(1, 600, 2), n=1)
+        assert db.publish("upserted", frame(upserted)).replaced_rows == 300
+        assert_every_read(db, "upserted", upserted + some_rows(range(0, 600, 2)))
 
 
 def test_a_table_that_opts_out_is_left_alone(tables):

@@ -101,17 +101,18 @@ Batch RowSearch::rows_for(const Parts& parts, const Batch& rows) const {
   return take_rows(rows, wanted);
 }
 
-// If there are `rows`, each task gets those that can be in its parts.
-Future<RowSearch::Found> RowSearch::run_on_holders(const Parts& parts, FillFor fill,
-                                                   std::vector<Batch> rows) const {
+// Each task gets those of a place's rows that can be in its parts.
+Future<RowSearch::Found> RowSearch::run_on_holders(std::vector<Place> places, FillFor fill) const {
   const std::vector<Task> tasks = co_await run_on(node_.env.compute, [&] {
-    const Batch all = rows.empty() ? nullptr : unwrap(arrow::ConcatenateRecordBatches(rows));
     std::vector<Task> made;
-    for (const Parts& group : by_holder(parts)) {
-      const Batch theirs = all ? rows_for(group, all) : nullptr;
-      if (theirs && theirs->num_rows() == 0) continue;
-      made.push_back({holder_of(*group.front()), std::bind_front(fill, group),
-                      theirs ? encode_rows(*theirs) : std::vector<Bytes>()});
+    for (const auto& [parts, rows] : places) {
+      const Batch all = rows.empty() ? nullptr : unwrap(arrow::ConcatenateRecordBatches(rows));
+      for (const Parts& group : by_holder(parts)) {
+        const Batch theirs = all ? rows_for(group, all) : nullptr;
+        if (theirs && theirs->num_rows() == 0) continue;
+        made.push_back({holder_of(*group.front()), std::bind_front(fill, group),
+                        theirs ? encode_rows(*theirs) : std::vector<Bytes>()});
+      }
     }
     return made;
   });
@@ -137,7 +138,7 @@ Future<RowSearch::Found> RowSearch::matching(const Parts& parts, const std::stri
     name_parts(group, {}, out);
     out.setWhere({where.c_str(), where.size()});
   };
-  return run_on_holders(parts, fill, {});
+  return run_on_holders({Place{parts}}, fill);
 }
 
 Future<RowSearch::Found> RowSearch::marked_after(const Parts& parts, Version version) const {
@@ -145,16 +146,16 @@ Future<RowSearch::Found> RowSearch::marked_after(const Parts& parts, Version ver
     name_parts(group, {}, out);
     out.setMarkedAfter(raw(version));
   };
-  return run_on_holders(parts, fill, {});
+  return run_on_holders({Place{parts}}, fill);
 }
 
-Future<RowSearch::Found> RowSearch::equal_to(const std::vector<Batch>& rows, const Parts& parts,
+Future<RowSearch::Found> RowSearch::equal_to(std::vector<Place> places,
                                              const std::vector<Mark>& pending) const {
   const auto fill = [&pending](const Parts& group, wire::FindRows::Builder out) {
     name_parts(group, pending, out);
     out.setAttached(group.front()->key);
   };
-  return run_on_holders(parts, fill, rows);
+  return run_on_holders(std::move(places), fill);
 }
 
 Future<RowSearch::Found> RowSearch::equal_to_in_written(const std::vector<Batch>& rows,
@@ -163,7 +164,7 @@ Future<RowSearch::Found> RowSearch::equal_to_in_written(const std::vector<Batch>
     describe_parts(group, out.initWritten(group.size()));
     out.setAttached(group.front()->key);
   };
-  return run_on_holders(written, fill, rows);
+  return run_on_holders({Place{written, rows}}, fill);
 }
 
 std::vector<Mark> marks_in(const RowSet& set, const std::vector<Mark>& marks) {

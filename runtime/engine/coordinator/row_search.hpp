@@ -20,6 +20,10 @@ class RowSearch {
     std::vector<Batch> rows;  // In identities_schema().
   };
   using Parts = std::vector<const Part*>;
+  struct Place {
+    Parts parts;
+    std::vector<Batch> rows;  // If there are any, only these are looked for.
+  };
 
   // `version` is the one whose parts are searched, or 0 if there are none.
   RowSearch(const Node& node, const Transaction::Target& target, Version version,
@@ -32,8 +36,7 @@ class RowSearch {
   Future<Found> matching(const Parts& parts, const std::string& where) const;
   Future<Found> marked_after(const Parts& parts, Version version) const;
   // `pending` are marks that are yet to be committed. So are `written` parts.
-  Future<Found> equal_to(const std::vector<Batch>& rows, const Parts& parts,
-                         const std::vector<Mark>& pending) const;
+  Future<Found> equal_to(std::vector<Place> places, const std::vector<Mark>& pending) const;
   Future<Found> equal_to_in_written(const std::vector<Batch>& rows, const Parts& written) const;
 
   static void name_parts(const Parts& parts, const std::vector<Mark>& pending,
@@ -44,7 +47,7 @@ class RowSearch {
   using FillFor = std::function<void(const Parts&, wire::FindRows::Builder)>;
 
   std::vector<Parts> by_holder(const Parts& parts) const;
-  Future<Found> run_on_holders(const Parts& parts, FillFor fill, std::vector<Batch> rows) const;
+  Future<Found> run_on_holders(std::vector<Place> places, FillFor fill) const;
   Batch rows_for(const Parts& parts, const Batch& rows) const;
   Future<Answer<wire::FindRows>> ask(const Task& task) const;
 

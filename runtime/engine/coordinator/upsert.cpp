@@ -1,10 +1,14 @@
 #include "runtime/engine/coordinator/upsert.hpp"
 
+#include <arrow/record_batch.h>
+
 #include <cmath>
 
 #include "runtime/engine/coordinator/row_search.hpp"
 #include "runtime/engine/coordinator/write_target.hpp"
+#include "runtime/engine/read/row_finder.hpp"
 #include "runtime/model/table/codec.hpp"
+#include "runtime/model/types/take_rows.hpp"
 
 namespace hh {
 namespace {
@@ -35,8 +39,8 @@ class Upsert {
       rest = rest.subspan(some.size());
       RowSearch::Found found = co_await search_.run(some);
       if (!found.rows.empty()) {
-        const RowSearch::Parts others = other_runs(found.marks);
-        RowSearch::Found more = co_await search_.equal_to(found.rows, others, manifest_.marks);
+        RowSearch::Found more =
+            co_await search_.equal_to(in_other_runs(found.rows), manifest_.marks);
         std::ranges::move(more.marks, std::back_inserter(marks));
       }
       std::ranges::move(found.marks, std::back_inserter(marks));
@@ -131,20 +135,28 @@ class Upsert {
     return tasks;
   }
 
-  // Of the segments in which the identifying key's runs have got one of `marks`.
-  RowSearch::Parts other_runs(const std::vector<Mark>& marks) const {
-    std::set<PartId> marked;
-    for (const Mark& mark : marks) marked.insert(mark.part);
-    RowSearch::Parts runs;
+  // A row is looked for only in the segment in which the identifying key's run has it. Searching
+  // every segment would take longer the more there are.
+  std::vector<RowSearch::Place> in_other_runs(const std::vector<Batch>& found) const {
+    const Batch all = unwrap(arrow::ConcatenateRecordBatches(found));
+    std::map<std::int64_t, std::vector<std::uint32_t>> by_tag;
+    for (std::uint32_t row = 0; const std::int64_t tag : last_numbers(*all))
+      by_tag[tag].push_back(row++);
+    std::vector<RowSearch::Place> places;
     for (const RowSet& set : sets_) {
-      if (std::ranges::none_of(set.parts(key_),
-                               [&](const Part& part) { return marked.contains(part.id); }))
-        continue;
+      RowSearch::Place place;
       for (const Part& part : set.files()) {
-        if (part.kind == PartKind::sorted && part.key != key_) runs.push_back(&part);
+        if (part.kind != PartKind::sorted) continue;
+        if (part.key != key_) {
+          place.parts.push_back(&part);
+        } else if (const auto its = by_tag.find(tag_of(part)); its != by_tag.end()) {
+          place.rows.push_back(as_identities(layout_, take_rows(all, its->second),
+                                             std::vector<std::int64_t>(its->second.size())));
+        }
       }
+      if (!place.rows.empty()) places.push_back(std::move(place));
     }
-    return runs;
+    return places;
   }
 
   const std::map<PartId, std::uint32_t> slices_;

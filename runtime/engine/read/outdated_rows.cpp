@@ -78,9 +78,7 @@ class Contest {
 
   const Schema& columns() const { return columns_; }
   bool is_empty() const { return groups_.size() == 0; }
-  Predicate possible_rivals() {
-    return keys_among(layout_, {layout_.identifying_key()}, columns_, std::exchange(keys_, {}));
-  }
+  const std::vector<Batch>& entered() const { return keys_; }
 
   // These come first, so the groups to remove are the first ones.
   void add_removals(const Batch& rows) {
@@ -116,7 +114,7 @@ class Contest {
       for (const std::uint32_t row : losers) finder_.note(*entry.part, positions[row]);
       if (entry.part->kind == PartKind::sorted && layout_.keys.size() > 1 && !losers.empty())
         finder_.note_identities(take_rows(entry.rows, losers),
-                                std::vector<std::int64_t>(losers.size()));
+                                std::vector(losers.size(), tag_of(*entry.part)));
     }
   }
 
@@ -212,10 +210,9 @@ Future<> find_outdated(RowFinder& finder, std::vector<Slice> committed,
   if (contest.is_empty()) co_return;
 
   if (!committed.empty()) {
-    const Predicate where =
-        co_await run_on(finder.workers(), [&] { return contest.possible_rivals(); });
     const RowFinder::Take compare = std::bind_front(&Contest::add_committed, &contest);
-    co_await finder.scan(std::move(committed), contest.columns(), where, compare);
+    co_await finder.scan_for(contest.entered(), std::move(committed),
+                             finder.layout().identifying_key(), contest.columns(), compare);
   }
   co_await run_on(finder.workers(), [&] { contest.note_losers(); });
 }

@@ -14,11 +14,41 @@
 namespace hh {
 namespace {
 
-Batch first_columns(const Batch& rows, std::size_t count) {
-  std::vector<int> indexes(count);
-  std::iota(indexes.begin(), indexes.end(), 0);
-  return unwrap(rows->SelectColumns(indexes));
-}
+// The values that some rows have in one key, and in the identifying key.
+class KeyValues {
+ public:
+  KeyValues(const Layout& layout, std::size_t key, const std::vector<Batch>& rows) {
+    const Schema columns = identity_columns(layout);
+    // A predicate takes its columns in the table's order.
+    std::vector<int> indexes;
+    for (const Column& column : layout.schema.columns) {
+      const auto its = layout.key_index(column.id);
+      if (its != key && its != layout.identifying_key()) continue;
+      tested_.columns.push_back(column);
+      indexes.push_back(static_cast<int>(columns.index_of(column.id)));
+    }
+    arrow::RecordBatchVector values;
+    for (const Batch& some : rows) values.push_back(unwrap(some->SelectColumns(indexes)));
+    values_ = unwrap(arrow::ConcatenateRecordBatches(values));
+    const auto column = static_cast<int>(tested_.index_of(layout.keys[key].column));
+    for (std::uint32_t row = 0;
+         const Bucket bucket : buckets_of(layout, key, *values_->column(column)))
+      rows_by_bucket_[bucket].push_back(row++);
+  }
+
+  // True for all rows that can equal one of them. None if the bucket has none of them.
+  std::optional<Predicate> among_those_of(std::optional<Bucket> bucket) const {
+    if (!bucket) return Predicate::among(tested_, *values_);
+    const auto found = rows_by_bucket_.find(*bucket);
+    if (found == rows_by_bucket_.end()) return std::nullopt;
+    return Predicate::among(tested_, *take_rows(values_, found->second));
+  }
+
+ private:
+  Schema tested_;
+  Batch values_;
+  std::map<Bucket, std::vector<std::uint32_t>> rows_by_bucket_;
+};
 
 std::pair<RowSet, const Part*> committed_part(const TableVersion& table, schema::Id::Reader in) {
   const auto id = decode_id<PartId>(in);
@@ -54,22 +84,22 @@ Future<> find_attached(RowFinder& finder, std::vector<Slice> parts, std::size_t 
   const Schema columns = identity_columns(layout);
   RowDictionary wanted(columns);
   std::vector<Version> versions;
-  const Predicate where = co_await run_on(finder.workers(), [&] {
-    const Batch rows = decode_rows(identities_schema(layout), attached);
-    const std::vector<std::uint32_t> numbers = wanted.add(*rows);
+  std::vector<Batch> rows;
+  co_await run_on(finder.workers(), [&] {
+    const auto& all = *rows.emplace_back(decode_rows(identities_schema(layout), attached));
+    const std::vector<std::uint32_t> numbers = wanted.add(all);
     versions.resize(wanted.size());
-    for (std::size_t row = 0; const std::int64_t version : last_numbers(*rows))
+    for (std::size_t row = 0; const std::int64_t version : last_numbers(all))
       versions[numbers[row++]] = static_cast<Version>(version);
-    return keys_among(layout, {key, layout.identifying_key()}, columns, {rows});
   });
-  const RowFinder::Take note_wanted = [&](const Part& part, const Batch& rows) {
-    const std::span positions = last_numbers(*rows);
-    for (std::size_t row = 0; const std::uint32_t number : wanted.find(*rows)) {
+  const RowFinder::Take note_wanted = [&](const Part& part, const Batch& found) {
+    const std::span positions = last_numbers(*found);
+    for (std::size_t row = 0; const std::uint32_t number : wanted.find(*found)) {
       if (number != RowDictionary::absent) finder.note(part, positions[row], versions[number]);
       ++row;
     }
   };
-  co_await finder.scan(std::move(parts), columns, where, note_wanted);
+  co_await finder.scan_for(rows, std::move(parts), key, columns, note_wanted);
 }
 
 Future<> list_marked(RowFinder& finder, const TableVersion& table, wire::FindRows::Reader in) {
@@ -111,25 +141,16 @@ std::shared_ptr<arrow::Schema> identities_schema(const Layout& layout) {
   return to_arrow(with_origins(identity_columns(layout)));
 }
 
+Batch as_identities(const Layout& layout, const Batch& rows, std::vector<std::int64_t> numbers) {
+  std::vector<int> first(identity_columns(layout).columns.size());
+  std::iota(first.begin(), first.end(), 0);
+  return with_numbers(*unwrap(rows->SelectColumns(first)), origin_column().name,
+                      std::move(numbers));
+}
+
 std::span<const std::int64_t> last_numbers(const arrow::RecordBatch& rows, int from_end) {
   return {rows.column_data()[rows.num_columns() - 1 - from_end]->GetValues<std::int64_t>(1),
           static_cast<std::size_t>(rows.num_rows())};
-}
-
-Predicate keys_among(const Layout& layout, const std::set<std::size_t>& keys, const Schema& columns,
-                     const std::vector<Batch>& rows) {
-  if (layout.keys.empty()) return {};
-  // A predicate takes its columns in the table's order.
-  Schema tested;
-  std::vector<int> indexes;
-  for (const Column& column : layout.schema.columns) {
-    if (const auto key = layout.key_index(column.id); !key || !keys.contains(*key)) continue;
-    tested.columns.push_back(column);
-    indexes.push_back(static_cast<int>(columns.index_of(column.id)));
-  }
-  arrow::RecordBatchVector values;
-  for (const Batch& some : rows) values.push_back(unwrap(some->SelectColumns(indexes)));
-  return Predicate::among(tested, *unwrap(arrow::ConcatenateRecordBatches(values)));
 }
 
 Future<> RowFinder::scan(std::vector<Slice> parts, Schema columns, Predicate where,
@@ -146,6 +167,22 @@ Future<> RowFinder::scan(std::vector<Slice> parts, Schema columns, Predicate whe
   }
 }
 
+Future<> RowFinder::scan_for(std::vector<Batch> rows, std::vector<Slice> parts, std::size_t key,
+                             Schema columns, Take take) const {
+  if (layout().keys.empty()) co_return co_await scan(std::move(parts), columns, Predicate(), take);
+  // One bucket at a time. Another's values lie within the bounds of pages that do not have them.
+  std::map<std::optional<Bucket>, std::vector<Slice>> by_bucket;
+  for (Slice& slice : parts)
+    by_bucket[slice.part->box.only_bucket(layout(), key)].push_back(std::move(slice));
+  const KeyValues values =
+      co_await run_on(workers(), [&] { return KeyValues(layout(), key, rows); });
+  for (const auto& its : by_bucket) {
+    const std::optional<Predicate> where =
+        co_await run_on(workers(), [&] { return values.among_those_of(its.first); });
+    if (where) co_await scan(its.second, columns, *where, take);
+  }
+}
+
 void RowFinder::note(const Part& part, std::int64_t position, Version version) {
   if (position > UINT32_MAX)
     fail(Code::unsupported, "part {} has too many rows to mark one", part.id.hex());
@@ -154,9 +191,8 @@ void RowFinder::note(const Part& part, std::int64_t position, Version version) {
   positions.push_back(static_cast<std::uint32_t>(position));
 }
 
-void RowFinder::note_identities(const Batch& rows, std::vector<std::int64_t> versions) {
-  const Batch identities = first_columns(rows, identity_columns(layout()).columns.size());
-  identities_.push_back(with_numbers(*identities, origin_column().name, std::move(versions)));
+void RowFinder::note_identities(const Batch& rows, std::vector<std::int64_t> numbers) {
+  identities_.push_back(as_identities(layout(), rows, std::move(numbers)));
 }
 
 Future<> RowFinder::count_buckets(const Part& part, Mark& mark) const {
