@@ -244,7 +244,7 @@ class Scene:
     @cached_property
     def topic(self):
         """Shared with `partners`."""
-        name = fresh("orders")
+        name = fresh("topic")
         self.owner.post("/projects/sales/topics", name=name, partitions=1, columns=COLUMNS)
         self.owner.put(f"/projects/sales/topics/{name}/shares/partners")
         return name

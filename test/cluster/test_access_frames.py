@@ -99,6 +99,7 @@ CALLS = [
     Call("FetchMetadata", NODES, of_table(first=1, last=2)),
     Call("ListCopies", NODES, of_table()),
     Call("ReadAudit", NODES, lambda _: {"beforeMs": 2**62, "limit": 10}),
+    Call("ReportIngests", NODES, lambda _: {"projects": ["sales"]}),
     Call("OldestHeld", NODES, of_table(expired=1)),
     Call("Sweep", NODES, of_table(version=3)),
     Call("CheckCopies", NODES, lambda _: {"verify": None}),

@@ -36,11 +36,11 @@ def test_an_owner_makes_a_topic_and_an_ingest_and_sees_the_rejects(console, clus
     assert json.loads(download.value.path().read_text())["sasl.password"] in own.settings.values()
 
     own.send({"id": 1}, {"id": "<i>x"}, {"id": 1, "price": 2})
-    figures = [ingest, topic, topic, "Running", "0", "3", "1", "PauseDrop"]
+    figures = [f"{ingest}from {topic}", topic, "Running", "0", "3", "1", "PauseDrop"]
     expect(cells(console, "Ingests")).to_have_text(figures)
     console.change(f"Pause ingest {ingest}")
     own.send({"id": 2}, {"id": 3})
-    expect(cells(console, "Ingests").nth(4)).to_have_text("2")
+    expect(cells(console, "Ingests").nth(3)).to_have_text("2")
     console.picture("paused")
     console.follow("1")
     expect(console.main).to_contain_text('{"id": "<i>x"}')

@@ -91,6 +91,12 @@ function ingestActions({ reload }, ingest) {
 }
 
 /** @param {Ingest} ingest */
+const nameAndTopic = ({ name, topic }) => [
+  h("strong", {}, nameText(name)),
+  h("div", {}, muted(`from ${shown(topic)}`)),
+];
+
+/** @param {Ingest} ingest */
 const rejectsLink = ({ rejected, rejects }) =>
   rejected
     ? h("a", { href: url`#/tables/${rejects}/preview`, title: shown(rejects) }, count(rejected))
@@ -110,8 +116,7 @@ export function ingestsCard(visit, ingests, topics) {
     ingests.length === 0
       ? emptyState("stream", "No ingests", "An ingest puts each record of a topic into a table.")
       : dataTable("Ingests", ingests, [
-          { title: "Ingest", cell: (each) => h("strong", {}, nameText(each.name)) },
-          { title: "Topic", cell: (each) => nameText(each.topic) },
+          { title: "Ingest", kind: "wide", cell: nameAndTopic },
           { title: "Table", cell: (each) => (each.table ? tableLink(each.table) : muted("Gone")) },
           { title: "State", cell: (each) => badge(...STATES[each.state]) },
           { title: "Lag", kind: "number", cell: (each) => figureOrUnknown(each.lag) },

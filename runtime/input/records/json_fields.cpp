@@ -77,7 +77,7 @@ std::string counted_text(std::string_view number, Count count, const Type& type)
       std::clamp<Int128>(scaled / ticks - (scaled % ticks < 0 ? 1 : 0), INT64_MIN, INT64_MAX);
   const auto [seconds, micros] = divided(static_cast<std::int64_t>(all), 1'000'000);
   const auto [days, second] = divided(seconds, seconds_per_day);
-  const std::string time =
+  std::string time =
       fmt::format("{:02}:{:02}:{:02}.{:06}", second / 3600, second / 60 % 60, second % 60, micros);
   if (count.what == Counted::moment)
     return date_text(days) + 'T' + time + (type.kind == Kind::timestamptz ? "Z" : "");
