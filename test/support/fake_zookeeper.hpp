@@ -9,7 +9,9 @@ class FakeZooKeeper final : public Coordination {
  public:
   enum class Fault : std::uint8_t { none, lose_request, lose_reply };
 
-  Future<> sync() override { co_return; }
+  Future<> sync() override {
+    if (before_sync) co_await std::exchange(before_sync, nullptr)();
+  }
   Future<std::int64_t> wall_ms() override { co_return 0; }
 
   Future<std::optional<Record>> get(const std::string& path) override {
@@ -39,6 +41,7 @@ class FakeZooKeeper final : public Coordination {
   Records records;
   Fault next_commit = Fault::none;
   std::function<Future<>()> before_commit;  // Runs once, as a commit is on its way.
+  std::function<Future<>()> before_sync;    // Likewise.
   std::vector<Write> lost_request;
 };
 

@@ -33,8 +33,11 @@ Future<DirectoryRef> refresh_directory(const Node& node) {
     co_await check_zookeeper_with_witnesses(node);
   const Instant asked = node.env.clock.now();
   DirectoryRef directory = co_await read_directory(node);
-  // Changes are pushed only to the nodes in the ring.
   const ClusterView view = co_await node.membership.refresh();
+  // While the node waited, ZooKeeper may have been put back to a backup.
+  if (node.env.clock.now() >= asked + directory_lease)
+    co_await check_zookeeper_with_witnesses(node);
+  // Changes are pushed only to the nodes in the ring.
   if (view.ring->find(node.self.id) != nullptr) node.contact->confirm(asked, view.live);
   node.counters->zookeeper_up = view.live.contains(node.self.id) ? 1 : 0;
   co_return directory;

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "runtime/meta/catalog/permissions.hpp"
 #include "test/support/lone_node.hpp"
 
 namespace hh {
@@ -74,6 +75,14 @@ TEST_CASE_FIXTURE(Asking, "the nodes that were up last need no others") {
   SUBCASE("unless it has helped another to start") { node.contact->note_witnessed(id_of_node(3)); }
   SUBCASE("unless one of them is down") { others.clear(); }
   CHECK_THROWS_WITH(check(), doctest::Contains("waits for"));
+}
+
+TEST_CASE_FIXTURE(Asking, "a node that lost touch while it waited for ZooKeeper needs witnesses") {
+  const std::set<NodeId> companions{id_of_node(1), id_of_node(2)};
+  node.contact->confirm(env.now(), companions);
+  zookeeper.before_sync = [this] { return env.sleep(directory_lease); };
+  CHECK_THROWS_WITH(env.finish(refresh_directory(node)), doctest::Contains("waits for"));
+  CHECK(node.contact->companions() == companions);
 }
 
 TEST_CASE_FIXTURE(Asking, "a witness that is ahead of ZooKeeper stops the node") {
