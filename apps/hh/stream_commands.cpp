@@ -59,7 +59,7 @@ void add_topic_commands(CLI::App& family) {
       .value("--retention", "DURATION", "How long records stay (default: as the brokers say)",
              seconds_in)
       .flag("--adopt", "For an administrator: take one that the brokers have already");
-  Command(
+  const Command list(
       family, "ls", "List the topics that you can read",
       [](ClusterClient& cluster, Asked&) { return cluster.get("/v1/topics"); },
       Command::shows(topics_report));
@@ -141,7 +141,7 @@ void add_ingest_commands(CLI::App& family) {
     };
   };
   add_ingest_creation(family);
-  Command(
+  const Command list(
       family, "ls", "List the ingests, with their lag and faults",
       [](ClusterClient& cluster, Asked&) { return cluster.get("/v1/ingests"); },
       Command::shows(ingests_report));

@@ -171,7 +171,8 @@ def test_a_revocation_reaches_a_broker_that_was_down(cluster, team, topic):
         [listed] = team.owner.json("topic", "ls")
         assert listed["records"] is None and "Kafka at 127.0.0.1" in listed["fault"]
     wait_until(lambda: is_turned_away(theirs.settings), "the login is refused")
-    assert topic.first_value() == b"first"
+    # After a restart, a used group may wait for members that have left.
+    assert topic.first_value(**{"group.id": topic.settings["group.id"] + ".new"}) == b"first"
 
 
 def test_kafka_is_added_to_a_running_cluster_and_speaks_tls(tmp_path):

@@ -23,7 +23,7 @@ void check_topic_name(const std::string& name) {
 }
 
 template <class Work>
-auto ask_brokers(const Exchange& x, Work work) {
+auto ask_brokers(const Exchange& x, const Work& work) {
   Brokers& brokers = x.api.brokers();
   return x.api.wait(brokers.run([&brokers, work] { return work(*brokers.own()); }));
 }

@@ -1,5 +1,6 @@
 #include "runtime/engine/stream/broker_access.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <ranges>
 #include <sstream>

@@ -1,5 +1,7 @@
 #include "runtime/engine/stream/brokers.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>

@@ -38,7 +38,9 @@ Future<> check_still_wanted(const Node& node, std::string project, Ingest ingest
   if (ingest.brokers.empty()) topic_of(*directory, project, ingest);
 }
 
-Future<> both(Future<> first, Future<> second) { return all_of(std::vector{first, second}); }
+Future<> both(Future<> first, Future<> second) {
+  return all_of(std::vector{std::move(first), std::move(second)});
+}
 
 Future<> nothing() { co_return; }
 

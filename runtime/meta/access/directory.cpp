@@ -1,5 +1,6 @@
 #include "runtime/meta/access/directory.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "runtime/base/error.hpp"

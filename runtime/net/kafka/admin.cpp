@@ -193,7 +193,7 @@ class AdminClient final : public Admin {
 
   // Brokers before Kafka 2.8, and some that imitate them, give topics no id.
   std::string id_of(const rd_kafka_TopicDescription_t* topic) {
-    const std::string id = rd_kafka_Uuid_base64str(rd_kafka_TopicDescription_topic_id(topic));
+    std::string id = rd_kafka_Uuid_base64str(rd_kafka_TopicDescription_topic_id(topic));
     if (id != no_topic_id) return id;
     const std::unique_ptr<char, decltype(&std::free)> cluster(
         rd_kafka_clusterid(handle_.get(), request_timeout_ms), std::free);
