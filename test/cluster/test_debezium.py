@@ -104,7 +104,10 @@ def test_a_table_follows_postgresql(kafka_cluster, class_path, tmp_path):
     topic = add_topic(kafka_cluster, "--schema", f"id=int64,{schema}")
     flags = ["--primary-key", "id", "--shard-by", "id,shop"]
     ingest = Ingest(kafka_cluster, topic.name, fresh("orders"), *flags)
-    with open_server("-c wal_level=logical") as url, psycopg.connect(url, autocommit=True) as source:
+    with (
+        open_server("-c wal_level=logical") as url,
+        psycopg.connect(url, autocommit=True) as source,
+    ):
 
         def assert_follows():
             wanted = source.execute("SELECT * FROM orders ORDER BY id").fetchall()
