@@ -62,9 +62,10 @@ std::uint64_t retention_in_force(const History& history, const Commit& head, std
                                  std::uint64_t most_versions) {
   const std::uint64_t retain_s = head.settings.retention_s;
   const std::uint64_t kept = raw(head.version) - raw(std::max(head.oldest, history.first()));
-  if (kept <= most_versions || head.is_dropped() || retain_s > TableSettings{}.retention_s ||
-      history.positions(head.version).empty())
+  if (kept <= most_versions || head.is_dropped() || retain_s > TableSettings{}.retention_s)
     return retain_s;
+  // A table of rejects has no position.
+  if (history.positions(head.version).empty() && !head.user.starts_with("ingest.")) return retain_s;
   const std::int64_t age_ms =
       now_ms - history.commit(Version{raw(head.version) - most_versions}).time_ms;
   return age_ms < 1000 ? retain_s : std::min<std::uint64_t>(retain_s, age_ms / 1000);

@@ -77,6 +77,8 @@ TEST_CASE("only a table that an ingest feeds is limited in versions, and not aga
   CHECK(raw(fed.last.version) - raw(oldest_to_keep(*fed.history, fed.last, 20, 50'000)) == 20);
   CHECK(in_force(fed, 50) == week_s);
   CHECK(in_force(published, 20) == week_s);
+  published.last.user = "ingest.web";  // As in a table of rejects.
+  CHECK(in_force(published, 20) == 20);
   fed.last.settings.retention_s = 5;
   CHECK(in_force(fed, 20) == 5);
   fed.last.settings.retention_s = week_s + 1;
