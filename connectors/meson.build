@@ -1,6 +1,6 @@
 install_subdir('python/hippos', install_dir: python.get_install_dir(),
                exclude_directories: ['__pycache__', 'jars/__pycache__', 'publish/__pycache__',
-                                     'sql/__pycache__',
+                                     'peers/__pycache__', 'sign_in/__pycache__', 'sql/__pycache__',
                                      'sql/catalog/__pycache__', 'sql/served/__pycache__'])
 if get_option('wheel')
   python.install_sources('python/_hippos_launcher.py')
