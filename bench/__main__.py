@@ -27,6 +27,7 @@ from bench import (
     sql_lookups,
     updates,
     upkeep,
+    users,
 )
 from bench.results import Result
 from bench.spark_peers import ICEBERG_VERSION
@@ -51,6 +52,7 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "many-nodes": placement.many_nodes,
     "node-down": placement.node_down,
     "replication": replication.measure,
+    "users": users.measure,
     "idle": growth.idle,
     "limits": limits.measure,
     "kernels": kernel_programs.measure,

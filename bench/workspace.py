@@ -19,7 +19,7 @@ from bench.timing import expect_equal
 
 ROOT = tpch.CACHE.parent
 # Not scripts/hh, whose search for changed sources is no part of the product.
-HH = ROOT / "build/apps/hh/hh"
+HH = ROOT / os.environ.get("HH_BUILD", "build") / "apps/hh/hh"
 
 
 @dataclass(frozen=True)

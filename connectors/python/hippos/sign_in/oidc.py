@@ -98,6 +98,8 @@ class _Client:
             if error.error in ("invalid_client", "unauthorized_client"):
                 raise _unusable('refused the "client_id" and "client_secret"') from None
             raise _refused(error.error) from None
+        except ValueError:
+            raise _unusable("did not answer the code with tokens") from None
 
     def id_claims(self, tokens: Json, nonce: str) -> Json:
         if not isinstance(tokens.get("id_token"), str):
