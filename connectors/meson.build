@@ -1,5 +1,6 @@
 install_subdir('python/hippos', install_dir: python.get_install_dir(),
-               exclude_directories: ['__pycache__', 'jars/__pycache__', 'publish/__pycache__',
+               exclude_directories: ['__pycache__', 'jars/__pycache__', 'jobs/__pycache__',
+                                     'jobs/lab/__pycache__', 'publish/__pycache__',
                                      'peers/__pycache__', 'sign_in/__pycache__', 'sql/__pycache__',
                                      'sql/catalog/__pycache__', 'sql/served/__pycache__'])
 if get_option('wheel')

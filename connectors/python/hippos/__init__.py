@@ -15,6 +15,7 @@ from hippos.errors import (
     Unauthenticated,
     Unavailable,
 )
+from hippos.files import File, Files
 from hippos.metadata import Match, Metadata, TableMetadata
 from hippos.plan import ReadStats
 from hippos.publish.request import Published
@@ -35,6 +36,8 @@ __all__ = [
     "Corrupt",
     "Database",
     "Error",
+    "File",
+    "Files",
     "Forbidden",
     "Invalid",
     "Leftover",

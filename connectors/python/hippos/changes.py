@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from hippos.errors import CommitUnknown, Invalid
-from hippos.nodes import Json, Nodes, Unreachable
+from hippos.nodes import Body, Json, Nodes, Unreachable
 from hippos.plan import table_path
 
 Duration = timedelta | str | int  # Text is like "30d", and a number is seconds.
@@ -81,7 +81,7 @@ def count_deleted(nodes: Nodes, table: str, request: Json) -> Json:
     return reply
 
 
-def send_once(nodes: Nodes, method: str, path: str, body: Json | None, remedy: str) -> Json:
+def send_once(nodes: Nodes, method: str, path: str, body: Body, remedy: str) -> Json:
     """`remedy` says what to do if the reply is lost."""
     url = nodes.find_live()
     try:

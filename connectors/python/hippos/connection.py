@@ -6,10 +6,11 @@ import socket
 import ssl
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from itertools import chain
 from typing import Any
 
 from hippos import forks
@@ -34,6 +35,17 @@ class Peer:
         if self.tls:
             return HTTPSConnection(host, timeout=timeout_s, context=self.tls)
         return HTTPConnection(host, timeout=timeout_s)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A body of plain bytes, which need not be in memory all at once."""
+
+    size: int
+    pieces: Callable[[], Iterator[bytes]]  # From the start, each time that it is called.
+
+    def __len__(self) -> int:
+        return self.size
 
 
 def _answers_probe(peer: Peer, timeout_s: float) -> bool:
@@ -108,12 +120,15 @@ class Connection:
         return time.monotonic() - self.idle_since > MAX_IDLE_S or bool(poll.poll(0))
 
     def send(
-        self, method: str, path: str, body: bytes | memoryview, headers: dict[str, str]
+        self, method: str, path: str, body: bytes | memoryview | Upload, headers: dict[str, str]
     ) -> HTTPResponse:
         self._http.request(method, path, None, headers | {"Content-Length": str(len(body))})
         head = self._unsent.pop()
-        # A small request in one piece wakes the node only once.
-        pieces = [head + body] if len(body) < ONE_PIECE_BYTES else [head, body]
+        pieces: Iterable[bytes | memoryview]
+        if isinstance(body, Upload):
+            pieces = chain([head], body.pieces())
+        else:  # A small request in one piece wakes the node only once.
+            pieces = [head + body] if len(body) < ONE_PIECE_BYTES else [head, body]
         with suppress(*HUNG_UP):  # An early reply may say why.
             for piece in pieces:
                 rest = memoryview(piece)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, Self, Unpack
 from hippos.address import find_address
 from hippos.changes import Duration
 from hippos.errors import Invalid
+from hippos.files import Files
 from hippos.filter_parameters import bind_filter
 from hippos.forks import PerProcess
 from hippos.holds import Holds
@@ -72,6 +73,11 @@ class Database:
     def project(self) -> str | None:
         """The project that this acts in; None until one is given or a table has chosen it."""
         return self._nodes.acting.project
+
+    @property
+    def files(self) -> Files:
+        """Those of the project that this acts in, or else of `default`."""
+        return Files(self._nodes)
 
     def __enter__(self) -> Self:
         return self

@@ -16,12 +16,12 @@ from urllib.parse import quote
 from hippos import errors
 from hippos.acting import Acting
 from hippos.address import Address, is_https, normal_url
-from hippos.connection import HUNG_UP, Connection, Peer
+from hippos.connection import HUNG_UP, Connection, Peer, Upload
 from hippos.forks import PerProcess
 from hippos.tls import client_context, handshake_fault
 
 Json = dict[str, Any]
-Body = Json | memoryview | None  # A memoryview is an Arrow IPC stream.
+Body = Json | memoryview | Upload | None  # A memoryview is an Arrow IPC stream.
 Decode = Callable[[HTTPResponse], Any]
 
 SUSPICION_S = 10.0  # A node that could not be reached is tried last for this long.
@@ -189,9 +189,11 @@ class Nodes:
         headers = {"Authorization": f"Bearer {self.address.token}"}
         if project := self.acting.project:
             headers["X-HH-Project"] = quote(project, safe="")
-        payload: bytes | memoryview
+        payload: bytes | memoryview | Upload
         if isinstance(body, memoryview):
             payload, headers["Content-Type"] = body, "application/vnd.apache.arrow.stream"
+        elif isinstance(body, Upload):
+            payload, headers["Content-Type"] = body, "application/octet-stream"
         else:
             payload = b"" if body is None else json.dumps(body).encode()
             headers["Content-Type"] = "application/json"

@@ -31,21 +31,28 @@ EXTENSION = "io.hungryhippos.spark.HipposExtensions"
 PACKAGE = Path(__file__).resolve().parent
 
 
+def jar_and_build() -> tuple[Path, Path | None]:
+    """The jar's place, and the script that builds it, which only a whole checkout has."""
+    connectors = PACKAGE.parent.parent
+    if (PACKAGE / JAR).is_file() or connectors.name != "connectors":
+        return PACKAGE / JAR, None
+    build = connectors.parent / "scripts/build-spark"
+    return connectors / "spark/target" / JAR, build if build.is_file() else None
+
+
 def find_jar() -> Path:
     """In a checkout, this also installs Spark and builds the jar, if they are missing or stale."""
-    if (PACKAGE / JAR).is_file():
-        return PACKAGE / JAR
-    connectors = PACKAGE.parent.parent
-    build = connectors.parent / "scripts/build-spark"
-    if connectors.name != "connectors" or not build.is_file():
+    jar, build = jar_and_build()
+    if build:
+        if subprocess.run([build]).returncode != 0:
+            raise Error(f"cannot build the Spark connector; run {build} to see why")
+        importlib.invalidate_caches()
+    elif not jar.is_file():
         raise Invalid(
-            f"{JAR} is not in {PACKAGE}; install again, with Maven at hand and without "
+            f"{JAR} is not in {jar.parent}; install again, with Maven at hand and without "
             "-Dspark=disabled"
         )
-    if subprocess.run([build]).returncode != 0:
-        raise Error(f"cannot build the Spark connector; run {build} to see why")
-    importlib.invalidate_caches()
-    return connectors / "spark/target" / JAR
+    return jar
 
 
 def _tuning() -> dict[str, str]:
@@ -54,7 +61,9 @@ def _tuning() -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
-def settings(extra: Mapping[str, object], *, with_token: bool) -> dict[str, str]:
+def settings(
+    extra: Mapping[str, object], *, with_token: bool, jar: Path | None = None
+) -> dict[str, str]:
     """`extra` replaces the connector's settings, but adds to its lists of jars and extensions.
 
     A token that is in a file is only referred to. Any other is left out, unless `with_token`.
@@ -64,7 +73,7 @@ def settings(extra: Mapping[str, object], *, with_token: bool) -> dict[str, str]
         for name, value in extra.items()
     }
     address = find_address(**{name: given.get(f"{CATALOG}.{name}") for name in OPTIONS})
-    lists = {"spark.jars": find_jar().as_uri(), "spark.sql.extensions": EXTENSION}
+    lists = {"spark.jars": (jar or find_jar()).as_uri(), "spark.sql.extensions": EXTENSION}
     for name, ours in lists.items():
         lists[name] = ",".join(dict.fromkeys(filter(None, [ours, *given.get(name, "").split(",")])))
     options = {
@@ -77,6 +86,11 @@ def settings(extra: Mapping[str, object], *, with_token: bool) -> dict[str, str]
     catalog = {CATALOG: CATALOG_CLASS}
     catalog |= {f"{CATALOG}.{name}": str(value) for name, value in options.items() if value}
     return catalog | _tuning() | given | lists
+
+
+def as_properties(conf: Mapping[str, str]) -> str:
+    escaped = {name: value.replace("\\", "\\\\") for name, value in conf.items()}
+    return "".join(f"{name} {value}\n" for name, value in escaped.items())
 
 
 def _check_same_caller(running: SparkSession, conf: Mapping[str, str]) -> None:
@@ -156,8 +170,7 @@ def main() -> int:
     if arguments.json:
         print(json.dumps(conf))
     else:
-        for name, value in conf.items():
-            print(name, value.replace("\\", "\\\\"))
+        print(as_properties(conf), end="")
     return 0
 
 
