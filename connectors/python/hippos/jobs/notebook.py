@@ -40,6 +40,7 @@ KERNEL = {
     ],
     "metadata": {"debugger": True},
 }
+PAGE = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
 
 
 def notebook_work(order: Order, base_path: str, say: tools.Say) -> Work:
@@ -50,12 +51,14 @@ def notebook_work(order: Order, base_path: str, say: tools.Say) -> Work:
         add_spark(order, work, say)
     except Fault as fault:
         say(f"this server has no Spark: {fault}\n")
-    work.add_to_path("JUPYTER_PATH", GIVEN / "jupyter")
+    for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
+        work.add_to_path(variable, GIVEN / "jupyter")
     if installed := tools.provide("jupyterlab", order, work, say):
         work.add_to_path("JUPYTER_PATH", installed / "share/jupyter")
         work.add_to_path("JUPYTER_CONFIG_PATH", installed / "etc/jupyter")
         work.environment["JUPYTERLAB_DIR"] = str(installed / "share/jupyter/lab")
     work.files[GIVEN / "jupyter/kernels/python3/kernel.json"] = json.dumps(KERNEL)
+    work.files[GIVEN / "jupyter/labconfig/page_config.json"] = json.dumps(PAGE)
     settings = {
         "secret": order.notebook.secret,
         "base_path": base_path,
