@@ -58,7 +58,7 @@ class IngesterState {
     if (std::exchange(followed_, seen) == seen) return;
 
     std::map<Key, RunRef> before = std::exchange(runs_, {});
-    for (const auto& [name, project] : directory->projects) {
+    for (const Project& project : directory->projects.values()) {
       for (const auto& [its_name, ingest] : project.ingests) {
         if (runner_of(view, ingest) != node_.self.id) continue;
         const Key key(project.name, ingest.name);

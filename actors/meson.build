@@ -1,4 +1,4 @@
-actors_needs = [admin, change, repair, stream, publish, client, caf]
+actors_needs = [admin, change, repair, stream, project_files, publish, client, caf]
 # Actors only pass work on, and CAF's templates are slow to optimise.
 actors = declare_dependency(dependencies: actors_needs, link_with: static_library('actors',
   'actor_system.cpp', 'broker_guard.cpp', 'coordinator.cpp', 'driver.cpp', 'ingester.cpp',

@@ -14,7 +14,7 @@
 #include "runtime/engine/repair/inventory.hpp"
 #include "runtime/engine/stream/ingest_run.hpp"
 #include "runtime/engine/write/attempt.hpp"
-#include "runtime/meta/admin/directory_edits.hpp"
+#include "runtime/meta/admin/draft.hpp"
 #include "runtime/meta/catalog/node.hpp"
 
 namespace hh {

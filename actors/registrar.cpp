@@ -34,8 +34,7 @@ class RegistrarState {
   }
 
   Future<Packet> handle(Call<wire::StoreDirectory> call) {
-    node_.access->learn(decode(call.get().getDirectory()));
-    co_await store_.save();
+    co_await store_.accept(call);
     co_return call.reply();
   }
 

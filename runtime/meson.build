@@ -11,7 +11,7 @@ foreach folder : [
   'meta/access', 'meta/catalog', 'meta/admin', 'meta/image', 'meta/search',
   'client', 'client/publish', 'client/transfer',
   'engine/read', 'engine/write', 'engine/coordinator', 'engine/change', 'engine/repair',
-  'engine/stream',
+  'engine/stream', 'engine/files',
 ]
   subdir(folder)
   runtime_layers += 'runtime' / folder

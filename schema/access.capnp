@@ -7,6 +7,8 @@ $Cxx.namespace("hh::schema");
 
 struct Directory {
   # In ZooKeeper, and on every node for recovery. Names match without regard to ASCII case.
+  # The root record lists pages. Each is a Directory too, with some of the users, tokens, projects,
+  # shares or jobs. Format 1 has no pages, and keeps everything in the root.
   revision @0 :UInt64;  # Rises by one with each change.
   users @1 :List(User);
   tokens @2 :List(Token);
@@ -14,10 +16,44 @@ struct Directory {
   shares @4 :List(Share);
   seeds @5 :List(Text);  # The digest of each token ever taken from a node's admin-token-file.
   recent @6 :List(AuditEntry);  # The last changes, so that none can go unrecorded.
+  pages @7 :List(Page);
+  jobs @8 :List(Job);
+  peers @9 :List(Peer);
+
+  struct Page {
+    # A page is never changed. These three are its name.
+    number @0 :UInt16;    # 256 times its kind, plus a hash of its entries' names.
+    stamp @1 :UInt32;     # Random, since two nodes may propose the same revision.
+    revision @2 :UInt64;  # That wrote it.
+  }
 
   struct User {
     name @0 :Text;
     admin @1 :Bool;
+    roles @2 :List(Membership);
+    signIn @3 :SignIn;
+    origin @4 :Table.Id;  # The cluster that made the user, unless that is this one.
+    endedTokens @5 :List(Text);  # Digests of other clusters' tokens that were ended here.
+  }
+
+  struct SignIn {
+    method @0 :Method;
+    passwordHash @1 :Text;
+    identity @2 :Text;  # At the LDAP server or OIDC provider. Empty until the first sign-in.
+    totpSecret @3 :Text;
+    changedMs @4 :Int64;  # Between two clusters, the later one wins.
+
+    enum Method {
+      none @0;
+      password @1;
+      ldap @2;
+      oidc @3;
+    }
+  }
+
+  struct Membership {
+    project @0 :Text;
+    role @1 :Role;
   }
 
   struct Token {
@@ -28,12 +64,21 @@ struct Directory {
     label @4 :Text;
     createdMs @5 :Int64;
     expiresMs @6 :Int64;  # 0 for never.
-    madeBy @7 :Text;      # The id of the token with which it ends, if any.
+    madeBy @7 :Text;      # The id of the token with which it ends, if any; or @ and a user.
+    kind @8 :Kind;
+    origin @9 :Table.Id;  # As a user's.
+
+    enum Kind {
+      standing @0;
+      session @1;  # From signing in.
+      run @2;      # Ends with its run of a job.
+      backup @3;   # An administrator's, which acts as an owner of every project.
+    }
   }
 
   struct Project {
     name @0 :Text;
-    members @1 :List(Member);
+    members @1 :List(Member);  # Only in format 1. Users have their roles now.
     quota :union {
       none @2 :Void;
       bytes @3 :UInt64;
@@ -41,6 +86,8 @@ struct Directory {
     createdMs @4 :Int64;  # Earlier audit entries with its name are another project's.
     topics @5 :List(Topic);
     ingests @6 :List(Ingest);
+    cpuQuotaS @7 :Int64 = -1;  # For each month; -1 for none.
+    origin @8 :Table.Id;       # As a user's.
   }
 
   struct Member {
@@ -55,8 +102,83 @@ struct Directory {
 
   struct Share {
     table @0 :Table.Id;
-    project @1 :Text;  # Whose members may read it.
+    project @1 :Text;  # Whose members may read it; empty if anyone may.
     since @2 :UInt64;  # The table's version when it was shared; 0 from 0.1.0.
+  }
+
+  struct Peer {
+    # Another cluster, whose public tables can be searched and imported.
+    name @0 :Text;
+    url @1 :Text;
+    ca @2 :Text;  # PEM; empty for the system's.
+  }
+}
+
+struct AccessImage {
+  # Who may do what, for a backup or another cluster. Every origin is filled in, and a share names
+  # its table by lineage.
+  cluster @0 :Table.Id;
+  directory @1 :Directory;
+  projects @2 :List(Text);  # That were asked for. The others are those that they share with.
+}
+
+struct Job {
+  project @0 :Text;
+  name @1 :Text;  # A notebook server's is a dot and its user's name.
+  kind @2 :Kind;
+  user @3 :Text;  # Its creator; empty once that user has been removed.
+  files @4 :List(Text);  # The program first.
+  arguments @5 :List(Text);
+  mainClass @6 :Text;
+  schedule @7 :Text;
+  nextRunMs @8 :Int64;  # 0 without a schedule.
+  timeoutS @9 :UInt32;
+  lastNumber @10 :UInt64;
+  runs @11 :List(Run);  # Oldest first.
+
+  enum Kind {
+    python @0;
+    spark @1;
+    notebook @2;
+  }
+
+  struct Run {
+    number @0 :UInt64;
+    state @1 :State;
+    user @2 :Text;  # Whom it acts as.
+    scheduled @3 :Bool;
+    arguments @4 :List(Text);  # Until it ends.
+    endsWith @5 :Text;         # The id of the token that started a notebook server.
+    node @6 :Text;
+    nodeId @7 :Table.Id;
+    tokenDigest @8 :Text;
+    stopping @9 :Bool;
+    url @10 :Text;  # Of a notebook server that answers.
+    queuedMs @11 :Int64;
+    startedMs @12 :Int64;
+    endedMs @13 :Int64;
+    cpuMs @14 :UInt64;
+    exitStatus @15 :Int32 = -1;
+    fault @16 :Text;
+  }
+
+  enum State {
+    queued @0;
+    running @1;
+    succeeded @2;
+    failed @3;
+    stopped @4;
+  }
+}
+
+struct Tallies {
+  # Counts that expire, in ZooKeeper alone: CPU time, and attempts to sign in.
+  entries @0 :List(Entry);
+
+  struct Entry {
+    key @0 :UInt64;  # A hash of what is counted.
+    count @1 :UInt64;
+    endsMs @2 :Int64;
   }
 }
 

@@ -485,6 +485,7 @@ struct Ping {
     inTouch @4 :Bool;  # With ZooKeeper; runtime/meta/catalog/witnesses.hpp explains these two.
     companions @5 :List(Table.Id);
     format @6 :UInt32;  # The newest format of metadata that it reads; 0 from 0.1.0.
+    takesJobs @7 :Bool;
   }
 }
 
@@ -495,7 +496,12 @@ struct StoreDirectory {
   const sender :Role = node;
   const lane :Lane = control;
   const deadlineSeconds :UInt32 = 5;
-  directory @0 :Access.Directory;
+  directory @0 :Access.Directory;  # The root.
+  pages @1 :List(Page);            # The new ones, if they are few. ZooKeeper has the rest.
+  struct Page {
+    name @0 :Text;
+    envelope @1 :Data;
+  }
   struct Reply {}
 }
 

@@ -6,8 +6,10 @@
 #include "apps/hh/output/access_reports.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
 #include "runtime/client/local_home.hpp"
+#include "runtime/model/table/table_name.hpp"
 #include "runtime/net/http/percent.hpp"
 
 namespace hh::cli {
@@ -22,6 +24,7 @@ struct AccessFlags {
   std::string token_id;
   json request = json::object();
   std::string query;
+  bool is_public = false;
   bool json_wanted = false;
 
   // {0} is the user, {1} the project, {2} the table and {3} the token's id.
@@ -57,6 +60,35 @@ json rotate_token(ClusterClient& cluster, const AccessFlags& flags) {
   if (environment_variable("HH_TOKEN").find_first_not_of(" \t\r\n") == std::string::npos)
     write_home_file(local_home() / "token", field_text(token, "secret") + "\n");
   return token;
+}
+
+json add_users(ClusterClient& cluster, const AccessFlags& flags) {
+  json request = flags.request;
+  if (request.contains("name")) return cluster.change("/v1/users", request);
+  if (!request.contains("from")) throw UsageError("NAME is required, or --from");
+  if (request.contains("admin")) throw UsageError("--admin is for one user");
+  const auto text = read_home_file(field_text(request, "from"));
+  if (!text) fail(Code::not_found, "there is no file {}", in_quotes(field_text(request, "from")));
+  std::istringstream lines(*text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (!clean_name(line).empty()) request["names"].push_back(line);
+  }
+  return cluster.change("/v1/user-batches", request);
+}
+
+std::string secrets_report(const json& tokens) {
+  std::string text;
+  for (const json& token : tokens)
+    text +=
+        fmt::format("{}\t{}\n", printable(field_text(token, "user")), field_text(token, "secret"));
+  return text;
+}
+
+std::string share_path(const ClusterClient& cluster, const AccessFlags& flags) {
+  if (flags.project.empty() != flags.is_public)
+    throw UsageError("name a PROJECT, or pass --public");
+  return flags.path(flags.is_public ? "{2}/public" : "{2}/shares/{1}", cluster);
 }
 
 class AccessCommands {
@@ -100,8 +132,13 @@ class AccessCommands {
       return cluster.change(path, f.request);
     };
   }
-  static Ask put(const char* path) {
-    return [path](auto& cluster, auto& f) { return cluster.put(f.path(path, cluster), f.request); };
+  // `needed` names the flags of which it must have one.
+  static Ask put(const char* path, const char* needed = nullptr) {
+    return [path, needed](auto& cluster, auto& f) {
+      if (needed != nullptr && f.request.empty())
+        throw UsageError(fmt::format("{} is required", needed));
+      return cluster.put(f.path(path, cluster), f.request);
+    };
   }
   static Ask remove(const char* path) {
     return [path](auto& cluster, auto& f) { return cluster.remove(f.path(path, cluster)); };
@@ -141,18 +178,26 @@ class AccessCommands {
 
   void add_user_commands(CLI::App& family) {
     auto& adding =
-        add(family, "add", "Add a user, and print its token", post("/v1/users"), secret_report);
-    add_field(adding, "NAME", "", "The new user's name", "name")->required();
+        add(family, "add", "Add a user, and print its token", add_users, [](const json& reply) {
+          return reply.is_array() ? secrets_report(reply) : secret_report(reply);
+        });
+    auto* name = add_field(adding, "NAME", "", "The new user's name", "name");
+    add_field(adding, "--from", "FILE", "Add up to 10,000, whose names are its lines", "from")
+        ->excludes(name);
     adding.add_flag_callback(
         "--admin", [&f = *flags_] { f.request["admin"] = true; }, "Make it an administrator");
     add_expiry(adding);
     add(family, "ls", "List the users", get("/v1/users"), users_report);
-    auto& setting = add(family, "set", "Make a user an administrator, or not", put("/v1/users/{0}"),
+    auto& setting = add(family, "set", "Change what a user is, or how they sign in",
+                        put("/v1/users/{0}", "--admin, --sign-in or --unlock"),
                         [](const json& user) { return users_report(json::array({user})); });
     add_text_argument(setting, "NAME", "The user", flags_->user);
-    add_value_flag(setting, "--admin", "on|off", "Whether it is one",
-                   [&f = *flags_](FlagValue value) { f.request["admin"] = value.is_on(); })
-        ->required();
+    add_value_flag(setting, "--admin", "on|off", "Whether it is an administrator",
+                   [&f = *flags_](FlagValue value) { f.request["admin"] = value.is_on(); });
+    add_field(setting, "--sign-in", "none|ldap|oidc",
+              "Link it to the next such sign-in by this name", "sign_in");
+    setting.add_flag_callback(
+        "--unlock", [&f = *flags_] { f.request["unlock"] = true; }, "Forget its failed attempts");
     auto& removing = add(family, "remove", "Remove a user, with its tokens and memberships",
                          remove("/v1/users/{0}"), says("removed user {0}"));
     add_text_argument(removing, "NAME", "The user", flags_->user);
@@ -198,17 +243,21 @@ class AccessCommands {
                         get("/v1/projects/{1}"), project_report);
     auto& removing = add(family, "remove", "Remove a project that has no tables",
                          remove("/v1/projects/{1}"), says("removed project {1}"));
-    auto& limiting =
-        add(family, "quota", "Limit a project's storage", put("/v1/projects/{1}/quota"),
-            [](const json& project) { return projects_report(json::array({project})); });
+    auto& limiting = add(family, "quota", "Limit a project's storage and CPU time",
+                         put("/v1/projects/{1}/quota", "SIZE or --cpu"), [](const json& project) {
+                           return projects_report(json::array({project}));
+                         });
     for (auto* command : {&showing, &removing, &limiting})
       add_text_argument(*command, "PROJECT", "The project", flags_->project);
     add_value_flag(limiting, "SIZE", "", "Of one replica, such as 500GiB; or none",
                    [&f = *flags_](FlagValue value) {
                      f.request["bytes"] =
                          value.text == "none" ? json() : json(value.text == "0" ? 0 : value.size());
-                   })
-        ->required();
+                   });
+    add_value_flag(limiting, "--cpu", "DURATION", "For each month, such as 500h; or none",
+                   [&f = *flags_](FlagValue value) {
+                     f.request["cpu_s"] = value.text == "none" ? json() : json(seconds_in(value));
+                   });
   }
 
   void add_member_commands(CLI::App& family) {
@@ -232,13 +281,25 @@ class AccessCommands {
   }
 
   void add_share_commands(CLI::App& app) {
-    auto& sharing = add(app, "share", "Let another project read a table", put("{2}/shares/{1}"),
-                        says("{2} is shared with {1}"));
-    auto& unsharing = add(app, "unshare", "End a share, at once", remove("{2}/shares/{1}"),
-                          says("{2} is not shared with {1} now"));
+    const auto says_either = [this](const char* of_project, const char* of_public) {
+      return [&f = *flags_, one = says(of_project), other = says(of_public)](const json& reply) {
+        return f.is_public ? other(reply) : one(reply);
+      };
+    };
+    auto& sharing = add(
+        app, "share", "Let another project, or anyone, read a table",
+        [](auto& cluster, auto& f) { return cluster.put(share_path(cluster, f), f.request); },
+        says_either("{2} is shared with {1}",
+                    "{2} is public: anyone who reaches the cluster can read it"));
+    auto& unsharing = add(
+        app, "unshare", "End a share, at once",
+        [](auto& cluster, auto& f) { return cluster.remove(share_path(cluster, f)); },
+        says_either("{2} is not shared with {1} now", "{2} is not public now"));
     for (auto* command : {&sharing, &unsharing}) {
       add_table_argument(*command, flags_->table);
-      add_text_argument(*command, "PROJECT", "The other project", flags_->project);
+      add_value_flag(*command, "PROJECT", "", "The other project",
+                     [&f = *flags_](FlagValue value) { f.project = value.text; });
+      command->add_flag("--public", flags_->is_public, "Anyone, even with no token");
     }
   }
 

@@ -3,6 +3,7 @@
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/client/transfer/cluster_backup.hpp"
 #include "runtime/client/transfer/export_folder.hpp"
 #include "runtime/client/transfer/held_image.hpp"
 
@@ -80,6 +81,35 @@ void run_import(const BackupFlags& flags) {
           : fmt::format("nothing to do: {} has this state already, or a later one\n", table));
 }
 
+void run_backup(const BackupFlags& flags, bool restores) {
+  const auto tell = [](const std::string& text) { print_note(printable(text)); };
+  const ClusterAddress address = ClusterAddress::from_environment();
+  const BackupSummary done = restores ? restore_cluster(address, flags.folder, tell)
+                                      : back_up_cluster(address, flags.folder, tell);
+  if (flags.json) {
+    return print_json({{"backup", done.folder.string()},
+                       {"tables", done.tables},
+                       {"bytes", done.bytes},
+                       {"copied_bytes", done.copied_bytes}});
+  }
+  print_result(printable(fmt::format("{} {}: {} of {}, for which {} were copied",
+                                     restores ? "restored" : "made the backup",
+                                     done.folder.string(), counted(done.tables, "table"),
+                                     format_size(done.bytes), format_size(done.copied_bytes))) +
+               "\n");
+}
+
+void add_cluster_backup_commands(CLI::App& app, const std::shared_ptr<BackupFlags>& flags) {
+  auto& backup = *app.add_subcommand("backup", "Save the whole cluster, copying only what is new");
+  add_text_argument(backup, "DIR", "The folder for its backups", flags->folder);
+  add_json_flag(backup, flags->json);
+  backup.callback([flags] { run_backup(*flags, false); });
+  auto& restore = *app.add_subcommand("restore", "Put a backup into a new cluster");
+  add_text_argument(restore, "DIR", "One backup, or their folder for the newest", flags->folder);
+  add_json_flag(restore, flags->json);
+  restore.callback([flags] { run_backup(*flags, true); });
+}
+
 void add_export_command(CLI::App& app, const std::shared_ptr<BackupFlags>& flags) {
   auto& command =
       *app.add_subcommand("export", "Write one version of a table to a folder of Parquet files");
@@ -103,6 +133,7 @@ void add_export_command(CLI::App& app, const std::shared_ptr<BackupFlags>& flags
 
 void add_backup_commands(CLI::App& app) {
   const auto flags = std::make_shared<BackupFlags>();
+  add_cluster_backup_commands(app, flags);
   add_export_command(app, flags);
   auto& command = *app.add_subcommand("import", "Verify an export, and commit it");
   add_table_argument(command, flags->table);

@@ -17,7 +17,11 @@ void add_vacuum_command(CLI::App& app);
 void add_metadata_commands(CLI::App& app);  // meta, search
 void add_access_commands(CLI::App& app);    // whoami, user, token, project, share, unshare, audit
 void add_stream_commands(CLI::App& app);    // topic, ingest
-void add_backup_commands(CLI::App& app);    // export, import
+void add_sign_in_commands(CLI::App& app);   // login, logout, and two of user's
+void add_file_commands(CLI::App& app);
+void add_job_commands(CLI::App& app);  // job, notebook
+void add_peer_commands(CLI::App& app);
+void add_backup_commands(CLI::App& app);       // backup, restore, export, import
 void add_replication_commands(CLI::App& app);  // replicate, promote, demote, sources
 void add_events_command(CLI::App& app);
 void add_console_command(CLI::App& app);

@@ -44,10 +44,11 @@ void add_commands(CLI::App& app) {
   add_group("Tables", {add_table_commands, add_metadata_commands, add_console_command});
   add_group("Changes", {add_change_commands, add_reshard_command, add_vacuum_command});
   add_group("Kafka", {add_stream_commands});
+  add_group("Jobs", {add_file_commands, add_job_commands});
   add_group("Cluster", {add_cluster_commands, add_tls_command});
-  add_group("Teams", {add_access_commands});
+  add_group("Teams", {add_access_commands, add_sign_in_commands});
   add_group("Backups and other clusters",
-            {add_backup_commands, add_replication_commands, add_events_command});
+            {add_backup_commands, add_replication_commands, add_events_command, add_peer_commands});
   add_project_flags(app);
   add_group("Shell", {add_completion_command});
   add_help(app);

@@ -6,7 +6,7 @@ hh_support = declare_dependency(dependencies: client, link_with: static_library(
   'output/binary_writers.cpp', 'output/console.cpp',
   'output/destination.cpp', 'output/grid.cpp', 'output/progress_bar.cpp', 'output/reports.cpp',
   'output/access_reports.cpp', 'output/publish_reports.cpp', 'output/stream_reports.cpp',
-  'output/text_writers.cpp',
+  'output/job_reports.cpp', 'output/text_writers.cpp',
   dependencies: client))
 
 # CLI11 is slow to optimise, and nothing here is hot.
@@ -15,6 +15,7 @@ programs += executable('hh',
   'change_commands.cpp', 'table_commands.cpp',
   'access_commands.cpp', 'console_command.cpp', 'metadata_commands.cpp',
   'backup_commands.cpp', 'replication_commands.cpp', 'sql_url_command.cpp', 'stream_commands.cpp',
+  'file_commands.cpp', 'job_commands.cpp', 'peer_commands.cpp', 'sign_in_commands.cpp',
   'help/completion.cpp', 'help/examples.cpp', 'help/layout.cpp', 'help/mistakes.cpp',
   cpp_pch: 'pch/hh_pch.hpp', override_options: ['optimization=1'],
   build_rpath: relative_rpath, install_rpath: relative_rpath,

@@ -20,6 +20,7 @@ struct MetadataFlags {
   nlohmann::json request = nlohmann::json::object();
   std::string words;
   std::optional<std::uint64_t> if_version;
+  bool peers = false;
   bool json = false;
 };
 
@@ -68,7 +69,20 @@ void run_meta_set(MetadataFlags flags) {
   print_metadata(flags, cluster.change(cluster.table_path(flags.table) + "/meta", flags.request));
 }
 
+void run_peer_search(const MetadataFlags& flags) {
+  const auto found = ClusterClient(ClusterAddress::from_environment())
+                         .get("/v1/peer-search?q=" + http::percent_encode(flags.words));
+  for (const auto& fault : found.at("faults"))
+    print_note(
+        printable("note: peer " + field_text(fault, "peer") + ": " + field_text(fault, "message")));
+  if (flags.json) return print_json(found);
+  found.at("hits").empty()
+      ? print_note("no public table of a peer has all of those words; `hh peer ls` lists the peers")
+      : print_result(peer_search_report(found.at("hits")));
+}
+
 void run_search(const MetadataFlags& flags) {
+  if (flags.peers) return run_peer_search(flags);
   const auto tables = ClusterClient(ClusterAddress::from_environment())
                           .get("/v1/search?q=" + http::percent_encode(flags.words));
   if (flags.json) return print_json(tables);
@@ -122,6 +136,7 @@ void add_metadata_commands(CLI::App& app) {
       *app.add_subcommand("search", "Find tables by words in their names, columns and metadata");
   add_list_argument(search, "WORDS", "A table must have them all",
                     [flags](FlagValue value) { (flags->words += value.text) += ' '; });
+  search.add_flag("--peers", flags->peers, "Search the public tables of other clusters instead");
   add_json_flag(search, flags->json);
   search.callback([flags] { run_search(*flags); });
 }

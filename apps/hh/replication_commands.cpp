@@ -46,7 +46,8 @@ void run_replicate(const ReplicationFlags& flags) {
   };
   const auto dropped = [](const std::string& table) { print_note("dropped " + printable(table)); };
   const auto failed = [](const std::string& message) { print_note("hh: " + message); };
-  Replicator replicator(source, destination, {copied, dropped, failed});
+  const auto noted = [](const std::string& message) { print_note("note: " + printable(message)); };
+  Replicator replicator(source, destination, {copied, dropped, failed, noted});
   if (flags.follow) replicator.follow();
   if (!replicator.run_round()) fail(Code::conflict, "not everything was copied");
   print_note("the destination is up to date");
@@ -59,7 +60,7 @@ void run_role_change(const std::string& verb, const ReplicationFlags& flags) {
   std::vector<std::string> tables{flags.table};
   if (flags.all) {
     const std::string project = TableName::parse("any", cluster.address().project).project;
-    const auto state = cluster.get("/v1/projects/" + http::percent_encode(project) + "/state");
+    const auto state = cluster.get(cluster.project_path() + "/state");
     tables.clear();
     for (const auto& table : state.at("tables")) {
       if (!table.at("dropped").get<bool>()) tables.push_back(table.at("name"));

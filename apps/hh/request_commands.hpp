@@ -4,7 +4,9 @@
 #include "apps/hh/flags.hpp"
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/reports.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/client/cluster_client.hpp"
+#include "runtime/client/local_home.hpp"
 #include "runtime/model/table/table_name.hpp"
 #include "runtime/net/http/percent.hpp"
 
@@ -16,6 +18,8 @@ struct Asked {
   std::string other;  // A second argument.
   nlohmann::json body = nlohmann::json::object();
   bool json_wanted = false;
+  bool needs_token = true;
+  std::optional<Error> failure;  // To end with, once the reply has been printed.
 
   TableName qualified(const ClusterClient& cluster) const {
     return TableName::parse(name, cluster.address().project);
@@ -38,9 +42,11 @@ class RequestCommand {
       : command_(*family.add_subcommand(name, help)) {
     add_json_flag(command_, asked_->json_wanted);
     command_.callback([asked = asked_, send, report] {
-      ClusterClient cluster(ClusterAddress::from_environment());
+      ClusterClient cluster(asked->needs_token ? ClusterAddress::from_environment()
+                                               : address_without_token());
       const nlohmann::json reply = send(cluster, *asked);
       asked->json_wanted ? print_json(reply) : print_result(report(reply, *asked));
+      if (asked->failure) throw *asked->failure;
     });
   }
 
@@ -54,8 +60,8 @@ class RequestCommand {
     };
   }
 
-  RequestCommand& name(const char* help) {
-    add_text_argument(command_, "NAME", help, asked_->name);
+  RequestCommand& name(const char* help, const char* argument = "NAME") {
+    add_text_argument(command_, argument, help, asked_->name);
     return *this;
   }
   RequestCommand& other(const char* argument, const char* help) {
@@ -80,9 +86,23 @@ class RequestCommand {
     add_value_flag(command_, flag, form, help, add, Repeats::yes);
     return *this;
   }
+  // The command's last arguments, of which there may be none.
+  RequestCommand& rest(const char* argument, const char* field, const char* help) {
+    const auto add = [asked = asked_, field](FlagValue given) {
+      asked->body[field].push_back(given.text);
+    };
+    add_value_flag(command_, argument, "", help, add, Repeats::yes)
+        ->expected(1, -1)
+        ->allow_extra_args();
+    return *this;
+  }
   RequestCommand& flag(const std::string& flag, const char* help) {
     command_.add_flag_callback(
         flag, [asked = asked_, field = field_of(flag)] { asked->body[field] = true; }, help);
+    return *this;
+  }
+  RequestCommand& needs_no_token() {
+    asked_->needs_token = false;
     return *this;
   }
   RequestCommand& required() {

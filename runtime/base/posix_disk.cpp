@@ -21,6 +21,14 @@ namespace fs = std::filesystem;
        std::generic_category().message(error));
 }
 
+// A job may leave folders that even their owner cannot read or write.
+void open_up(const fs::path& folder) {
+  std::error_code error;
+  if (!fs::is_directory(fs::symlink_status(folder, error))) return;
+  fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, error);
+  for (const fs::path& entry : fs::directory_iterator(folder, error)) open_up(entry);
+}
+
 class PosixFile final : public File {
  public:
   PosixFile(std::string owner, std::string path, int flags)
@@ -129,6 +137,10 @@ class PosixDisk final : public Disk {
   void remove(const std::string& path) override {
     std::error_code error;
     fs::remove_all(path, error);
+    if (error.value() == EACCES) {
+      open_up(path);
+      fs::remove_all(path, error);
+    }
     if (error && error.value() != ENOENT) fail_on(owner_, "remove", path, error.value());
   }
 

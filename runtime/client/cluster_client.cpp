@@ -71,6 +71,23 @@ nlohmann::json ClusterClient::put(const std::string& path, const nlohmann::json&
   return ask_one({"PUT", path, credentials_, body_text(body)});
 }
 
+nlohmann::json ClusterClient::put_bytes(const std::string& path, std::string bytes) {
+  return ask_one({"PUT", path, credentials_, std::move(bytes)});
+}
+
+void ClusterClient::stream(const std::string& path,
+                           const std::function<void(std::string_view)>& take) {
+  get("/v1/cluster");  // Finds a node that works.
+  http::Call call(http::Endpoint::parse_url(current_url()), {"GET", path, credentials_}, patience_);
+  if (call.status() != 200) throw http::parse_error_body(call.status(), call.read_all(mib));
+  std::vector<char> piece(mib);
+  while (const std::size_t size = call.read_some(piece)) take({piece.data(), size});
+}
+
+std::string ClusterClient::project_path() const {
+  return "/v1/projects/" + http::percent_encode(TableName::parse("any", address_.project).project);
+}
+
 nlohmann::json ClusterClient::remove(const std::string& path) {
   return ask_one({"DELETE", path, credentials_});
 }

@@ -26,8 +26,14 @@ class ClusterClient {
   // Sent to one node only: repeated after a lost reply, they could undo something newer.
   nlohmann::json change(const std::string& path, const nlohmann::json& body);
   nlohmann::json put(const std::string& path, const nlohmann::json& body);
+  nlohmann::json put_bytes(const std::string& path, std::string bytes);
   nlohmann::json remove(const std::string& path);
 
+  // For a reply of any size, which `take` gets in pieces.
+  void stream(const std::string& path, const std::function<void(std::string_view)>& take);
+
+  // "/v1/projects/project", with the address's project or else `default`.
+  std::string project_path() const;
   // "/v1/tables/project.table", with the address's project if `table` names none.
   std::string table_path(std::string_view table) const;
   const ClusterAddress& address() const { return address_; }

@@ -106,6 +106,16 @@ std::string local_token(const std::filesystem::path& home) {
   fail(Code::unauthenticated, "{} is missing; set HH_TOKEN, or run `hh up`", path.string());
 }
 
+ClusterAddress address_without_token() {
+  const std::string list = environment_variable("HH_URL");
+  ClusterAddress address;
+  address.urls = list.empty() ? ClusterAddress::from_environment().urls : urls_in(list, "HH_URL");
+  address.ca_file = environment_variable("HH_CA_FILE");
+  if (address.ca_file.empty() && !address.urls.empty())
+    address.ca_file = ca_file_if_local(address.urls.front());
+  return address;
+}
+
 ClusterAddress ClusterAddress::from_environment() {
   ClusterAddress address;
   address.token = without_blanks(environment_variable("HH_TOKEN"));

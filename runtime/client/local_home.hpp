@@ -6,7 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "hippos/options.hpp"
+
 namespace hh {
+
+ClusterAddress address_without_token();  // As from the environment, for signing in.
 
 // Empty if the variable is not set.
 std::string environment_variable(const char* name);

@@ -1,6 +1,7 @@
 #include "test/simulation/administrator.hpp"
 
 #include "runtime/meta/access/tokens.hpp"
+#include "runtime/meta/admin/project_edits.hpp"
 
 namespace hh::sim {
 
@@ -11,7 +12,9 @@ Future<> Administrator::keep_changing(Instant until) {
     std::vector<Machine*> machines = cluster_.serving();
     if (machines.empty()) continue;
     const std::string name = fmt::format("p{}", number);
-    const ChangeDirectory request{{token_digest(secrets.admin_token)}, CreateProject{name}};
+    const ChangeDirectory request{{token_digest(secrets.admin_token)}, {[name](Draft& draft) {
+                                    create_project(draft, name, std::nullopt);
+                                  }}};
     const auto changed = world.pick(machines)->run->core->actors().registrar->ask(request);
     // A node that is killed never answers.
     for (const Instant deadline = world.now() + 20s; !changed.ready() && world.now() < deadline;)

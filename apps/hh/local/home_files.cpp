@@ -24,6 +24,12 @@ namespace fs = std::filesystem;
 
 std::string node_name(std::size_t index) { return fmt::format("node{}", index + 1); }
 
+std::string key_in(const std::string& line) {
+  std::string key;
+  std::istringstream(line.substr(0, line.find('='))) >> key;
+  return key;
+}
+
 // CLI11's TOML has no escapes and cuts a line at any #. A node runs in its folder, so a relative
 // path serves where the absolute one cannot be written.
 std::string config_path(const fs::path& path, const fs::path& node_folder) {
@@ -118,6 +124,14 @@ void make_local_certificates(const fs::path& home) {
   issue_certificate(local_ca_file(home).parent_path(), {"127.0.0.1"}, days);
 }
 
+bool has_node_setting(const fs::path& config, std::string_view key) {
+  std::istringstream lines(read_home_file(config).value_or(""));
+  for (std::string line; std::getline(lines, line);) {
+    if (key_in(line) == key) return true;
+  }
+  return false;
+}
+
 fs::path write_node_config(const fs::path& home, const LocalNode& node,
                            std::uint16_t zookeeper_port) {
   const auto folder = home / node.name;
@@ -142,8 +156,7 @@ fs::path write_node_config(const fs::path& home, const LocalNode& node,
   auto path = folder / "node.toml";
   std::istringstream old(read_home_file(path).value_or(""));
   for (std::string line; std::getline(old, line);) {
-    std::string key;
-    std::istringstream(line.substr(0, line.find('='))) >> key;
+    const std::string key = key_in(line);
     const bool ours = std::ranges::any_of(managed, [&](auto& pair) { return pair.first == key; });
     if (!ours && line != banner) text += line + "\n";
   }

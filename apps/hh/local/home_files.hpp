@@ -54,4 +54,6 @@ std::vector<std::filesystem::path> issue_certificate(const std::filesystem::path
                                                      const std::vector<std::string>& hosts,
                                                      int days);
 
+bool has_node_setting(const std::filesystem::path& config, std::string_view key);
+
 }  // namespace hh::cli

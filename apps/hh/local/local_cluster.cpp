@@ -306,6 +306,7 @@ std::vector<std::string> LocalCluster::node_command(const LocalNode& node,
   // These are not in the file, which people reuse for a node of their own.
   command.push_back("--sql-listen=" + on_loopback(node.sql_port).text());
   command.push_back("--kafka-file=" + kafka_.client_file().string());
+  if (!has_node_setting(command.at(2), "jobs")) command.emplace_back("--jobs=4");
   command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }

@@ -6,6 +6,7 @@
 
 #include "apps/hh/output/console.hpp"
 #include "apps/hh/output/grid.hpp"
+#include "apps/hh/output/job_reports.hpp"
 #include "apps/hh/output/reports.hpp"
 #include "runtime/base/text.hpp"
 
@@ -43,6 +44,15 @@ std::string memberships(const json& user) {
 
 std::string quota_text(const json& project) {
   return project.at("quota_bytes").is_null() ? "none" : format_size(project.at("quota_bytes"));
+}
+
+// A node of 0.1.0 tells neither.
+std::string cpu_used_text(const json& project) {
+  return cpu_time_text(project.value("cpu_used_s", 0.0));
+}
+std::string cpu_quota_text(const json& project) {
+  const json quota = project.value("cpu_quota_s", json());
+  return quota.is_null() ? "none" : cpu_time_text(quota);
 }
 
 std::string members_and_shares(const json& project) {
@@ -89,18 +99,25 @@ std::string tokens_report(const json& tokens) {
 }
 
 std::string projects_report(const json& projects) {
-  Grid grid({{"project"}, {"your role"}, {"used", true}, {"quota", true}});
+  Grid grid({{"project"},
+             {"your role"},
+             {"used", true},
+             {"quota", true},
+             {"CPU this month", true},
+             {"CPU quota", true}});
   for (const json& project : projects) {
     grid.add({name_text(project, "name"), field_text(project, "role"),
-              format_size(project.at("used_bytes")), quota_text(project)});
+              format_size(project.at("used_bytes")), quota_text(project), cpu_used_text(project),
+              cpu_quota_text(project)});
   }
   return grid.take_text();
 }
 
 std::string project_report(const json& project) {
   std::string text =
-      fmt::format("{}: {} used, quota {}\n\n", printable(field_text(project, "name")),
-                  format_size(project.at("used_bytes")), quota_text(project));
+      fmt::format("{}: {} used, quota {}\nCPU time: {} this month, quota {}\n\n",
+                  printable(field_text(project, "name")), format_size(project.at("used_bytes")),
+                  quota_text(project), cpu_used_text(project), cpu_quota_text(project));
   return text + members_and_shares(project);
 }
 
@@ -134,6 +151,17 @@ std::string metadata_report(const json& subject) {
       text += fmt::format("column {}\n{}", printable(field_text(column, "name")), lines);
   }
   return text;
+}
+
+std::string peers_report(const json& peers) { return listing(peers, {"name", "url"}); }
+
+std::string peer_search_report(const json& hits) {
+  Grid grid({{"peer"}, {"table"}, {"rows", true}, {"match"}});
+  for (const json& hit : hits) {
+    grid.add({name_text(hit, "peer"), name_text(hit, "table"), format_count(hit.at("rows")),
+              field_text(hit, "excerpt")});
+  }
+  return grid.take_text();
 }
 
 std::string search_report(const json& tables) {

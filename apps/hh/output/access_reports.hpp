@@ -14,6 +14,8 @@ std::string project_report(const nlohmann::json& project);
 std::string sources_report(const nlohmann::json& sources);
 std::string audit_report(const nlohmann::json& log);
 std::string metadata_report(const nlohmann::json& subject);  // A table's, or one column's.
+std::string peers_report(const nlohmann::json& peers);
+std::string peer_search_report(const nlohmann::json& hits);
 std::string search_report(const nlohmann::json& tables);
 
 }  // namespace hh::cli

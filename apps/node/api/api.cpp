@@ -5,10 +5,16 @@
 
 #include <charconv>
 
+#include "apps/node/api/sign_in_service.hpp"
+#include "apps/node/api/spooled_body.hpp"
+#include "apps/node/jobs/cpu_meter.hpp"
+#include "apps/node/jobs/job_service.hpp"
 #include "apps/node/routes/routes.hpp"
 #include "apps/node/sql/sql_service.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/engine/change/versions.hpp"
+#include "runtime/engine/files/file_path.hpp"
+#include "runtime/engine/files/file_writer.hpp"
 #include "runtime/meta/access/tokens.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/net/http/percent.hpp"
@@ -17,6 +23,9 @@ namespace hh {
 namespace {
 
 constexpr std::size_t most_names_kept = 10'000;
+constexpr std::size_t most_strangers = 32;  // Of each kind, so that they cannot crowd users out.
+constexpr std::size_t most_sign_in_bytes = 16 * kib;
+constexpr std::size_t most_arriving_files = 16;
 
 std::size_t most_body_bytes(const http::Request& request) {
   const std::size_t limit = http::ServerLimits{}.body_bytes;
@@ -72,9 +81,10 @@ spdlog::level::level_enum level_of(const HttpRoute* route, const http::Outcome& 
         http::worth_another_node(outcome.error->code()) && outcome.error->code() != Code::cancelled;
     return ours ? spdlog::level::warn : spdlog::level::info;
   }
-  const bool changes = route != nullptr && (route->kind == HttpRoute::Kind::changes ||
-                                            route->kind == HttpRoute::Kind::uploads);
-  return changes ? spdlog::level::info : spdlog::level::debug;
+  using enum HttpRoute::Kind;
+  const bool is_change = route != nullptr && (route->kind == changes || route->kind == uploads ||
+                                              route->kind == stores || route->kind == signs_in);
+  return is_change ? spdlog::level::info : spdlog::level::debug;
 }
 
 }  // namespace
@@ -91,7 +101,10 @@ Api::Api(const NodeCore& core, Brokers& brokers, NodeSettings settings)
     : core_(core),
       brokers_(brokers),
       settings_(std::move(settings)),
-      sql_(std::make_unique<SqlService>(*this)) {}
+      sign_in_(std::make_unique<SignInService>(*this, settings_.sign_in_file)),
+      cpu_(std::make_unique<CpuMeter>(*this)),
+      sql_(std::make_unique<SqlService>(*this)),
+      jobs_(std::make_unique<JobService>(*this)) {}
 
 Api::~Api() = default;
 
@@ -155,6 +168,26 @@ Rights Api::current_rights(const Bearer& bearer) const {
   return last_known_rights(node(), bearer);
 }
 
+DirectoryRef Api::current_directory() const {
+  check_open();
+  renew_directory(false);
+  return node().access->directory();
+}
+
+void Api::change_own(std::function<void(Draft&)> edit) const {
+  check_open();
+  wait(actors().registrar->ask(
+      ChangeDirectory{{}, {.apply = std::move(edit), .only_grants = true}}));
+}
+
+FileReader Api::open_files(const std::string& project) const {
+  return wait(FileReader::open(node(), *actors().reader, project));
+}
+
+FileWriter Api::file_writer(const std::string& project) const {
+  return {node(), *actors().reader, *actors().coordinator, project};
+}
+
 void Api::renew_directory(bool may_be_old) const {
   if (node().contact->is_in_touch(node().env.clock.now())) return;
   const auto renewed = actors().registrar->ask(RefreshDirectory{});
@@ -165,15 +198,37 @@ void Api::renew_directory(bool may_be_old) const {
   }
 }
 
+void Api::admit_stranger(const http::Request& request, RequestState& state) {
+  if (state.route->kind == HttpRoute::Kind::signs_in) {
+    check_open();
+    const std::size_t bytes = most_body_bytes(request);
+    if (bytes > most_sign_in_bytes)
+      fail(Code::invalid, "the body needs a Content-Length of at most {}", most_sign_in_bytes);
+    state.claim = take_place(signing_in_, most_strangers, "sign-ins");
+    return;
+  }
+  if (most_body_bytes(request) > 0) fail(Code::invalid, "this route takes no body");
+  if (state.route->path.starts_with("/v1/public/"))
+    state.claim = take_place(public_requests_, most_strangers, "requests for public tables");
+}
+
+void Api::admit_file(http::Request& request, RequestState& state) {
+  const Rights caller = last_known_rights(node(), state.bearer);
+  if (state.route->rule == Rule::worker) {
+    caller.require_work_in(*state.route->segment(request, "project"));
+  } else {
+    caller.require_administrator();
+  }
+  state.claim = take_place(arriving_files_, most_arriving_files, "arriving files");
+  spool_body(*this, request, state, "a file", most_file_bytes);
+}
+
 void Api::admit(http::Request& request) {
   const ThreadLoop loop;
   const HttpRoute* route = route_of(request);
   const auto state = std::make_shared<RequestState>(RequestState{route});
   request.held = state;
-  if (route != nullptr && route->rule == Rule::anyone) {
-    if (most_body_bytes(request) > 0) fail(Code::invalid, "this route takes no body");
-    return;
-  }
+  if (route != nullptr && route->rule == Rule::anyone) return admit_stranger(request, *state);
   check_open();
   state->bearer = {token_digest(bearer_token(request)),
                    http::percent_decode(request.header("x-hh-project"))};
@@ -193,6 +248,7 @@ void Api::admit(http::Request& request) {
   state->project = project_concerned(request, *state);
   if (route->kind == HttpRoute::Kind::uploads) return admit_upload(*this, request, *state);
   if (route->kind == HttpRoute::Kind::carries) return admit_part(*this, request, *state);
+  if (route->kind == HttpRoute::Kind::stores) return admit_file(request, *state);
   const ClaimRef body = node().memory.claim(MemoryBudget::Use::received);
   body->resize(most_body_bytes(request));
   state->claim = body;
@@ -213,7 +269,8 @@ void Api::record(const http::Request& request, const http::Outcome& outcome) {
   const HttpRoute* route = state == nullptr ? nullptr : state->route;
   requests_.add(route == nullptr ? "other" : route->label(), outcome);
   if (outcome.error && state != nullptr && open_) {
-    audit_if_refused(node(), *outcome.error, state->bearer, call_of(request), state->project);
+    const std::string as = state->claimed_user.empty() ? "" : " as " + state->claimed_user;
+    audit_if_refused(node(), *outcome.error, state->bearer, call_of(request) + as, state->project);
   }
   const auto level = level_of(route, outcome);
   if (!spdlog::should_log(level)) return;

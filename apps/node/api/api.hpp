@@ -15,7 +15,13 @@
 
 namespace hh {
 
+class CpuMeter;
+class FileReader;
+class FileWriter;
+class JobService;
+class SignInService;
 class SqlService;
+struct RequestState;
 
 class Api {
  public:
@@ -42,8 +48,17 @@ class Api {
   ClusterId cluster() const { return cluster_; }
   Brokers& brokers() const { return brokers_; }
   SqlService& sql() const { return *sql_; }
+  CpuMeter& cpu() const { return *cpu_; }
+  JobService& jobs() const { return *jobs_; }
+  SignInService& sign_in() const { return *sign_in_; }
 
   Rights current_rights(const Bearer& bearer) const;  // For work that is about to begin.
+  DirectoryRef current_directory() const;             // The same, for a caller with no token.
+  // A change that is the node's own doing. It does not wait for nodes that are down.
+  void change_own(std::function<void(Draft&)> edit) const;
+
+  FileReader open_files(const std::string& project) const;
+  FileWriter file_writer(const std::string& project) const;
 
   // For work that takes as long as a table is large.
   static constexpr Duration any_time = std::chrono::days(7);
@@ -87,11 +102,15 @@ class Api {
   std::atomic<std::size_t> uploads = 0;
   std::atomic<std::size_t> arriving_parts = 0;
   std::atomic<std::size_t> schema_checks = 0;
+  std::atomic<std::size_t> public_reads = 0;
+  std::atomic<std::size_t> peer_calls = 0;
   Tickets tickets;
   http::Endpoint sql_address;
 
  private:
   void renew_directory(bool may_be_old) const;
+  void admit_stranger(const http::Request& request, RequestState& state);
+  void admit_file(http::Request& request, RequestState& state);
 
   const NodeCore& core_;
   Brokers& brokers_;
@@ -108,7 +127,13 @@ class Api {
   RequestMetrics requests_;
   ClusterId cluster_;
   std::atomic<bool> open_ = false;
+  std::atomic<std::size_t> signing_in_ = 0;
+  std::atomic<std::size_t> public_requests_ = 0;
+  std::atomic<std::size_t> arriving_files_ = 0;
+  std::unique_ptr<SignInService> sign_in_;
+  std::unique_ptr<CpuMeter> cpu_;
   std::unique_ptr<SqlService> sql_;
+  std::unique_ptr<JobService> jobs_;
 };
 
 // One of `limit` places, which is free again when the result goes. Throws `busy`.

@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <fstream>
+#include <sstream>
 
 #include "runtime/base/bytes.hpp"
 #include "runtime/base/error.hpp"
@@ -39,8 +40,16 @@ ChildProcess::ChildProcess(Command command) {
     if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.push_back(*variable);
   }
   variables.push_back(nullptr);
-  const int error = posix_spawnp(&pid_, command.program.c_str(), &actions, nullptr,
+  // The node's threads block the signals that stop a program.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int error = posix_spawnp(&pid_, command.program.c_str(), &actions, &attributes,
                                  arguments.data(), variables.data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0)
     fail(Code::io, "cannot run {}: {}", command.arguments.at(0),
@@ -65,6 +74,17 @@ std::optional<Json> ChildProcess::listen(http::Millis patience) {
   const std::string line = heard_.substr(0, heard_.find('\n') + 1);
   heard_.erase(0, line.size());
   return Json::parse(line);
+}
+
+http::Millis ChildProcess::cpu_time() const {
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid_)), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  // After the name come 11 other fields, and then the four times.
+  std::int64_t ticks = 0;
+  std::string field;
+  for (int i = 0; i < 15 && fields >> field; ++i) ticks += i < 11 ? 0 : std::stoll(field);
+  return http::Millis(ticks * 1000 / sysconf(_SC_CLK_TCK));
 }
 
 std::size_t ChildProcess::resident_bytes() const {

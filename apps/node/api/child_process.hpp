@@ -31,6 +31,7 @@ class ChildProcess {
   bool has_ended() const { return ended_; }
   // A limit set on the process would count address space, of which allocators reserve far more.
   std::size_t resident_bytes() const;
+  http::Millis cpu_time() const;  // With that of the children it has waited for.
 
  private:
   pid_t pid_ = 0;

@@ -28,6 +28,9 @@ void Exchange::apply_rule() {
       return rights().require_administrator();
     case Rule::member:
       return rights().require_member(segment("project"));
+    case Rule::worker:
+      rights().require_work_in(segment("project"));
+      return;
     case Rule::manager:
       if (has_segment("project")) return rights().require_manager(segment("project"));
       if (const auto project = parameter("project")) return rights().require_manager(*project);

@@ -10,7 +10,8 @@ namespace hh {
 struct RequestState {
   const HttpRoute* route = nullptr;
   Bearer bearer;
-  std::string project;  // Whose owners should see a refusal.
+  std::string project;       // Whose owners should see a refusal.
+  std::string claimed_user;  // Who a stranger says that they are.
   std::shared_ptr<void> claim;
   http::Fd upload;  // The body, if it goes to a file.
 
@@ -35,6 +36,7 @@ class Exchange {
     return *state.route->segment(request, name);
   }
   TableName table_name() const { return TableName::parse(segment("table")); }
+  Project project() const { return rights().directory().project(segment("project")); }
   std::optional<std::string> parameter(std::string_view name) const;
   std::optional<std::uint64_t> number(std::string_view name) const;  // A parameter.
   const RequestFields& fields();

@@ -31,6 +31,7 @@ void write_counters(std::string& out, const Counters& c) {
   add("hh_gossip_rounds_total", c.gossip_rounds, "Rounds of gossip that it began and finished.");
   add("hh_stored_bytes", c.stored_bytes, "Its copies of committed parts.");
   add("hh_lacking_parts", c.lacking_parts, "Parts that it should hold and has yet to fetch.");
+  add("hh_running_jobs", c.running_jobs, "Jobs and notebook servers that it is running.");
   add("hh_damaged_copies_total", c.damaged_copies, "Copies here that were found damaged.");
   add("hh_repaired_bytes_total", c.repaired_bytes, "Bytes that repair fetched from other nodes.");
   add("hh_rebuilt_runs_total", c.rebuilt_runs, "Runs and guards gathered from other copies.");

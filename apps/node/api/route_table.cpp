@@ -29,12 +29,15 @@ std::vector<HttpRoute> read_routes() {
   using enum HttpRoute::Kind;
   const std::map<std::string, HttpRoute::Kind> kinds{
       {"", reads},          {"changes", changes}, {"continues", continues}, {"monitors", monitors},
-      {"uploads", uploads}, {"carries", carries}};
+      {"uploads", uploads}, {"carries", carries}, {"stores", stores},       {"signs_in", signs_in}};
   Handlers handlers;
-  for (const auto group : {access_handlers, audit_handlers, change_handlers, cluster_handlers,
-                           console_handlers, image_handlers, ingest_handlers, metadata_handlers,
-                           operator_handlers, replication_handlers, sql_handlers, stream_handlers,
-                           table_handlers, topic_handlers, upload_handlers, write_handlers})
+  for (const auto group :
+       {audit_handlers,       change_handlers,   cluster_handlers, console_handlers,
+        file_handlers,        image_handlers,    ingest_handlers,  job_handlers,
+        metadata_handlers,    operator_handlers, project_handlers, public_handlers,
+        replication_handlers, sign_in_handlers,  sql_handlers,     stream_handlers,
+        table_handlers,       topic_handlers,    upload_handlers,  user_handlers,
+        write_handlers})
     handlers.merge(group());
 
   const Json description = Json::parse(embedded_files().at("openapi.json"));

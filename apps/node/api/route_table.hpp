@@ -10,7 +10,16 @@ class Exchange;
 
 struct HttpRoute {
   // As `x-kinds` there says.
-  enum class Kind : std::uint8_t { reads, changes, continues, monitors, uploads, carries };
+  enum class Kind : std::uint8_t {
+    reads,
+    changes,
+    continues,
+    monitors,
+    uploads,
+    carries,
+    stores,
+    signs_in
+  };
 
   std::string method;
   std::string path;  // {name} stands for one segment.

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "apps/node/jobs/cpu_meter.hpp"
+#include "apps/node/jobs/job_service.hpp"
 #include "apps/node/process/startup.hpp"
 #include "apps/node/sql/sql_service.hpp"
 #include "runtime/net/http/tls_session.hpp"
@@ -122,6 +124,8 @@ NodeProcess::~NodeProcess() {
   http_.stop();
   sql_.stop();
   api_.sql().stop();
+  api_.jobs().stop();
+  api_.cpu().stop();
   kafka_->stop();
   env_.stop();
   core_.stop();

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "apps/node/api/route_table.hpp"
+#include "runtime/net/http/socket.hpp"
 
 namespace hh {
 namespace {
@@ -23,6 +24,7 @@ void add_security_options(CLI::App& app, NodeSettings& s) {
       ->required();
   app.add_option("--admin-token-file", s.admin_token_file,
                  "Holds a token; a new one is given to the administrator `admin`");
+  app.add_option("--sign-in-file", s.sign_in_file, "The settings for LDAP and OIDC, as JSON");
   auto* ca = app.add_option("--tls-ca-file", s.tls.ca, "The certificate of the cluster's CA");
   auto* certificate = app.add_option("--tls-cert-file", s.tls.certificate,
                                      "This node's certificate; all ports then speak only TLS");
@@ -42,13 +44,34 @@ void add_security_options(CLI::App& app, NodeSettings& s) {
       ->trigger_on_parse();
 }
 
+void add_size(CLI::App& app, const char* flag, std::size_t& bytes, std::size_t least,
+              const char* help) {
+  app.add_option(flag, bytes, help)
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(least, 1024 * 1024 * gib).description(""));
+}
+
+void add_job_options(CLI::App& app, JobSettings& s) {
+  app.add_option("--jobs", s.at_once, "Jobs and notebook servers that it runs at once")
+      ->check(CLI::Range(0, 1000));
+  add_size(app, "--job-memory", s.memory, 64 * mib, "Memory for one of them, apart from --memory");
+  add_size(app, "--job-disk", s.disk, mib, "Disk for one of them");
+  app.add_option("--job-network", s.network,
+                 "What they reach: the nodes, or all that this machine does")
+      ->check(CLI::IsMember({"cluster", "host"}));
+  app.add_option("--job-reach", s.reach, "More that they reach: host:port,host:port")
+      ->delimiter(',')
+      ->each([](const std::string& address) { http::Endpoint::parse(address); });
+  app.add_option("--spark-master", s.spark_master,
+                 "Spark's cluster manager; by default, local mode");
+  app.add_option("--job-tools-dir", s.tools_dir,
+                 "Where Jupyter and Spark are installed on first use")
+      ->default_str("~/.cache/hungry-hippos/tools");
+  app.add_option("--notebook-idle-s", s.notebook_idle_s, "How long an idle notebook server stays")
+      ->check(CLI::Range(1, 7 * 24 * 3600));
+}
+
 void add_sql_options(CLI::App& app, SqlSettings& s) {
-  const auto add_size = [&](const char* flag, std::size_t& bytes, std::size_t least,
-                            const char* help) {
-    app.add_option(flag, bytes, help)
-        ->transform(CLI::AsSizeValue(false).description(""))
-        ->check(CLI::Range(least, 1024 * 1024 * gib).description(""));
-  };
   app.add_option("--sql-listen", s.listen, "host:port for the PostgreSQL protocol")
       ->default_str("--http-listen's host; 7422 if that has port 7421, else any free port");
   app.add_option("--sql-advertise", s.advertise, "How clients reach --sql-listen, if it differs");
@@ -58,9 +81,9 @@ void add_sql_options(CLI::App& app, SqlSettings& s) {
       ->check(CLI::Range(2, 1000));
   app.add_option("--sql-timeout-s", s.timeout_s, "How long a query may wait and run")
       ->check(CLI::Range(1, 7 * 24 * 3600));
-  add_size("--sql-memory", s.memory, 256 * mib, "Memory for one query, apart from --memory");
-  add_size("--sql-spill", s.spill, mib, "Disk for one user's queries and unread results");
-  add_size("--sql-cache", s.cache, 0, "Disk for copies of the tables that SQL reads often");
+  add_size(app, "--sql-memory", s.memory, 256 * mib, "Memory for one query, apart from --memory");
+  add_size(app, "--sql-spill", s.spill, mib, "Disk for one user's queries and unread results");
+  add_size(app, "--sql-cache", s.cache, 0, "Disk for copies of the tables that SQL reads often");
 }
 
 }  // namespace
@@ -105,6 +128,7 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
                  "How others reach --http-listen, if it differs");
   add_security_options(app, s);
   add_sql_options(app, s.sql);
+  add_job_options(app, s.jobs);
   app.add_option("--kafka-file", s.kafka_file,
                  "librdkafka's settings for the cluster's Kafka brokers, as a JSON object");
   app.add_option("--weight", s.weight, "Its share of the buckets, relative to other nodes'")
@@ -161,6 +185,12 @@ std::variant<NodeSettings, int> parse_settings(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+    if (const CLI::Option* config = app.get_config_ptr(); config->count() > 0)
+      s.config_file = config->as<std::string>();
+    if (!s.jobs.spark_master.empty() && !s.jobs.spark_master.starts_with("local") &&
+        s.jobs.network != "host")
+      throw CLI::ValidationError(
+          "spark-master needs job-network = host, since executors call back");
   } catch (const CLI::ParseError& error) {
     constexpr int wrong_usage = 2;
     return app.exit(error) == 0 ? 0 : wrong_usage;

@@ -21,8 +21,20 @@ struct SqlSettings {
   std::uint32_t timeout_s = 300;
 };
 
+struct JobSettings {
+  std::size_t at_once = 0;
+  std::size_t memory = 4 * gib;
+  std::size_t disk = 16 * gib;
+  std::string network = "cluster";
+  std::vector<std::string> reach;
+  std::string spark_master;
+  std::string tools_dir;
+  std::uint32_t notebook_idle_s = 1800;
+};
+
 // hh-actor-node's flags, which are also its config file's keys. settings.cpp explains each.
 struct NodeSettings {
+  std::string config_file;
   std::string name;
   std::string data_dir;
   std::string zookeeper;
@@ -37,6 +49,7 @@ struct NodeSettings {
   tls::Files tls;
   bool allow_plaintext = false;
   std::string kafka_file;
+  std::string sign_in_file;
   std::string console_dir;
   double weight = 1;
   std::string zone;
@@ -44,6 +57,7 @@ struct NodeSettings {
   std::string log_level = "info";
   ActorSettings actors;
   SqlSettings sql;
+  JobSettings jobs;
 
   bool found = false;
   bool recover = false;

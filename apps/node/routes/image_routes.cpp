@@ -1,6 +1,5 @@
 // Giving out a table's image and parts, and taking another cluster's.
-#include <unistd.h>
-
+#include "apps/node/api/spooled_body.hpp"
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/change/exports.hpp"
 #include "runtime/engine/write/outgoing_part.hpp"
@@ -18,15 +17,6 @@ ImportRequest::Mode import_mode(const std::string& name) {
   if (name == "overwrite") return ImportRequest::Mode::overwrite;
   if (name == "replica") return ImportRequest::Mode::replica;
   fail(Code::invalid, "mode is update, overwrite or replica, not {}", in_quotes(name));
-}
-
-Bytes read_spooled(const http::Fd& file, ByteRange range) {
-  std::string bytes(range.size, '\0');
-  if (pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(range.offset)) !=
-      std::ssize(bytes)) {
-    fail_errno("the node cannot read the part back");
-  }
-  return Bytes::copy_of(bytes);
 }
 
 Json get_image(Exchange& x) {
@@ -93,19 +83,20 @@ Json accept_part(Exchange& x) {
   if (attempt->transaction != transaction)
     fail(Code::forbidden, "the attempt is another transaction's");
 
-  const auto size = static_cast<std::uint64_t>(lseek(x.state.upload.get(), 0, SEEK_END));
-  const Bytes head = read_spooled(x.state.upload, {0, std::min(size, max_part_entry_bytes)});
+  const Bytes body = map_spooled_body(x.state);
+  const Bytes head = body.slice(0, max_part_entry_bytes);
   const std::size_t line_end = head.view().find('\n');
   if (line_end == std::string_view::npos)
     fail(Code::invalid, "the body does not start with the part's entry, as one line");
   Part part = part_from(RequestFields(std::string(head.view().substr(0, line_end))).whole(),
                         *attempt->layout);
-  const std::uint64_t start = line_end + 1;
+  const Bytes file = body.slice(line_end + 1);
   const auto read = [&](ByteRange range) {
-    return read_spooled(x.state.upload, {start + range.offset, range.size});
+    if (range.end() > file.size()) fail(Code::invalid, "the part is shorter than it says");
+    return file.slice(range.offset, range.size);
   };
-  if (size - start != part.bytes)
-    fail(Code::invalid, "part {} has {} bytes, not {}", part.id.hex(), size - start, part.bytes);
+  if (file.size() != part.bytes)
+    fail(Code::invalid, "part {} has {} bytes, not {}", part.id.hex(), file.size(), part.bytes);
   part = x.api.wait(store_imported_part(x.api.node(), attempt, part, read), Api::any_time);
   x.api.ask(AddImportedPart{x.caller(), transaction, attempt->id, std::move(part)});
   return Json::object();

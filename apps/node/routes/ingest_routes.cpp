@@ -3,6 +3,7 @@
 
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/coordinator/write_target.hpp"
+#include "runtime/meta/admin/project_edits.hpp"
 
 namespace hh {
 namespace {
@@ -52,6 +53,7 @@ Ingest ingest_in(Exchange& x, const TableName& table) {
                 .brokers = fields.text("brokers").value_or(""),
                 .options = record_options(fields)};
   check_name(ingest.name, "ingest");
+  table.check_not_of_files();
   const TableName rejects =
       TableName::parse(fields.text("rejects").value_or(table.table + "_rejects"), table.project);
   if (!same_name(rejects.project, table.project) || rejects.matches(table))
@@ -167,7 +169,8 @@ Json list_ingests(Exchange& x) {
   const Rights caller = x.rights();
   caller.require_place();
   std::vector<std::pair<std::string, Ingest>> ingests;
-  for (const Project& project : caller.directory().projects | std::views::values) {
+  for (const Project* each : sorted_by_name(caller.directory().projects)) {
+    const Project& project = *each;
     if (project.ingests.empty() || !caller.reads_all_of(project.name)) continue;
     for (const Ingest& each : project.ingests | std::views::values)
       ingests.emplace_back(project.name, each);
@@ -217,7 +220,7 @@ Json create_ingest(Exchange& x) {
     ingest.table = x.api.ask(std::move(creation)).table;
   }
   const DirectoryRef directory = change_directory(
-      x, EditProject{project.name, "ingest create", std::bind_front(add_ingest, ingest)});
+      x, streams_edit(project.name, "ingest create", std::bind_front(add_ingest, ingest)));
   return one_ingest(x, directory, project.name, ingest.name);
 }
 
@@ -238,7 +241,7 @@ Json pause_or_resume(Exchange& x) {
     return in_quotes(before.name) + (skips ? ", skipping what the brokers have lost" : "");
   };
   const char* action = after.paused ? "ingest pause" : "ingest resume";
-  return one_ingest(x, change_directory(x, EditProject{project, action, edit}), project,
+  return one_ingest(x, change_directory(x, streams_edit(project, action, edit)), project,
                     after.name);
 }
 
@@ -246,7 +249,7 @@ Json drop_ingest(Exchange& x) {
   const auto edit = [name = x.segment("ingest")](Project& project, const Rights& /*caller*/) {
     return in_quotes(project.ingests.extract(project.ingest(name).name).key());
   };
-  change_directory(x, EditProject{x.segment("project"), "ingest drop", edit});
+  change_directory(x, streams_edit(x.segment("project"), "ingest drop", edit));
   return Json::object();
 }
 

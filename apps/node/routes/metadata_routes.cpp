@@ -20,19 +20,6 @@ Json describe_annotation(Json subject, const Annotation& annotation) {
   return subject;
 }
 
-Json describe_annotations(const TableVersion& table) {
-  const Commit& commit = table.snapshot->commit;
-  const AnnotationsRef annotations = table.annotations();
-  Json described =
-      describe_annotation({{"table", commit.name.full()}, {"version", raw(commit.version)}},
-                          annotation_of(*annotations, whole_table));
-  for (const Column& column : table.snapshot->layout->schema.columns) {
-    described["columns"].push_back(
-        describe_annotation({{"name", column.name}}, annotation_of(*annotations, column.id)));
-  }
-  return described;
-}
-
 Annotation amended(Annotation annotation, const RequestFields& fields) {
   if (fields.flag("clear")) annotation = {};
   annotation.description = fields.text("description").value_or(annotation.description);
@@ -87,11 +74,30 @@ Json set_metadata(Exchange& x) {
 }
 
 Json search_tables(Exchange& x) {
+  return search_among(x.api, readable_tables(x, false), x.parameter("q").value_or(""));
+}
+
+}  // namespace
+
+Json describe_annotations(const TableVersion& table) {
+  const Commit& commit = table.snapshot->commit;
+  const AnnotationsRef annotations = table.annotations();
+  Json described =
+      describe_annotation({{"table", commit.name.full()}, {"version", raw(commit.version)}},
+                          annotation_of(*annotations, whole_table));
+  for (const Column& column : table.snapshot->layout->schema.columns) {
+    described["columns"].push_back(
+        describe_annotation({{"name", column.name}}, annotation_of(*annotations, column.id)));
+  }
+  return described;
+}
+
+Json search_among(const Api& api, std::vector<std::pair<Commit, Json>> tables,
+                  const std::optional<std::string>& words) {
   std::vector<SearchDocument> documents;
   std::vector<Json> entries;
-  for (auto& [commit, entry] : readable_tables(x, false)) {
-    const HistoryRef history =
-        x.api.wait(x.api.node().histories.load(commit.table, commit.version));
+  for (auto& [commit, entry] : tables) {
+    const HistoryRef history = api.wait(api.node().histories.load(commit.table, commit.version));
     const Version version = std::max(commit.version, history->first());
     SearchDocument& document = documents.emplace_back(SearchDocument{commit.name.full()});
     const auto layout = history->layout(version);
@@ -104,18 +110,17 @@ Json search_tables(Exchange& x) {
       add_words(parsed_or_null(annotation.data), document.data);
     }
     const Annotation& own = annotation_of(*annotations, whole_table);
-    entry.update({{"description", own.description}, {"tags", own.tags}});
+    entry.update({{"description", own.description}, {"tags", own.tags}, {"excerpt", ""}});
     entries.push_back(std::move(entry));
   }
+  if (!words) return entries;
   Json found = Json::array();
-  for (const SearchHit& hit : search(documents, x.parameter("q").value_or(""))) {
+  for (const SearchHit& hit : search(documents, *words)) {
     found.push_back(std::move(entries.at(hit.document)));
     found.back()["excerpt"] = hit.excerpt;
   }
   return found;
 }
-
-}  // namespace
 
 Handlers metadata_handlers() {
   return {

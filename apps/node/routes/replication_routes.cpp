@@ -1,6 +1,8 @@
-// The event log, and what a replicator compares and reports.
+// The event log, what a replicator compares and reports, and images of users and projects.
+#include "apps/node/api/spooled_body.hpp"
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/change/ancestry.hpp"
+#include "runtime/meta/admin/access_image.hpp"
 #include "runtime/meta/catalog/sources.hpp"
 #include "runtime/model/types/times.hpp"
 
@@ -123,7 +125,8 @@ Json list_events(Exchange& x) {
           {"events", std::move(events)},
           {"next", page.next},
           {"last", page.last},
-          {"trimmed", page.trimmed}};
+          {"trimmed", page.trimmed},
+          {"access_revision", caller.directory().revision}};
 }
 
 Json get_project_state(Exchange& x) {
@@ -224,6 +227,29 @@ Json list_project_sources(Exchange& x) {
   return sources;
 }
 
+void export_access(Exchange& x) {
+  const std::vector<Commit> tables = x.api.tables();
+  const AccessImage image = take_access_image(x.rights().directory(), x.api.cluster(), tables,
+                                              x.fields().texts("projects"));
+  x.response.send(200, "application/octet-stream", seal(image).view());
+}
+
+Json import_access(Exchange& x) {
+  const std::map<std::string, AccessMode> modes{{"replica", AccessMode::replica},
+                                                {"restore-people", AccessMode::restore_people},
+                                                {"restore", AccessMode::restore_all}};
+  const auto mode = modes.find(x.parameter("mode").value_or("replica"));
+  if (mode == modes.end()) fail(Code::invalid, "mode is replica, restore-people or restore");
+  const auto image = std::make_shared<AccessImage>(unseal_access_image(map_spooled_body(x.state)));
+  if (mode->second == AccessMode::replica && image->cluster == x.api.cluster())
+    fail(Code::invalid, "a cluster cannot be replicated to itself; check --to");
+  const auto notes = std::make_shared<std::vector<std::string>>();
+  change_directory(x, {[=, mode = mode->second, tables = x.api.tables()](Draft& draft) {
+                     *notes = apply_access_image(draft, *image, mode, tables);
+                   }});
+  return {{"users", std::ranges::distance(image->directory.users.values())}, {"notes", *notes}};
+}
+
 }  // namespace
 
 Json replication_status(Exchange& x) {
@@ -256,7 +282,8 @@ Handlers replication_handlers() {
   return {
       {"listEvents", as_json<list_events>},        {"getProjectState", as_json<get_project_state>},
       {"checkAncestry", as_json<trace_ancestry>},  {"listSources", as_json<list_project_sources>},
-      {"reportSource", as_json<hear_from_source>},
+      {"reportSource", as_json<hear_from_source>}, {"exportAccess", export_access},
+      {"importAccess", as_json<import_access>},
   };
 }
 

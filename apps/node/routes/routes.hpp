@@ -13,25 +13,36 @@ void as_json(Exchange& x) {
   x.response.send(200, http::json_type, as_text(answer(x)));
 }
 
-Handlers access_handlers();
 Handlers audit_handlers();
 Handlers change_handlers();
 Handlers cluster_handlers();
 Handlers console_handlers();
+Handlers file_handlers();
 Handlers image_handlers();
 Handlers ingest_handlers();
+Handlers job_handlers();
 Handlers metadata_handlers();
 Handlers operator_handlers();
+Handlers project_handlers();
+Handlers public_handlers();
 Handlers replication_handlers();
+Handlers sign_in_handlers();
 Handlers sql_handlers();
 Handlers stream_handlers();
 Handlers table_handlers();
 Handlers topic_handlers();
 Handlers upload_handlers();
+Handlers user_handlers();
 Handlers write_handlers();
 
 // Those that the caller may read, each with its entry in a list of tables.
 std::vector<std::pair<Commit, Json>> readable_tables(Exchange& x, bool dropped);
+Json describe_listed(const Commit& table, std::string_view access, bool is_public);
+// With no words, it gives them all.
+Json search_among(const Api& api, std::vector<std::pair<Commit, Json>> tables,
+                  const std::optional<std::string>& words);
+Json describe_annotations(const TableVersion& table);
+Json describe_new_token(const Directory& directory, const std::string& secret);
 std::string change_name(Change change);
 Json describe_columns(const Schema& schema);
 Json describe_sharding(const Layout& layout, const Key& key);
@@ -49,7 +60,6 @@ LayoutRequest layout_request(Exchange& x);
 // These run before the body is read, and send it to a file.
 void admit_upload(Api& api, http::Request& request, RequestState& state);
 void admit_part(Api& api, http::Request& request, RequestState& state);
-void spool_body(const Api& api, http::Request& request, RequestState& state, std::string_view what);
 
 int run_upload_task(const Json& task);  // In a side process.
 

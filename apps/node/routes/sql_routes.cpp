@@ -29,7 +29,7 @@ std::string usual_project(const Exchange& x) {
   if (!x.state.bearer.project.empty())
     return rights.directory().project_named(x.state.bearer.project);
   if (rights.role_in(default_project)) return std::string(default_project);
-  for (const auto& [name, project] : rights.directory().projects) {
+  for (const std::string& name : rights.directory().user(rights.user()).roles | std::views::keys) {
     if (rights.role_in(name)) return name;
   }
   fail(Code::forbidden, "you are a member of no project; ask an owner to add you to one");

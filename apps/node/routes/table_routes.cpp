@@ -136,6 +136,7 @@ Json describe_table(Exchange& x) {
           {"oldest_version", raw(oldest)},
           {"advice", advice},
           {"access", x.grant.access()},
+          {"public", x.rights().directory().is_public(snapshot.commit.table)},
           {"acting_project", x.grant.project},
           {"role", role_name(snapshot.commit.origin.role)},
           {"term", snapshot.commit.origin.term}};
@@ -312,19 +313,26 @@ Json describe_sharding(const Layout& layout, const Key& key) {
           {"pin_list", pins}};
 }
 
+Json describe_listed(const Commit& table, std::string_view access, bool is_public) {
+  return {{"name", table.name.full()},
+          {"version", raw(table.version)},
+          {"time", format_time(table.time_ms)},
+          {"rows", table.rows},
+          {"bytes", table.bytes},
+          {"access", access},
+          {"public", is_public}};
+}
+
 std::vector<std::pair<Commit, Json>> readable_tables(Exchange& x, bool dropped) {
   const Rights caller = x.rights();
   caller.require_place();
   std::vector<std::pair<Commit, Json>> tables;
   for (const Commit& table : x.api.tables(dropped)) {
     const auto grant = caller.grant_for(table.table, table.name.project);
-    if (!grant || (dropped && (table.change != Change::DROP || !grant->role))) continue;
-    tables.emplace_back(table, Json{{"name", table.name.full()},
-                                    {"version", raw(table.version)},
-                                    {"time", format_time(table.time_ms)},
-                                    {"rows", table.rows},
-                                    {"bytes", table.bytes},
-                                    {"access", grant->access()}});
+    if (!grant || table.name.holds_files()) continue;
+    if (dropped && (table.change != Change::DROP || !grant->role)) continue;
+    tables.emplace_back(
+        table, describe_listed(table, grant->access(), caller.directory().is_public(table.table)));
   }
   return tables;
 }

@@ -4,6 +4,7 @@
 
 #include "apps/node/routes/routes.hpp"
 #include "runtime/engine/stream/broker_access.hpp"
+#include "runtime/meta/admin/project_edits.hpp"
 
 namespace hh {
 namespace {
@@ -46,7 +47,8 @@ Json describe_topics(const Exchange& x, const std::function<bool(const Topic&)>&
   const Rights caller = x.rights();
   std::vector<std::pair<const Project*, const Topic*>> topics;
   std::vector<std::string> names;
-  for (const Project& project : caller.directory().projects | std::views::values) {
+  for (const Project* each : sorted_by_name(caller.directory().projects)) {
+    const Project& project = *each;
     for (const Topic& topic : project.topics | std::views::values) {
       if (!caller.reads_topic(project, topic) || !is_wanted(topic)) continue;
       topics.emplace_back(&project, &topic);
@@ -141,7 +143,7 @@ Json create_topic(Exchange& x) {
   } else {
     make_at_brokers(x, topic.broker_name);
   }
-  change_directory(x, EditProject{project.name, "topic create", add});
+  change_directory(x, streams_edit(project.name, "topic create", add));
   return one_topic(x, name);
 }
 
@@ -150,7 +152,7 @@ void edit_topic(const Exchange& x, const char* action,
   const auto apply = [edit, name = x.segment("topic")](Project& project, const Rights& caller) {
     return edit(project, project.topics.at(project.topic(name).name), caller.directory());
   };
-  change_directory(x, EditProject{x.segment("project"), action, apply});
+  change_directory(x, streams_edit(x.segment("project"), action, apply));
 }
 
 // The records go first, so that no failure leaves them where no one sees them.

@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "apps/node/api/side_process.hpp"
+#include "apps/node/api/spooled_body.hpp"
 #include "apps/node/routes/routes.hpp"
 #include "hippos/driver.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
@@ -18,20 +19,11 @@
 namespace hh {
 namespace {
 
-constexpr std::uint64_t max_upload_bytes = 4 * gib;
 constexpr std::size_t max_returned_rejects_bytes = 64 * mib;  // A browser holds the whole reply.
 constexpr rlim_t max_expanded_bytes = 64 * gib;
 constexpr std::size_t most_uploads_at_once = 4;
 constexpr std::size_t usual_upload_memory = 128 * mib;
 constexpr Duration progress_interval{100};
-
-void append_to(const http::Fd& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto size = ::write(file.get(), bytes.data(), bytes.size());
-    if (size < 0) fail_errno("the node cannot hold the upload");
-    bytes.remove_prefix(size);
-  }
-}
 
 // To its sender, an upload is no standard input, and an archive's files need only their own names.
 std::string naming_the_file(std::string message) {
@@ -142,22 +134,6 @@ void publish_upload(Exchange& x) {
 }
 
 }  // namespace
-
-void spool_body(const Api& api, http::Request& request, RequestState& state,
-                std::string_view what) {
-  const std::string_view length = request.header("content-length");
-  std::uint64_t bytes = UINT64_MAX;
-  std::from_chars(length.data(), length.data() + length.size(), bytes);
-  if (bytes > max_upload_bytes || !request.header("transfer-encoding").empty()) {
-    fail(Code::invalid, "{} needs a Content-Length within the limit of {}", what,
-         format_size(max_upload_bytes));
-  }
-  std::string path = api.node().folder.scratch() + "/upload-XXXXXX";
-  state.upload = http::Fd(mkostemp(path.data(), O_CLOEXEC));
-  if (!state.upload) fail_errno("the node cannot hold the upload");
-  unlink(path.c_str());
-  request.take_body = [&state](std::string_view piece) { append_to(state.upload, piece); };
-}
 
 void admit_upload(Api& api, http::Request& request, RequestState& state) {
   last_known_rights(api.node(), state.bearer)

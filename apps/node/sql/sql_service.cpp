@@ -1,5 +1,6 @@
 #include "apps/node/sql/sql_service.hpp"
 
+#include "apps/node/jobs/cpu_meter.hpp"
 #include "apps/node/sql/sql_error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
@@ -22,6 +23,43 @@ std::string worker_owner(const SqlCaller& caller) {
   throw SqlError(code, error.value("state", std::string(SqlError::state_for(code))),
                  error.at("message"));
 }
+
+// The project that pays for a statement. Unless its caller names one, its first table chooses it.
+class CpuBill {
+ public:
+  // Throws `forbidden` if every project that it could be is past its CPU quota.
+  CpuBill(const Api& api, const SqlCaller& caller)
+      : meter_(api.cpu()), rights_(last_known_rights(api.node(), caller.bearer)) {
+    const Directory& directory = rights_.directory();
+    std::vector<const Project*> possible;
+    for (const std::string& name : directory.user(rights_.user()).roles | std::views::keys) {
+      if (rights_.reads_all_of(name)) possible.push_back(directory.projects.find(name));
+    }
+    refusals = meter_.refusals(possible);
+    for (const Project* project : possible) {
+      if (refusals.contains(project->name)) continue;
+      if (payer_ == nullptr || project->name == default_project) payer_ = project;
+    }
+    if (payer_ == nullptr && !refusals.empty())
+      throw Error(Code::forbidden, refusals.begin()->second);
+  }
+
+  void charge(const Json& reply, Duration cpu) {
+    const Json chosen = reply.is_object() ? reply.value("project", Json()) : Json();
+    const Project* payer =
+        chosen.is_string() ? rights_.directory().projects.find(chosen.get<std::string>()) : payer_;
+    if (payer == nullptr) return;
+    meter_.charge(*payer, cpu);
+    if (payer->cpu_quota_s) meter_.flush();  // The next statement may go to another node.
+  }
+
+  std::map<std::string, std::string> refusals;
+
+ private:
+  CpuMeter& meter_;
+  const Rights rights_;
+  const Project* payer_ = nullptr;
+};
 
 }  // namespace
 
@@ -180,6 +218,7 @@ SqlResult SqlService::run(const SqlCaller& caller, Json request, const SqlWorker
              limit < most ? "the limit that was asked for" : "the node's limit (sql-timeout-s)");
   };
   const auto disk = std::make_shared<DiskShare>(*this, caller.user);
+  CpuBill bill(api_, caller);
   Turn turn(*this, caller, may_go_on);
   if (!turn.worker || turn.worker->has_ended())
     turn.worker = std::make_unique<SqlWorker>(api_, worker_owner(caller));
@@ -187,13 +226,19 @@ SqlResult SqlService::run(const SqlCaller& caller, Json request, const SqlWorker
   const Json identity{
       {"token", caller.token}, {"project", caller.bearer.project}, {"user", caller.user}};
   request.update(identity);
+  request["refused_projects"] = bill.refusals;
   const auto watch_disk = [&] { disk->resize(turn.worker->disk_bytes()); };
-  SqlResult result{.reply = turn.worker->ask(request,
-                                             [&] {
-                                               may_go_on();
-                                               watch_disk();
-                                             }),
-                   .place = disk};
+  SqlResult result{.place = disk};
+  try {
+    result.reply = turn.worker->ask(request, [&] {
+      may_go_on();
+      watch_disk();
+    });
+  } catch (const Error&) {
+    bill.charge({}, turn.worker->take_cpu_time());
+    throw;
+  }
+  bill.charge(result.reply, turn.worker->take_cpu_time());
   watch_disk();
   if (result.reply.contains("rows")) result.file = turn.worker->take_result();
   turn.is_reusable = !result.reply.value("is_broken", false);

@@ -1,18 +1,28 @@
 #include "apps/node/sql/worker.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "apps/node/sql/sql_error.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/client/python_command.hpp"
 #include "runtime/meta/access/tokens.hpp"
 
 namespace hh {
 namespace {
 
 constexpr Duration watch_interval{20};
+
+std::string worker_settings(const Api& api, const std::string& owner, const std::string& folder) {
+  const std::string copies = api.node().folder.sql_copies() + "/" + token_digest(owner);
+  api.node().env.disk.make_folders(copies);
+  return as_text({{"url", api.node().self.url},
+                  {"ca_file", absolute_path(api.settings().tls.ca)},
+                  {"folder", folder},
+                  {"copies", copies},
+                  {"cache_bytes", api.settings().sql.cache},
+                  {"memory_bytes", api.settings().sql.memory},
+                  {"threads", api.node().env.cores}});
+}
 
 }  // namespace
 
@@ -31,64 +41,29 @@ void for_each_file(
 SqlWorker::SqlWorker(const Api& api, std::string owner)
     : settings_(api.settings().sql),
       owner_(std::move(owner)),
-      folder_(fmt::format("{}/sql-{:016x}", api.node().folder.scratch(),
-                          api.node().env.random.next())) {
-  const std::string copies = api.node().folder.sql_copies() + "/" + token_digest(owner_);
-  api.node().env.disk.make_folders(copies);
-  api.node().env.disk.make_folders(folder_);
-
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("cannot start a SQL worker");
-  const http::Fd its_input(ends[0]);
-  requests_ = http::Fd(ends[1]);
-  fcntl(requests_.get(), F_SETFL, O_NONBLOCK);
-
-  const std::string& ca = api.settings().tls.ca;
-  std::vector<std::string> command = python_command("hippos.sql.served");
-  command.push_back(as_text({{"url", api.node().self.url},
-                             {"ca_file", ca.empty() ? "" : std::filesystem::absolute(ca).string()},
-                             {"folder", folder_.string()},
-                             {"copies", copies},
-                             {"cache_bytes", settings_.cache},
-                             {"memory_bytes", settings_.memory},
-                             {"threads", api.node().env.cores}}));
-  try {
-    process_.emplace(ChildProcess::Command{command.front(), command, folder_, its_input.get()});
-  } catch (const Error& error) {
-    api.node().env.disk.remove(folder_);
-    throw error.within("SQL needs Python; set HH_PYTHON for the node");
-  }
+      folder_(api.node(), "sql"),
+      python_("hippos.sql.served", {worker_settings(api, owner_, folder_.path())}, folder_.path()) {
 }
 
-SqlWorker::~SqlWorker() {
-  process_.reset();
-  std::error_code ignored;  // The next start empties the scratch folder.
-  std::filesystem::remove_all(folder_, ignored);
+bool SqlWorker::has_ended() {
+  return python_.process().listen({}) || python_.process().has_ended();
 }
 
-bool SqlWorker::has_ended() { return process_->listen({}) || process_->has_ended(); }
-
-void SqlWorker::send(std::string_view line, const Check& check) {
-  while (!line.empty()) {
-    if (const auto sent = ::write(requests_.get(), line.data(), line.size()); sent >= 0) {
-      line.remove_prefix(sent);
-    } else if (errno != EAGAIN && errno != EINTR) {
-      return;  // It has ended, which listening finds out.
-    } else if (!http::wait_for(requests_.get(), POLLOUT, watch_interval)) {
-      check();
-    }
-  }
+Duration SqlWorker::take_cpu_time() {
+  const Duration now = std::max(python_.process().cpu_time(), cpu_taken_);
+  return now - std::exchange(cpu_taken_, now);
 }
 
 Json SqlWorker::ask(const Json& request, const Check& check) {
-  send(as_text(request) + "\n", check);
-  while (!process_->has_ended()) {
-    if (auto reply = process_->listen(watch_interval)) {
+  python_.send(as_text(request), check);
+  ChildProcess& process = python_.process();
+  while (!process.has_ended()) {
+    if (auto reply = process.listen(watch_interval)) {
       has_answered_ = true;
       if (!reply->contains("started")) return std::move(*reply);
     }
     check();
-    if (process_->resident_bytes() > settings_.memory) {
+    if (process.resident_bytes() > settings_.memory) {
       fail_sql("53200", "the query needs more memory than the node's limit of {} (sql-memory)",
                format_size(settings_.memory));
     }
@@ -100,7 +75,7 @@ Json SqlWorker::ask(const Json& request, const Check& check) {
 }
 
 http::Fd SqlWorker::take_result() const {
-  const std::filesystem::path path = folder_ / "result";
+  const std::string path = folder_.path() + "/result";
   http::Fd file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
   if (!file || ::unlink(path.c_str()) != 0) fail_errno("cannot open a query's result");
   return file;
@@ -109,7 +84,7 @@ http::Fd SqlWorker::take_result() const {
 std::uint64_t SqlWorker::disk_bytes() const {
   constexpr std::uint64_t block_bytes = 512;
   std::uint64_t bytes = 0;
-  for_each_file(folder_, [&](const auto&, const struct stat& file) {
+  for_each_file(folder_.path(), [&](const auto&, const struct stat& file) {
     bytes += file.st_blocks * block_bytes;
   });
   return bytes;

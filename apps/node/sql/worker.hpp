@@ -8,19 +8,16 @@
 #include <filesystem>
 
 #include "apps/node/api/api.hpp"
-#include "apps/node/api/child_process.hpp"
+#include "apps/node/api/python_process.hpp"
 
 namespace hh {
 
 class SqlWorker {
  public:
-  using Check = std::function<void()>;  // Throws if the work is to stop.
+  using Check = PythonProcess::Check;
 
   // `owner` names whose data it may see and keep.
   SqlWorker(const Api& api, std::string owner);
-  SqlWorker(const SqlWorker&) = delete;
-  SqlWorker& operator=(const SqlWorker&) = delete;
-  ~SqlWorker();  // Kills it, and removes its files.
 
   const std::string& owner() const { return owner_; }
   bool has_ended();
@@ -29,15 +26,14 @@ class SqlWorker {
   Json ask(const Json& request, const Check& check);
   http::Fd take_result() const;  // Of the last request. The file no longer has a name.
   std::uint64_t disk_bytes() const;
+  Duration take_cpu_time();  // Since the last call.
 
  private:
-  void send(std::string_view line, const Check& check);
-
   const SqlSettings& settings_;
   const std::string owner_;
-  const std::filesystem::path folder_;
-  http::Fd requests_;
-  std::optional<ChildProcess> process_;
+  const TemporaryFolder folder_;
+  PythonProcess python_;
+  Duration cpu_taken_{0};
   bool has_answered_ = false;
 };
 

@@ -10,7 +10,7 @@
 #include "runtime/meta/catalog/data_folder.hpp"
 #include "runtime/meta/image/image_json.hpp"
 #include "runtime/model/types/json_depth.hpp"
-#include "runtime/net/http/socket.hpp"
+#include "runtime/parquet/part_index.hpp"
 
 namespace hh {
 namespace {
@@ -54,19 +54,42 @@ bool is_unfinished_export(const fs::path& folder) {
 
 // Until the result goes, no other export takes this one for interrupted.
 http::Fd begin_export(const fs::path& folder) {
-  fs::create_directories(folder);
-  http::Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!lock) fail_errno("cannot open " + folder.string());
-  // Some network file systems have no locks, which is no reason to refuse.
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    fail(Code::conflict, "another export is writing to {}", folder.string());
+  http::Fd lock = lock_folder(folder, "export");
   check_free_for_export(folder);
   const auto disk = posix_disk();
   for (const char* name : {"parts", image_file, draft_file}) disk->remove(folder / name);
   return lock;
 }
 
+// Its checksum, if it is that very part and could be linked.
+std::optional<std::string> link_if_sound(const fs::path& from, const fs::path& to,
+                                         const Part& part) {
+  try {
+    const auto bytes = read_whole(*posix_disk(), from);
+    if (!bytes || bytes->size() != part.bytes) return std::nullopt;
+    verify_part(part, [&](ByteRange range) { return bytes->slice(range.offset, range.size); });
+    std::error_code no_links;
+    fs::create_hard_link(from, to, no_links);
+    if (no_links) fs::copy_file(from, to);
+    posix_disk()->open(to)->sync();
+    return sha256_hex(bytes->view());
+  } catch (const Error& error) {
+    if (error.code() != Code::corrupt) throw;
+    return std::nullopt;
+  }
+}
+
 }  // namespace
+
+http::Fd lock_folder(const fs::path& folder, std::string_view work) {
+  fs::create_directories(folder);
+  http::Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock) fail_errno("cannot open " + folder.string());
+  // Some network file systems have no locks, which is no reason to refuse.
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    fail(Code::conflict, "another {} is writing to {}", work, folder.string());
+  return lock;
+}
 
 void check_free_for_export(const fs::path& folder) {
   if (!folder.empty() && !fs::exists(folder)) return;
@@ -75,7 +98,8 @@ void check_free_for_export(const fs::path& folder) {
        folder.string());
 }
 
-void write_export(const fs::path& folder, const Image& image, const ReadPart& read) {
+std::uint64_t write_export(const fs::path& folder, const Image& image, const ReadPart& read,
+                           const std::vector<fs::path>& earlier) {
   const http::Fd lock = begin_export(folder);
   const auto disk = posix_disk();
   const auto draft = disk->create(folder / draft_file);
@@ -83,15 +107,26 @@ void write_export(const fs::path& folder, const Image& image, const ReadPart& re
   disk->make_folders(folder / "parts");
   std::mutex mutex;
   std::map<std::string, std::string> sums;
+  const auto note = [&](const std::string& name, std::string sum) {
+    const std::lock_guard guard(mutex);
+    sums[name] = std::move(sum);
+  };
   const auto write = [&](const std::string& name, std::string_view bytes) {
     const auto file = disk->create(folder / name);
     file->write(0, bytes);
     file->sync();
-    std::string sum = sha256_hex(bytes);
-    const std::lock_guard guard(mutex);
-    sums[name] = std::move(sum);
+    note(name, sha256_hex(bytes));
   };
-  for_each_part(image.parts, [&](const Part& part) { write(part_file(part.id), read(part)); });
+  std::atomic<std::uint64_t> bytes_read = 0;
+  for_each_part(image.parts, [&](const Part& part) {
+    const std::string name = part_file(part.id);
+    for (const fs::path& other : earlier) {
+      if (auto sum = link_if_sound(other / name, folder / name, part))
+        return note(name, std::move(*sum));
+    }
+    write(name, read(part));
+    bytes_read += part.bytes;
+  });
   write(image_file, image_json(image, PartDetail::all).dump(1) + "\n");
   disk->sync_folder(folder / "parts");
 
@@ -102,6 +137,7 @@ void write_export(const fs::path& folder, const Image& image, const ReadPart& re
   disk->rename(folder / draft_file, folder / sums_file);
   disk->sync_folder(folder);
   disk->sync_folder(folder / "..");
+  return bytes_read;
 }
 
 std::string ExportFolders::ListedFile::read() const {

@@ -14,7 +14,7 @@ namespace {
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds idle_report_interval{5};
-// Members, shares and the destination's roles change with no event at the source.
+// The destination's roles change with no event at the source.
 constexpr std::chrono::seconds longest_between_rounds{60};
 constexpr std::chrono::milliseconds first_retry_pause{200};
 constexpr std::chrono::milliseconds longest_retry_pause{5000};
@@ -180,6 +180,7 @@ bool Replicator::copy_project(std::string& project) {
   bool overtaken = false;
   for (const auto& table : state.at("tables")) {
     if (table.at("dropped").get<bool>() || table.at("role") == "replica") continue;
+    tables_ += table.at("lineage").dump() + table.at("role").dump();
     try {
       copy_table(project, table, copies[table.at("lineage")]);
     } catch (const Error& error) {
@@ -195,14 +196,41 @@ bool Replicator::copy_project(std::string& project) {
   return fault.empty();
 }
 
+// After the tables, so that their shares find them.
+void Replicator::copy_access() {
+  const std::string state = fmt::format("{} {} {}", source_id_, seen_revision_, tables_);
+  if (state == access_copied_for_ &&
+      SteadyClock::now() < access_copied_at_ + longest_between_rounds)
+    return;
+  std::vector<std::string> notes{
+      "users, roles, shares and jobs are not copied, since that needs an administrator's token for "
+      "both clusters"};
+  if (source_.get("/v1/me").at("admin") == true && destination_.get("/v1/me").at("admin") == true) {
+    std::string image = on_side("the source", [&] {
+      return source_.download("/v1/access", {{"projects", projects_}}, 2 * gib);
+    });
+    notes = on_side("the destination", [&] {
+              return destination_.put_bytes("/v1/access", std::move(image));
+            }).at("notes");
+  }
+  for (const std::string& note : notes) {
+    if (notes_.insert(note).second) observer_.noted(note);
+  }
+  access_copied_for_ = state;
+  access_copied_at_ = SteadyClock::now();
+}
+
 bool Replicator::run_round() {
   constexpr int most_tries = 5;
   on_side("the source", [&] {
     projects_ = owned_projects();
-    seen_event_ = source_.get("/v1/events?limit=0").at("last");
+    const auto log = source_.get("/v1/events?limit=0");
+    seen_event_ = log.at("last");
+    seen_revision_ = log.value("access_revision", std::uint64_t{0});
   });
   on_side("the destination", [&] { destination_.get("/v1/cluster"); });
   bool whole = true;
+  tables_.clear();
   for (std::string& project : projects_) {
     for (int tries = 1;; ++tries) {
       try {
@@ -214,6 +242,13 @@ bool Replicator::run_round() {
       }
       break;
     }
+  }
+  try {
+    // A source of 0.1.0 has no revision to tell, and no users to give.
+    if (seen_revision_ != 0) copy_access();
+  } catch (const Error& error) {
+    observer_.failed(error.within("users and roles").what());
+    whole = false;
   }
   return whole;
 }
@@ -231,6 +266,7 @@ void Replicator::await_change() {
         fmt::format("/v1/events?after={}&wait_s={}", seen_event_, idle_report_interval.count()));
     const auto heard = SteadyClock::now();
     if (page.at("trimmed").get<bool>() || page.at("cluster") != source_id_ ||
+        page.value("access_revision", std::uint64_t{0}) != seen_revision_ ||
         std::ranges::any_of(page.at("events"), is_copied))
       return;
     seen_event_ = page.at("next");

@@ -11,6 +11,7 @@ class Replicator {
     std::function<void(const SentImage&, std::uint64_t event)> copied;
     std::function<void(const std::string& table)> dropped;
     std::function<void(const std::string& message)> failed;
+    std::function<void(const std::string& message)> noted;  // Each once.
   };
 
   // The source's address has the project, or none for all that its token owns.
@@ -29,6 +30,7 @@ class Replicator {
                   const nlohmann::json* copy);
   nlohmann::json report(const std::string& project, const nlohmann::json& news);
   void check_source_unrestored(const std::string& project);
+  void copy_access();
   void await_change();
 
   ClusterClient source_;
@@ -37,7 +39,12 @@ class Replicator {
   std::string source_id_;
   nlohmann::json checked_;  // The source's event and transaction when its history was last checked.
   std::vector<std::string> projects_;
-  std::uint64_t seen_event_ = 0;  // No project's last round began before it.
+  std::uint64_t seen_event_ = 0;     // No project's last round began before it.
+  std::uint64_t seen_revision_ = 0;  // Of the source's users and projects, likewise.
+  std::string tables_;               // Their lineages and roles, as this round has found them.
+  std::string access_copied_for_;    // The revision and the tables at the last copy_access().
+  std::chrono::steady_clock::time_point access_copied_at_;
+  std::set<std::string> notes_;
 };
 
 }  // namespace hh

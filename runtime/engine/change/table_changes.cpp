@@ -85,6 +85,9 @@ Future<Changed> TableChanges::apply(TableName name, TableChange change, ChangeCo
   const bool may_redo = std::holds_alternative<DeleteRows>(change) ||
                         std::holds_alternative<Compaction>(change) ||
                         std::holds_alternative<Rollback>(change);
+  if (!is_for_any_role(change) && !std::holds_alternative<Drop>(change) &&
+      !std::holds_alternative<Rollback>(change))
+    name.check_not_of_files();
   for (int tries = 1;; ++tries) {
     Commit seen;
     if (std::holds_alternative<Undrop>(change)) {

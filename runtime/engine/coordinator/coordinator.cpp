@@ -78,6 +78,7 @@ Future<Packet> Coordinator::handle(Call<wire::Begin> call) {
   const auto resolving = resolve_name(node_, TableName::parse(text_of(in.getTable())));
   TableName name = co_await resolving;
   rights.require_owner(name.project);
+  name.check_not_of_files();
   name.project = rights.directory().project(name.project).name;
   Transaction::Target target = co_await target_of_publish(node_, name, in);
   target.terms.user = target.user = rights.user();

@@ -63,6 +63,7 @@ Future<std::optional<Committed>> write_own_rows(const Node& node, Transaction& t
   Proposal proposal = transaction.propose(added);
   proposal.manifest.positions = request.positions;
   proposal.precondition = request.precondition;
+  proposal.ignores_quota = request.ignores_quota;
   if (!transaction.target().layout->primary_key.empty() && added.size() + removed.size() > 0) {
     const auto decided = with_upsert(node, transaction, committer, std::move(proposal),
                                      transaction.parts_of(removed));

@@ -14,6 +14,7 @@ struct WriteRows {
   std::vector<Batch> removals;  // Their primary keys leave the table before `rows` come.
   StreamPositions positions;
   std::function<Future<>()> precondition;  // As in a Proposal.
+  bool ignores_quota = false;
 };
 
 Future<std::optional<Committed>> write_own_rows(const Node& node, Transaction& transaction,

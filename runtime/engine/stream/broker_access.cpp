@@ -46,7 +46,7 @@ Permit placeholder_for(const std::string& topic, const std::string& prefix) {
 void add_permits(const Rights& user, const std::string& login, std::set<Permit>& permits) {
   permits.insert({login, Permit::To::use_groups, own_names_of(user)});
   permits.insert({login, Permit::To::use_transactions, own_names_of(user)});
-  for (const Project& project : user.directory().projects | std::views::values) {
+  for (const Project& project : user.directory().projects.values()) {
     for (const Topic& topic : project.topics | std::views::values) {
       if (user.reads_topic(project, topic))
         permits.insert({login, Permit::To::read_topic, topic.broker_name});
@@ -68,26 +68,23 @@ std::optional<AccessUpdate> bring_into_line(kafka::Admin& admin, const std::stri
   AccessUpdate update{directory->revision};
   const std::set<Permit> present = admin.permits(prefix);
   std::set<Permit> wanted;
-  for (const Project& project : directory->projects | std::views::values) {
+  for (const Project& project : directory->projects.values()) {
     for (const Topic& topic : project.topics | std::views::values)
       wanted.insert(placeholder_for(topic.broker_name, prefix));
   }
-  std::vector<std::string> ended;
-  for (const std::string& login : admin.logins(prefix)) {
-    const std::string digits = login.substr(prefix.size());
-    const auto token = directory->tokens.lower_bound(digits);
-    if (token == directory->tokens.end() || digits.size() != login_digest_digits ||
-        !token->first.starts_with(digits) || token->second.has_expired(now_ms)) {
-      ended.push_back(login);
-      continue;
-    }
-    if (const std::int64_t expiry = token->second.expires_ms; expiry != 0)
-      update.next_expiry_ms = std::min(update.next_expiry_ms, expiry);
-    add_permits(Rights(directory, {token->first}, now_ms), login, wanted);
+  std::set<std::string, std::less<>> ended;  // By the start of their tokens' digests.
+  for (const std::string& login : admin.logins(prefix)) ended.insert(login.substr(prefix.size()));
+  for (const Token& token : directory->tokens.values()) {
+    const auto digits = ended.find(std::string_view(token.digest).substr(0, login_digest_digits));
+    if (digits == ended.end() || token.has_expired(now_ms)) continue;
+    if (token.expires_ms != 0)
+      update.next_expiry_ms = std::min(update.next_expiry_ms, token.expires_ms);
+    add_permits(Rights(directory, {token.digest}, now_ms), prefix + *digits, wanted);
+    ended.erase(digits);
   }
   if (wanted == present && ended.empty()) return update;
   admin.revoke(only_in(present, wanted));
-  for (const std::string& login : ended) admin.set_login(login, std::nullopt);
+  for (const std::string& digits : ended) admin.set_login(prefix + digits, std::nullopt);
   admin.grant(only_in(wanted, present));
   return std::nullopt;
 }

@@ -21,9 +21,9 @@ const Topic& topic_of(const Directory& directory, const std::string& project,
                       const Ingest& ingest) {
   const TableName name = TableName::parse(ingest.topic);
   if (same_name(name.project, project)) return directory.project(project).topic(name.table);
-  if (const auto owner = directory.projects.find(name.project); owner != directory.projects.end()) {
-    const auto topic = owner->second.topics.find(name.table);
-    if (topic != owner->second.topics.end() && topic->second.shared_with.contains(project))
+  if (const Project* owner = directory.projects.find(name.project)) {
+    const auto topic = owner->topics.find(name.table);
+    if (topic != owner->topics.end() && topic->second.shared_with.contains(project))
       return topic->second;
   }
   fail(Code::forbidden, "no topic {} is shared with project {}; `hh topic share` shares one",

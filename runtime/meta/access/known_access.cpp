@@ -41,10 +41,9 @@ void KnownAccess::note_refusal(const Bearer& bearer, AuditEntry entry) {
     ++left_out_;
     return;
   }
-  if (const auto token = directory_->tokens.find(bearer.token_digest);
-      token != directory_->tokens.end()) {
-    entry.user = token->second.user;
-    entry.token = token->second.id;
+  if (const Token* token = directory_->tokens.find(bearer.token_digest)) {
+    entry.user = token->user;
+    entry.token = token->id;
   }
   // The log is paged by time.
   entry.time_ms = last_refusal_ms_ = std::max(entry.time_ms, last_refusal_ms_ + 1);

@@ -7,21 +7,23 @@
 namespace hh {
 
 std::string_view rule_name(Rule rule) {
-  constexpr std::array names{"anyone", "user",  "administrator", "member", "manager",
+  constexpr std::array names{"anyone", "user",  "administrator", "member", "worker", "manager",
                              "reader", "owner", "exporter",      "writer", "node"};
   return names.at(raw(rule));
 }
 
 Rights::Rights(DirectoryRef directory, const Bearer& bearer, std::int64_t now_ms)
-    : directory_(std::move(directory)), acting_(directory_->project_named(bearer.project)) {
-  const auto found = directory_->tokens.find(bearer.token_digest);
-  if (found == directory_->tokens.end()) {
+    : directory_(std::move(directory)),
+      token_(directory_->tokens.find(bearer.token_digest)),
+      acting_(directory_->project_named(bearer.project)) {
+  if (token_ == nullptr) {
     fail(Code::unauthenticated,
          "the token is missing or wrong, or has been revoked; set HH_TOKEN to one of this "
          "cluster's");
   }
-  token_ = &found->second;
   if (token_->has_expired(now_ms)) {
+    if (token_->kind == TokenKind::SESSION)
+      fail(Code::unauthenticated, "the session has expired; sign in again, as with `hh login`");
     fail(Code::unauthenticated,
          "the token has expired; `hh token create` makes another, as you or an administrator");
   }
@@ -42,11 +44,10 @@ bool Rights::is_administrator() const {
 
 std::optional<ProjectRole> Rights::role_in(std::string_view project) const {
   if (!token_->project.empty() && !same_name(token_->project, project)) return std::nullopt;
-  const auto found = directory_->projects.find(project);
-  if (found == directory_->projects.end()) return std::nullopt;
-  const auto member = found->second.members.find(user());
-  if (member == found->second.members.end()) return std::nullopt;
-  return member->second;
+  if (token_->kind == TokenKind::BACKUP && is_administrator() &&
+      directory_->projects.contains(project))
+    return ProjectRole::OWNER;
+  return directory_->role_of(user(), project);
 }
 
 void Rights::refuse(std::string_view project, std::string_view wanted) const {
@@ -79,6 +80,15 @@ void Rights::require_member(std::string_view project) const {
   if (!is_administrator() && !role_in(project)) refuse(project, "a member");
 }
 
+ProjectRole Rights::require_work_in(std::string_view project) const {
+  const auto role = role_in(project);
+  if (!role) refuse(project, "a member");
+  if (acts_in(project)) return *role;
+  fail(Code::forbidden,
+       "this acts in project {}, and not in {}; --project or HH_PROJECT chooses the project",
+       in_quotes(acting_), in_quotes(project));
+}
+
 void Rights::require_manager(std::string_view project) const {
   if (!is_administrator() && role_in(project) != ProjectRole::OWNER)
     refuse(project, "a data owner");
@@ -94,13 +104,15 @@ bool Rights::reads_all_of(std::string_view project) const {
 
 std::optional<Grant> Rights::grant_for(TableId table, std::string_view project) const {
   if (reads_all_of(project)) return Grant{directory_->project(project).name, role_in(project)};
-  const auto& shares = directory_->shares;
-  for (auto it = shares.lower_bound({table}); it != shares.end() && it->first.table == table;
-       ++it) {
-    const auto& [share, since] = *it;
-    if (reads_all_of(share.project)) return Grant{share.project, std::nullopt, since};
+  const Shares* shares = directory_->shares.find(table.hex());
+  if (shares == nullptr) return std::nullopt;
+  for (const auto& [other, since] : shares->since) {
+    if (reads_all_of(other)) return Grant{other, std::nullopt, since};
   }
-  return std::nullopt;
+  if (!shares->is_public() || (!acting_.empty() && !role_in(acting_))) return std::nullopt;
+  const ByName<ProjectRole>& roles = directory_->user(user()).roles;
+  return Grant{acting_.empty() && !roles.empty() ? roles.begin()->first : acting_, std::nullopt,
+               shares->since.at(Shares::anyone)};
 }
 
 Grant Rights::require_reader(TableId table, const TableName& name) const {
@@ -121,10 +133,9 @@ bool Rights::reads_topic(const Project& project, const Topic& topic) const {
 
 const Topic& Rights::require_topic_reader(std::string_view project, std::string_view topic) const {
   if (reads_all_of(project)) return directory_->project(project).topic(topic);
-  if (const auto own = directory_->projects.find(project); own != directory_->projects.end()) {
-    const auto found = own->second.topics.find(topic);
-    if (found != own->second.topics.end() && reads_topic(own->second, found->second))
-      return found->second;
+  if (const Project* own = directory_->projects.find(project)) {
+    const auto found = own->topics.find(topic);
+    if (found != own->topics.end() && reads_topic(*own, found->second)) return found->second;
   }
   require_place();
   fail(Code::forbidden,
@@ -151,8 +162,8 @@ void Rights::require_writer(std::string_view opener, std::string_view project) c
 std::vector<std::string> Rights::require_owned_projects() const {
   if (!acting_.empty()) require_owner(acting_);
   std::vector<std::string> owned;
-  for (const auto& [name, project] : directory_->projects) {
-    if (acts_in(name) && role_in(name) == ProjectRole::OWNER) owned.push_back(name);
+  for (const auto& [name, role] : directory_->user(user()).roles) {
+    if (acts_in(name) && role == ProjectRole::OWNER) owned.push_back(name);
   }
   if (owned.empty())
     fail(Code::forbidden, "{} is a data owner in no project, which this needs", in_quotes(user()));

@@ -13,6 +13,7 @@ enum class Rule : std::uint8_t {
   user,
   administrator,
   member,   // Of the project, or an administrator.
+  worker,   // A member, who acts in the project.
   manager,  // An owner of the project, or an administrator.
   reader,   // A member of the table's project, or of one that it is shared with.
   owner,
@@ -51,6 +52,7 @@ class Rights {
   void require_unlimited_token() const;
 
   void require_place() const;  // In the project that is acted in, if there is one.
+  ProjectRole require_work_in(std::string_view project) const;  // On its files and jobs.
   bool reads_all_of(std::string_view project) const;
   std::optional<Grant> grant_for(TableId table, std::string_view project) const;
   Grant require_reader(TableId table, const TableName& name) const;

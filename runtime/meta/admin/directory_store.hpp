@@ -2,7 +2,7 @@
 
 #include "runtime/base/semaphore.hpp"
 #include "runtime/meta/admin/audit_log.hpp"
-#include "runtime/meta/admin/directory_edits.hpp"
+#include "runtime/meta/admin/draft.hpp"
 
 namespace hh {
 
@@ -19,6 +19,7 @@ class DirectoryStore {
   // Returns once the result is durable, and no node goes by an older directory.
   Future<DirectoryRef> change(Bearer caller, DirectoryEdit edit);
 
+  Future<> accept(Call<wire::StoreDirectory> push);  // Another node's change.
   Future<> save();  // Whatever the node has learnt or refused since the last time.
   Future<std::vector<AuditEntry>> read_audit(AuditQuery query);
 
@@ -26,11 +27,13 @@ class DirectoryStore {
   using Pushes = std::vector<Future<Answer<wire::StoreDirectory>>>;
 
   Future<DirectoryRef> commit(const Bearer& caller, const DirectoryEdit& edit);
+  Future<DirectoryRef> try_to_commit(const EditSetting& setting, const DirectoryEdit& edit);
   Future<Pushes> push(DirectoryRef directory);
   void notice_removals();
 
   const Node& node_;
   AuditLog log_;
+  StoredPages saved_pages_;
   std::vector<NodeId> removed_;
   Instant removed_leases_end_;  // They get no push, and may not know yet that they have left.
   Semaphore changing_{1};

@@ -7,14 +7,6 @@
 #include "runtime/meta/catalog/zookeeper_layout.hpp"
 
 namespace hh {
-namespace {
-
-// Rewriting the cluster record also makes a commit that is on its way look again.
-Write unless_changed(const ClusterRecord& cluster) {
-  return {Write::Kind::set, "/cluster", seal_cluster(cluster), cluster.revision};
-}
-
-}  // namespace
 
 Future<std::optional<Record>> Catalog::get_latest(const std::string& path) const {
   // Calls take effect in order, so both can be on their way at once.
@@ -50,23 +42,6 @@ Future<> Catalog::create_cluster(ClusterId id, std::vector<Write> also) const {
 Future<bool> Catalog::is_being_recovered() const {
   const auto record = co_await get_latest("/recovery");
   co_return record.has_value();
-}
-
-Future<Directory> Catalog::directory() const {
-  const auto record = co_await get_latest("/directory");
-  co_return record ? unseal_directory(record->data) : Directory{};
-}
-
-Future<Applied> Catalog::replace_directory(const ClusterRecord& cluster,
-                                           const Directory& directory) const {
-  ClusterRecord after = cluster;
-  after.directory_revision = directory.revision;
-  const auto kind = cluster.directory_revision == 0 ? Write::Kind::create : Write::Kind::set;
-  const std::vector<Write> writes{unless_changed(after),
-                                  {kind, "/directory", seal_directory(directory)}};
-  // The caller's copy may have been pushed to it, and so have passed no check of the format.
-  co_await this->directory();
-  co_return co_await zookeeper_.apply(writes);
 }
 
 Future<std::optional<TableHead>> Catalog::read_head(TableId table) const {

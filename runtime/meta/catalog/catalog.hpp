@@ -1,12 +1,10 @@
-// Tables' names, heads and leases, and the directory, in ZooKeeper. docs/internals/formats.md lists
-// the records.
+// Tables' names, heads and leases in ZooKeeper. docs/internals/formats.md lists the records.
 #pragma once
 
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "runtime/meta/access/directory.hpp"
 #include "runtime/meta/catalog/records.hpp"
 #include "runtime/net/zookeeper/coordination.hpp"
 
@@ -53,10 +51,6 @@ class Catalog {
   // Does nothing if there is one. `also` is applied with it.
   Future<> create_cluster(ClusterId id, std::vector<Write> also = {}) const;
   Future<bool> is_being_recovered() const;
-
-  Future<Directory> directory() const;  // Empty if there is none.
-  // It must be the next after `cluster`'s. `raced` as for advance().
-  Future<Applied> replace_directory(const ClusterRecord& cluster, const Directory& directory) const;
 
   Future<std::optional<TableHead>> find(TableName name) const;
   Future<TableId> id_of(TableName name) const;  // Zero if there is no such table.

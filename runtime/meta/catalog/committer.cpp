@@ -282,7 +282,8 @@ Future<> Committer::check_allowed(const Proposal& proposal, ClusterRecord cluste
     Rights(directory, *proposal.author, node_.time->now_ms()).require_owner(project);
   if (proposal.precondition) co_await proposal.precondition();
   // Or a full project could never make room, nor have its tables sorted.
-  if (proposal.change != Change::DELETE && proposal.change != Change::COMPACT)
+  if (proposal.change != Change::DELETE && proposal.change != Change::COMPACT &&
+      !proposal.ignores_quota)
     co_await check_quota(node_, directory, project, more_bytes);
 }
 

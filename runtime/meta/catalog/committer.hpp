@@ -32,6 +32,7 @@ struct Proposal {
   WriteTerms terms;
   std::optional<BasedOn> based_on;
   bool needs_upgraded_nodes = false;  // Those of the first release would misread its result.
+  bool ignores_quota = false;
 
   // What else the commit changes.
   std::optional<TableName> new_name;

@@ -25,6 +25,8 @@ struct Counters {
   Count last_event = 0;
   Count stored_bytes = 0;
   Count lacking_parts = 0;
+  Count takes_jobs = 0;
+  Count running_jobs = 0;
 };
 
 }  // namespace hh

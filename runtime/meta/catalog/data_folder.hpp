@@ -15,6 +15,7 @@ struct DataFolder {
   std::string identity() const { return root + "/identity"; }
   std::string ring() const { return root + "/ring"; }
   std::string directory() const { return root + "/directory"; }
+  std::string directory_pages() const { return root + "/directory-pages"; }
   std::string audited_changes() const { return root + "/audit/changes"; }
   std::string audited_refusals() const { return root + "/audit/refusals"; }
   std::string removed() const { return root + "/removed"; }  // The node has left its cluster.

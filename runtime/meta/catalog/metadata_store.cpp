@@ -32,7 +32,8 @@ void refuse_newer_files(Disk& disk, const DataFolder& folder) {
   for (const auto& path : {folder.identity(), folder.ring(), folder.directory()}) {
     refuse_if_newer(disk, path);
   }
-  std::vector<std::string> parents{folder.audited_changes(), folder.audited_refusals()};
+  std::vector<std::string> parents{folder.directory_pages(), folder.audited_changes(),
+                                   folder.audited_refusals()};
   for (const auto table : list_ids<TableId>(disk, folder.tables())) {
     parents.insert(parents.end(),
                    {folder.commits(table), folder.manifests(table), folder.checkpoints(table)});

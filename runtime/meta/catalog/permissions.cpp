@@ -1,6 +1,6 @@
 #include "runtime/meta/catalog/permissions.hpp"
 
-#include "runtime/meta/catalog/metadata_store.hpp"
+#include "runtime/meta/catalog/directory_pages.hpp"
 #include "runtime/meta/catalog/witnesses.hpp"
 #include "runtime/meta/catalog/zookeeper_layout.hpp"
 
@@ -8,7 +8,7 @@ namespace hh {
 
 Future<DirectoryRef> directory_as_of(const Node& node, ClusterRecord cluster) {
   if (node.access->directory()->revision < cluster.directory_revision) {
-    Directory directory = co_await node.catalog.directory();
+    Directory directory = co_await fetch_directory(node.catalog, node.access->directory());
     node.access->learn(std::move(directory));
   }
   DirectoryRef directory = node.access->directory();
@@ -61,15 +61,6 @@ Rights last_known_rights(const Node& node, const Bearer& bearer) {
   return {node.access->directory(), bearer, node.time->now_ms()};
 }
 
-std::optional<Directory> saved_directory(const Env& env, const DataFolder& folder) {
-  return read_unless_damaged(env.disk, folder.directory(), unseal_directory);
-}
-
-void save_directory(const Env& env, const DataFolder& folder, const Directory& directory) {
-  write_whole(env, folder, folder.directory(), seal_directory(directory));
-  env.disk.sync_folder(folder.root);
-}
-
 std::uint64_t used_bytes(const std::vector<Commit>& tables, std::string_view project) {
   std::uint64_t bytes = 0;
   for (const Commit& table : tables)
@@ -79,9 +70,9 @@ std::uint64_t used_bytes(const std::vector<Commit>& tables, std::string_view pro
 
 Future<> check_quota(const Node& node, DirectoryRef directory, std::string project,
                      std::uint64_t bytes) {
-  const auto found = directory->projects.find(project);
-  if (bytes == 0 || found == directory->projects.end()) co_return;
-  const std::optional<std::uint64_t> quota = found->second.quota_bytes;
+  const Project* found = directory->projects.find(project);
+  if (bytes == 0 || found == nullptr) co_return;
+  const std::optional<std::uint64_t> quota = found->quota_bytes;
   if (!quota) co_return;
   const std::vector<Commit> tables = co_await node.catalog.tables(true);
   const std::uint64_t used = used_bytes(tables, project);

@@ -18,10 +18,6 @@ Future<Rights> current_rights(const Node& node, Bearer bearer);
 // `unavailable` if the node is cut off from the other nodes too.
 Rights last_known_rights(const Node& node, const Bearer& bearer);
 
-// These block. A damaged file counts as none.
-std::optional<Directory> saved_directory(const Env& env, const DataFolder& folder);
-void save_directory(const Env& env, const DataFolder& folder, const Directory& directory);
-
 std::uint64_t used_bytes(const std::vector<Commit>& tables, std::string_view project);
 // Throws `forbidden` if the project has no room for `bytes` more.
 Future<> check_quota(const Node& node, DirectoryRef directory, std::string project,

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "runtime/base/text.hpp"
+#include "runtime/meta/catalog/directory_pages.hpp"
 #include "runtime/meta/catalog/envelope.hpp"
 #include "runtime/meta/catalog/metadata_store.hpp"
-#include "runtime/meta/catalog/permissions.hpp"
 #include "runtime/meta/catalog/zookeeper_layout.hpp"
 
 namespace hh {
@@ -77,8 +77,9 @@ class Recovery {
            live.size());
     }
     if (const auto ring = co_await zookeeper_.get("/ring")) ring_ = unseal_ring(ring->data);
-    const Directory directory = co_await catalog_.directory();
-    directory_revision_ = directory.revision;
+    if (const auto root = co_await zookeeper_.get("/directory"))
+      directory_revision_ = unseal_root(root->data).revision;
+    stored_pages_ = co_await list_stored_pages(zookeeper_);
     const std::vector<Commit> tables = co_await catalog_.tables(true);
     for (const Commit& table : tables) tables_[table.table] = table;
 
@@ -119,7 +120,12 @@ class Recovery {
       ring_ = testimony.ring;
     }
     if (testimony.directory && testimony.directory->revision > directory_revision_) {
-      store("/directory", seal_directory(*testimony.directory), directory_revision_ > 0);
+      if (!stored_pages_) store("/pages", {}, false);
+      for (const auto& [number, page] : testimony.directory->pages) {
+        if (stored_pages_ && stored_pages_->contains(page.name())) continue;
+        store(page_path(page), seal_page(*testimony.directory, number), false);
+      }
+      store("/directory", seal_root(*testimony.directory), directory_revision_ > 0);
       directory_revision_ = testimony.directory->revision;
     }
     for (const TableHead& head : testimony.heads) {
@@ -245,6 +251,7 @@ class Recovery {
   std::optional<Ring> ring_;
   std::uint64_t last_event_ = 0;
   std::uint64_t directory_revision_ = 0;
+  std::optional<std::set<std::string>> stored_pages_;
   std::map<TableId, Commit> tables_;
   std::map<std::uint64_t, Commit> events_;
   std::map<std::string, Bytes> names_;

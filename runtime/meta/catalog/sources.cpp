@@ -50,8 +50,8 @@ ReplicationSource unseal_source(const Bytes& envelope) {
 // It may be of a project that has been removed, whose name another has taken.
 bool has_project(const Node& node, const ReplicationSource& source) {
   const DirectoryRef directory = node.access->directory();
-  const auto found = directory->projects.find(source.project);
-  return found != directory->projects.end() && found->second.created_ms <= source.heard_ms;
+  const Project* found = directory->projects.find(source.project);
+  return found != nullptr && found->created_ms <= source.heard_ms;
 }
 
 ReplicationSource source_in(const Node& node, const std::optional<Record>& record,
@@ -112,8 +112,7 @@ Future<> update_source(const Node& node, std::string project, ClusterId cluster,
     } else if (auto removal = co_await room_for_a_source(node)) {
       writes.push_back(std::move(*removal));
     }
-    if (source.fence != fence)
-      writes.push_back({Write::Kind::set, "/cluster", seal_cluster(*own), own->revision});
+    if (source.fence != fence) writes.push_back(unless_changed(*own));
     if (const Applied made = co_await zookeeper.apply(writes); made == Applied::yes) co_return;
     co_await node.env.clock.sleep(Duration(node.env.random.next() % 20));
   }

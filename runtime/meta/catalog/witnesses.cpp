@@ -93,6 +93,7 @@ void answer_ping(const Node& node, wire::Ping::Reader in, wire::Ping::Reply::Bui
   out.setLastEvent(node.counters->last_event);
   out.setCores(node.env.cores);
   out.setFormat(metadata_format);
+  out.setTakesJobs(node.counters->takes_jobs != 0);
   out.setWallMs(node.env.clock.wall_ms());
   out.setDirectoryRevision(node.access->directory()->revision);
   out.setInTouch(node.contact->is_in_touch(node.env.clock.now()));

@@ -21,14 +21,8 @@ Bytes seal_cluster(const ClusterRecord& cluster) {
   });
 }
 
-Bytes seal_directory(const Directory& directory) {
-  return seal<schema::Directory>([&](auto out) { encode(directory, out); },
-                                 directory.has_streams() ? 2 : 1);
-}
-
-Directory unseal_directory(const Bytes& envelope) {
-  const auto message = unseal<schema::Directory>(envelope);
-  return decode(message.get());
+Write unless_changed(const ClusterRecord& cluster) {
+  return {Write::Kind::set, "/cluster", seal_cluster(cluster), cluster.revision};
 }
 
 Bytes seal_head(const TableHead& head) {

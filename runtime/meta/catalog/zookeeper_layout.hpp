@@ -14,10 +14,11 @@ std::string lease_path(TransactionId transaction);
 std::string event_path(std::uint64_t event);
 
 Bytes seal_cluster(const ClusterRecord& cluster);
-Bytes seal_directory(const Directory& directory);
-Directory unseal_directory(const Bytes& envelope);
 Bytes seal_head(const TableHead& head);
 Bytes seal_name_entry(TableId table);
+
+// Rewriting the cluster record also makes a commit that is on its way look again.
+Write unless_changed(const ClusterRecord& cluster);
 
 // By path. One that goes meanwhile is left out.
 Future<std::map<std::string, Bytes>> read_children(Coordination& zookeeper, std::string parent);

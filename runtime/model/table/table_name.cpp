@@ -67,13 +67,19 @@ TableName TableName::parse(std::string_view text, std::string_view project) {
   if (project.empty()) project = default_project;
   if (dot != text.npos) project = text.substr(0, dot);
   const std::string_view table = dot == text.npos ? text : text.substr(dot + 1);
-  if (!is_name(project) || !is_name(table)) {
+  TableName name{std::string(project), std::string(table)};
+  if (!is_name(project) || !(is_name(table) || name.holds_files())) {
     fail(Code::invalid,
          "{} is not a table name: write table or project.table, each of 1 to {} bytes with no dot "
          "or control character",
          in_quotes(text), max_name_bytes);
   }
-  return {std::string(project), std::string(table)};
+  return name;
+}
+
+void TableName::check_not_of_files() const {
+  if (holds_files())
+    fail(Code::invalid, "{} has the project's files; use `hh files`", in_quotes(full()));
 }
 
 bool TableName::matches(const TableName& other) const {

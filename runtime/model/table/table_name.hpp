@@ -23,6 +23,11 @@ struct TableName {
   static TableName parse(std::string_view text, std::string_view project = "");
 
   std::string full() const { return project + "." + table; }
+  // The table that has a project's files. No other's name has a dot.
+  static TableName of_files(std::string project) { return {std::move(project), ".files"}; }
+  bool holds_files() const { return table == ".files"; }
+  void check_not_of_files() const;  // Throws `invalid`.
+
   bool matches(const TableName& other) const;
 };
 

@@ -2,8 +2,11 @@
 
 #include "runtime/meta/access/tokens.hpp"
 #include "runtime/meta/admin/directory_store.hpp"
+#include "runtime/meta/admin/project_edits.hpp"
+#include "runtime/meta/admin/user_edits.hpp"
+#include "runtime/meta/catalog/directory_pages.hpp"
+#include "runtime/meta/catalog/envelope.hpp"
 #include "runtime/meta/catalog/permissions.hpp"
-#include "runtime/meta/catalog/zookeeper_layout.hpp"
 #include "test/support/lone_node.hpp"
 
 namespace hh {
@@ -23,6 +26,25 @@ struct Keeping : LoneNode {
       audit_if_refused(node, {Code::forbidden, "no"}, admin, "GET /", "");
   }
 
+  // No node answers its push, so it fails once it is made.
+  void change(const std::function<void(Draft&)>& edit) {
+    CHECK_THROWS_WITH(env.finish(keeper.change(admin, {edit})), doctest::Contains("too few nodes"));
+  }
+  void add_many_users(int first, int count) {
+    std::vector<NewToken> tokens;
+    for (int number = first; number < first + count; ++number) {
+      const std::string name = fmt::format("user-{}", number);
+      tokens.push_back({token_digest(name), name});
+    }
+    change([&](Draft& draft) { add_users(draft, tokens, false); });
+  }
+  Directory stored(DirectoryRef known = std::make_shared<Directory>()) {
+    return env.finish(fetch_directory(node.catalog, std::move(known)));
+  }
+  std::set<std::string> stored_pages() {
+    return env.finish(list_stored_pages(node.catalog.zookeeper())).value();
+  }
+
   DirectoryStore keeper{node};
   const Bearer admin{token_digest("first")};
 };
@@ -32,20 +54,21 @@ struct Keeping : LoneNode {
 TEST_CASE_FIXTURE(Keeping,
                   "a change that misses a node is not answered until that node's lease has ended") {
   const Instant start = env.now();
-  CHECK_THROWS_WITH(env.finish(keeper.change(admin, CreateProject{"p"})),
-                    doctest::Contains("too few nodes"));
+  change([](Draft& draft) { create_project(draft, "p", std::nullopt); });
   CHECK(env.now() - start > directory_lease);
-  CHECK(env.finish(node.catalog.directory()).projects.contains("p"));
+  CHECK(stored().projects.contains("p"));
 }
 
 TEST_CASE_FIXTURE(
     Keeping,
     "a node asks ZooKeeper again once its lease has ended, and goes without for seconds at most") {
-  Directory revoked = *node.access->directory();
-  revoked.tokens.clear();
+  const DirectoryRef before = node.access->directory();
+  Directory revoked = *before;
+  revoked.tokens = {};
   ++revoked.revision;
-  REQUIRE(env.finish(node.catalog.replace_directory(env.finish(node.catalog.cluster()).value(),
-                                                    revoked)) == Applied::yes);
+  const SealedPages pages = write_pages(*before, revoked, 0);
+  REQUIRE(env.finish(replace_directory(node.catalog, *before, revoked, pages, std::nullopt)) ==
+          Applied::yes);
   CHECK(env.finish(current_rights(node, admin)).is_administrator());
   env.finish(env.sleep(directory_lease));
   CHECK(last_known_rights(node, admin).is_administrator());
@@ -74,25 +97,77 @@ TEST_CASE_FIXTURE(Keeping,
   CHECK(all.back().revision == 1);
 }
 
-TEST_CASE_FIXTURE(Keeping, "a full directory fits ZooKeeper, refuses more, and can still shrink") {
-  Directory directory = *node.access->directory();
-  const auto add = [&](int number) {
-    const std::string name = fmt::format("user-{:010}", number);
-    directory.users[name] = {name};
-    directory.tokens[token_digest(name)] = {std::string(16, '0'), name};
-    directory.projects.at("default").members[name] = ProjectRole::SCIENTIST;
-  };
-  const auto edit = [&](const DirectoryEdit& change) {
-    return edited(change, {std::make_shared<Directory>(directory), admin});
-  };
-  const AddUser another{{"another"}, {token_digest("another")}};
-  for (int number = 0; number < 1500; ++number) add(number);
-  CHECK(edit(another));
-  for (int number = 1500; seal_directory(directory).size() < 450 * kib; number += 20) {
-    for (int k = 0; k < 20; ++k) add(number + k);
+TEST_CASE_FIXTURE(Keeping, "a change stores only its own pages, and a node fetches only those") {
+  add_many_users(0, 10'000);
+  const DirectoryRef before = node.access->directory();
+  const std::set<std::string> pages = stored_pages();
+  CHECK(pages.size() == 2 * pages_a_map + 1);
+
+  add_many_users(10'000, 1);
+  std::vector<std::string> added;
+  std::ranges::set_difference(stored_pages(), pages, std::back_inserter(added));
+  CHECK(added.size() == 2);
+  CHECK(stored_pages().size() == pages.size());
+
+  const Directory caught_up = stored(before);
+  CHECK(caught_up.users == stored().users);
+  CHECK(caught_up.users.contains("USER-10000"));
+  CHECK(caught_up.users.find("user-7") == before->users.find("user-7"));
+}
+
+TEST_CASE_FIXTURE(Keeping, "a large change that loses a race leaves no page behind") {
+  const DirectoryRef before = node.access->directory();
+  Directory loser = *before;
+  for (int number = 0; number < 20'000; ++number) {
+    const std::string name = fmt::format("loser-{}", number);
+    loser.users.edit(name).name = name;
   }
-  CHECK_THROWS_WITH(edit(another), doctest::Contains("limit of 448"));
-  CHECK(seal_directory(edit(RemoveUser{"USER-0000000007"}).value()).size() < 500 * kib);
+  ++loser.revision;
+  const SealedPages pages = write_pages(*before, loser, 1);
+  add_many_users(0, 1);
+  CHECK(env.finish(replace_directory(node.catalog, *before, loser, pages, std::nullopt)) ==
+        Applied::raced);
+  CHECK(stored_pages().size() == stored().pages.size());
+  CHECK_FALSE(stored().users.contains("loser-0"));
+}
+
+TEST_CASE_FIXTURE(Keeping, "the disk has the whole directory, or counts as having none") {
+  add_many_users(0, 100);
+  env.finish(keeper.save());
+  add_many_users(100, 100);
+  env.finish(keeper.save());
+  const Directory saved = saved_directory(node.env, node.folder).value();
+  CHECK(saved.users == stored().users);
+  CHECK(saved.tokens == stored().tokens);
+  CHECK(node.env.disk.list(node.folder.directory_pages()).size() == saved.pages.size());
+
+  node.env.disk.remove(node.folder.directory_pages() + "/" + saved.pages.begin()->second.name());
+  CHECK_FALSE(saved_directory(node.env, node.folder));
+}
+
+TEST_CASE("a full page refuses more, and can still shrink") {
+  Directory directory{1};
+  const auto with_label = [&](std::size_t bytes) {
+    Directory after = directory;
+    after.tokens.edit("digest").label.assign(bytes, 'x');
+    return after;
+  };
+  Directory over = with_label(800 * kib);
+  CHECK_THROWS_WITH(write_pages(directory, over, 0),
+                    doctest::Contains("tokens are at their limit"));
+  directory = over;
+  Directory smaller = with_label(790 * kib);
+  CHECK(write_pages(directory, smaller, 0).size() == 1);
+}
+
+TEST_CASE("a directory with no pages keeps its roles where version 0.1.0 looks for them") {
+  Directory directory{1};
+  directory.projects.edit("sales").name = "sales";
+  directory.users.edit("ana") = {.name = "ana", .roles = {{"sales", ProjectRole::OWNER}}};
+  const auto root = unseal<schema::Directory>(seal_root(directory));
+  CHECK(text_of(root.get().getProjects()[0].getMembers()[0].getUser()) == "ana");
+  CHECK_FALSE(root.get().getUsers()[0].hasRoles());
+  CHECK(unseal_root(seal_root(directory)).users == directory.users);
 }
 
 TEST_CASE("a token is cut out of any text, even a part of one") {

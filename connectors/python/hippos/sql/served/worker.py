@@ -65,6 +65,17 @@ class _NodeHost(Host):
         self._copies.note_fetch(source, plan)
 
 
+class _ActingWithinQuota(Acting):
+    def __init__(self, project: str | None, refusals: dict[str, str]) -> None:
+        super().__init__(project)
+        self._refusals = refusals
+
+    def settle(self, project: str) -> bool:
+        if project in self._refusals and self.project is None:
+            raise Forbidden(self._refusals[project])
+        return super().settle(project)
+
+
 class _Terminal(io.BufferedWriter):
     """A file whose text the client will show on one."""
 
@@ -125,6 +136,10 @@ class Worker:
         self._session: tuple[str, ...] = ()
 
     def answer(self, request: Json) -> Json:
+        """The node charges the statement's CPU time to the reply's project."""
+        return self._answer_or_fault(request) | {"project": self._nodes.acting.project}
+
+    def _answer_or_fault(self, request: Json) -> Json:
         try:
             self._act_for(request)
             try:
@@ -143,7 +158,7 @@ class Worker:
     def _act_for(self, request: Json) -> None:
         project = request["project"] or None
         self._nodes.address = replace(self._nodes.address, token=request["token"], project=project)
-        self._nodes.acting = Acting(project)
+        self._nodes.acting = _ActingWithinQuota(project, request.get("refused_projects", {}))
         schema = request.get("schema") or project or "default"
         session = request["user"], project or "default", schema, request.get("time_zone", "UTC")
         if session == self._session:
