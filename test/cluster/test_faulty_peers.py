@@ -16,12 +16,13 @@ from teams import COLUMNS, ROWS
 
 LIST, TABLE, STREAM = (f"/v1/public/tables{rest}" for rest in ("", "/p.t", "/p.t/rows"))
 HIT = {"table": "p.t", "version": 1, "time": "2024-01-01T00:00:00Z", "rows": 10, "bytes": 99}
-HIT |= {"description": "", "tags": [], "excerpt": ""}
+HIT |= {"name": "p.t", "description": "", "tags": [], "excerpt": ""}
 DESCRIPTION = {
     "version": 1,
     "rows": 10,
     "columns": COLUMNS,
     "keys": [],
+    "buckets": [],
     "sort_by": [],
     "primary_key": [],
     "order_column": None,

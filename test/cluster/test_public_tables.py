@@ -3,6 +3,7 @@
 import datetime
 import json
 from decimal import Decimal
+from http.client import IncompleteRead
 
 import pyarrow as pa
 import pytest
@@ -87,7 +88,7 @@ def layout_of(api, name):
     table = api.send("GET", f"/tables/{name}")
     return {field: table[field] for field in ("rows", "sort_by", "primary_key", "order_column")} | {
         "columns": [(column["name"], column["type"]) for column in table["columns"]],
-        "keys": [key["column"] for key in table["keys"]],
+        "keys": {key["column"]: key["buckets"] for key in table["keys"]},
         "metadata": api.send("GET", f"/tables/{name}/meta") | {"table": None, "version": None},
     }
 
@@ -130,6 +131,21 @@ def test_unsharing_cuts_access(ours, team, public):
     outsider.refused("scan", team.table)
 
 
+def test_unsharing_ends_a_read_that_has_begun(team):
+    name, api = f"{team.name}.long", team.owner.api
+    texts = pa.table({"text": ["x" * 100] * 100_000})
+    for _ in range(6):  # More than the sockets hold.
+        api.write(name, texts, columns=[{"name": "text", "type": "string"}])
+    api.put(f"/tables/{name}/public")
+    with connect(api.urls[-1]) as connection:
+        connection.request("GET", f"/v1/public/tables/{name}/rows")
+        reply = connection.getresponse()
+        assert reply.status == 200
+        api.send("DELETE", f"/tables/{name}/public")
+        with pytest.raises((RefusedError, OSError, IncompleteRead)):
+            Routes.read_rows(reply)
+
+
 def every_public_version(public, team):
     last = team.owner.json("describe", team.table)["version"]
     paths = [f"/{team.table}/rows?version={version}" for version in range(last + 1)]
@@ -166,7 +182,7 @@ def test_a_new_table_of_the_same_name_is_private(team, public):
 
 def test_another_cluster_finds_a_table_and_imports_it_exactly(ours, theirs, team):
     keys = {"shard_by": ["id", "Shop Name"], "primary_key": ["id", "Shop Name"]}
-    name = offer(theirs, **keys, sort_by=["seen"], order_column="seen")
+    name = offer(theirs, **keys, buckets=[2, 8], sort_by=["seen"], order_column="seen")
     notes = {"description": "Rivers of Zambia", "tags": ["water"], "data": {"n": [1.5, None]}}
     theirs.api.post(f"/tables/{name}/meta", **notes, schema={"required": ["n"]})
     theirs.api.post(f"/tables/{name}/meta", column="Shop Name", tags=["pii"])
@@ -214,7 +230,7 @@ def test_a_smaller_cluster_takes_the_keys_that_fit_and_every_live_row(theirs, te
     theirs.run("delete", name, "--where", "a < 10")
     team.owner.run("peer", "import", "far", name, f"{team.name}.large")
     assert team.owner.scan(f"{team.name}.large").sort_by("a") == rows.slice(10)
-    assert layout_of(team.owner.api, f"{team.name}.large")["keys"] == ["c", "a"]
+    assert [*layout_of(team.owner.api, f"{team.name}.large")["keys"]] == ["c", "a"]
 
 
 def test_an_import_needs_an_owner_and_room_in_the_quota(ours, theirs, team):

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 import time
 from datetime import UTC, datetime
 
@@ -133,7 +134,7 @@ def test_codes_are_turned_on_only_with_a_right_code_and_password(api, user):
     offer = user.api.post("/me/totp")
     app = pyotp.parse_uri(offer["uri"])
     assert (app.secret, app.name) == (offer["secret"], user.name)
-    weak = pyotp.TOTP("AAAAAAAA")
+    weak = pyotp.TOTP("A" * 16)
     for secret, code, password in [
         (app.secret, app.at(time.time() - 300), PASSWORD),
         (app.secret, app.now(), WRONG),
@@ -221,9 +222,14 @@ def test_the_commands(cluster, api, url):
     assert user.json("whoami")["name"] == name
 
     user.run("user", "password", stdin=lines(OTHER, PASSWORD))
-    app = Authenticator(user)
+    with user.start("user", "totp", "on") as command:
+        shown = (re.search(rb"\b[A-Z2-7]{32}\b", line) for line in command.stderr)
+        app, now = pyotp.TOTP(next(filter(None, shown))[0].decode()), time.time()
+        command.communicate(lines(PASSWORD, app.at(now)))
+        assert command.returncode == 0
     assert nobody.run("login", name, stdin=lines(PASSWORD), status=1).stdout == b""
-    second = nobody.run("login", name, stdin=lines(PASSWORD, app.next)).stdout.decode().strip()
+    answers = lines(PASSWORD, app.at(now + 30))
+    second = nobody.run("login", name, stdin=answers).stdout.decode().strip()
     cluster.run("user", "totp", "off", name)
     assert not listed_user(api, name)["totp"]
 
@@ -251,7 +257,7 @@ def test_no_secret_is_logged_and_no_password_is_stored(cluster, url, user):
     outcome(sign_in, url, user.name, WRONG)
     outcome(sign_in, url, OTHER, user.name)  # Typed into the wrong fields.
     entries = cluster.json("audit", "--limit", 10_000)["entries"]
-    own = [each for each in entries if user.name in (each["user"], *each["detail"].split("'"))]
+    own = [each for each in entries if user.name in str(each) and "sign" in each["action"]]
     assert {each["refused"] for each in own} == {True, False}
 
     logged = all_that_is_logged(cluster)

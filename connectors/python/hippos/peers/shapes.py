@@ -8,6 +8,7 @@ COUNT = range(1 << 63)
 ANYTHING = object
 
 HIT = {
+    "name": str,
     "table": str,
     "version": COUNT,
     "time": str,
@@ -23,6 +24,7 @@ TABLE = {
     "rows": COUNT,
     "columns": [{"name": str, "type": str}],
     "keys": [str],
+    "buckets": [COUNT],
     "sort_by": [str],
     "primary_key": [str],
     "order_column": str | None,

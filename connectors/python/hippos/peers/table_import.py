@@ -48,6 +48,8 @@ def _keys_that_fit(nodes: Nodes, table: Json) -> list[str]:
 def _open(nodes: Nodes, into: str, table: Json, overwrite: bool) -> Json:
     layout = {name: table[name] for name in ("sort_by", "primary_key", "order_column")}
     layout["shard_by"] = _keys_that_fit(nodes, table)
+    buckets = zip(table["keys"], table["buckets"], strict=False)
+    layout["buckets"] = [count for key, count in buckets if key in layout["shard_by"]]
     opening = {"mode": "redefine" if overwrite else "create", "columns": table["columns"]}
     opening |= {name: value for name, value in layout.items() if value}
     opened: Json = nodes.call("POST", f"{table_path(into)}/transactions", opening)
