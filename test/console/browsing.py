@@ -163,6 +163,10 @@ class Console:
         self.button("Upload").click()
         return self.page.get_by_role("region", name="Progress")
 
+    def choose_files(self, label, contents):
+        files = [{"name": n, "mimeType": "text/plain", "buffer": b} for n, b in contents.items()]
+        self.dialog.get_by_label(label, exact=True).set_input_files(files)
+
     def rows(self, label):
         """The texts of a table's cells."""
         table = self.page.get_by_role("table", name=label, exact=True)

@@ -12,6 +12,11 @@ from teams import add_user
 
 WIDE = {"width": 1360, "height": 860}
 NARROW = {"width": 390, "height": 800}
+REPORT = b"""import sys
+
+for day in range(1, 8):
+    print(f"2024-01-0{day}: wrote the report for {sys.argv[2]}, with {day * 311} orders")
+"""
 # Debian's libfaketime. The loader expands $LIB.
 WRONG_CLOCK = {
     "LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1",
@@ -176,6 +181,11 @@ def furnish(cluster, folder):
     about = ["--description", "The buyer's account number", "--tags", "pii"]
     ana.run("meta", "set", "sales.orders", "--column", "customer", *about)
     ana.run("token", "create", "--label", "Nightly load", "--project", "sales", "--expires", "90d")
+    ana.run("project", "quota", "sales", "--cpu", "40h")
+    ana.api.send("PUT", "/projects/sales/file?path=Resources/report.py", REPORT)
+    job = {"file": "Resources/report.py", "arguments": ["--country", "Kenya"]}
+    ana.api.post("/projects/sales/jobs", name="report", schedule="30 2 * * *", **job)
+    ana.run("job", "run", "report", "--wait", env={"HH_PROJECT": "sales"})
     return ana, orders
 
 
@@ -187,10 +197,27 @@ def tour(console, user, file):
     for page in ("tables", "projects", "cluster", "tokens", "users", "audit", "nowhere"):
         console.go(page)
         yield page
+    for page in ("account", "peers"):
+        console.go(page)
+        yield page
     console.open(address("search") + "?q=order")
     yield "search"
     console.go("projects", "sales")
     yield "project"
+    for name, path in (
+        ("files", ["files"]),
+        ("folder", ["files", "Resources"]),
+        ("file", ["files", "Resources", "report.py"]),
+        ("notebook", ["notebook"]),
+        ("jobs", ["jobs"]),
+    ):
+        console.go("projects", "sales", *path)
+        yield name
+    console.follow("report")
+    expect(console.main).to_contain_text("2177 orders")
+    yield "job"
+    console.button("Edit report").click()
+    yield "dialog-job"
     for tab in ("schema", "preview", "history", "shares", "storage"):
         console.go("tables", "sales.orders", tab)
         yield f"table-{tab}"
@@ -236,6 +263,6 @@ def test_every_page_fits_its_window(new_console, cluster, tmp_path):
             if folder:
                 console.page.evaluate("scrollTo(0, 0)")
                 path = Path(folder, f"{name}-{look}.png")
-                console.page.screenshot(path=path, full_page=name != "dialog")
+                console.page.screenshot(path=path, full_page="dialog" not in name)
             width = console.page.evaluate("document.documentElement.scrollWidth")
             assert width <= window["width"], name

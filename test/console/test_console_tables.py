@@ -300,6 +300,7 @@ def test_the_keyboard_is_enough(console, cluster, team, tmp_path):
         console.settle()
 
     console.open()
+    console.tab_to(console.page.get_by_label("Token"))
     keyboard.insert_text(team.owner.token)
     keyboard.press("Enter")
     expect(console.heading()).to_have_text("Tables")

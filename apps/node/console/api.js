@@ -17,6 +17,15 @@ export class ApiError extends Error {
  */
 export const url = (texts, ...values) => String.raw(texts, ...values.map(encodeURIComponent));
 
+/**
+ * For an address from a reply that the browser is to visit: any other scheme could run a script.
+ * @param {string} address
+ */
+export function webAddress(address) {
+  if (!/^https?:\/\//i.test(address)) throw new Error(`${address} is not a web address.`);
+  return address;
+}
+
 export const unreachable = () =>
   new ApiError({ code: "unavailable", message: "The node did not answer. It may be down." });
 
@@ -28,7 +37,7 @@ export const unreachable = () =>
  */
 export function failure(status, body, token) {
   if (status === 401 && token && token === currentToken()) {
-    signOut("Your token has expired or was revoked. Sign in again.");
+    signOut("Your session or token has expired or was revoked. Sign in again.");
   }
   try {
     return new ApiError(JSON.parse(body).error);

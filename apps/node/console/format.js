@@ -50,6 +50,19 @@ export function roughDuration(seconds) {
 }
 
 /**
+ * Measured time: "0.4 s", "12 min 5 s" or "100 h".
+ * @param {number} seconds
+ */
+export function timeSpent(seconds) {
+  if (seconds < 59.95) return `${Number(seconds.toFixed(1))} s`;
+  const total = Math.round(seconds);
+  const [number, unit, part] =
+    total < 3600 ? [total, "min", "s"] : [Math.round(total / 60), "h", "min"];
+  const rest = number % 60;
+  return `${count(Math.floor(number / 60))} ${unit}${rest ? ` ${rest} ${part}` : ""}`;
+}
+
+/**
  * "3 hours ago" or "in 30 days".
  * @param {string} time
  */

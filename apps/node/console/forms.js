@@ -17,6 +17,16 @@ export const textInput = (attributes = {}) =>
     ...attributes,
   });
 
+/** @param {"current-password" | "new-password"} autocomplete */
+export const passwordInput = (autocomplete) =>
+  h("input", { type: "password", required: true, autocomplete });
+
+/** For the six digits of an authenticator app, which may show a space among them. */
+export function codeInput() {
+  const input = textInput({ required: true, inputmode: "numeric", autocomplete: "one-time-code" });
+  return { input, read: () => input.value.replace(/\s/g, "") };
+}
+
 /**
  * @param {[value: string | number, text: string][]} options
  * @param {string | number} [chosen]
@@ -36,12 +46,11 @@ export const select = (options, chosen) =>
 export function suggestions(input, names) {
   const id = uniqueId();
   input.setAttribute("list", id);
-  return h(
-    "datalist",
-    { id },
-    names.map((value) => h("option", { value, label: isOdd(value) && shown(value) })),
-  );
+  return h("datalist", { id }, names.map(suggestion));
 }
+
+/** @param {string} value */
+export const suggestion = (value) => h("option", { value, label: isOdd(value) && shown(value) });
 
 /**
  * @param {string} label
@@ -57,6 +66,39 @@ export function field(label, control, hint) {
 }
 
 export const checkbox = () => h("input", { type: "checkbox" });
+
+/**
+ * A number and its unit. It reads as a whole number of the smallest unit, or null if it is empty.
+ * @param {object} options
+ * @param {string} options.label
+ * @param {string} options.hint
+ * @param {[size: number, name: string][]} options.units The smallest first.
+ * @param {number} options.usual The size of the unit to start with, if there is no value.
+ * @param {?number} options.value
+ */
+export function amountFields({ label, hint, units, usual, value }) {
+  // The largest unit that shows the value exactly, so that saving it unchanged keeps it.
+  const size = units.filter(([each]) => value && value % each === 0).at(-1)?.[0] ?? usual;
+  // A number field would drop the characters that it does not like, and so change the number.
+  const amount = textInput({ inputmode: "decimal", value: value === null ? "" : value / size });
+  const unit = select(units, size);
+  function read() {
+    const text = amount.value.trim();
+    if (!text) return null;
+    if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
+      throw new Error(`“${text}” is not a number. Write only digits and a point, as in 1.5.`);
+    return Math.round(Number(text) * Number(unit.value));
+  }
+  const fields = [field(label, amount, hint), field("Unit", unit)];
+  return { element: h("div", { class: "field-grid" }, fields), read };
+}
+
+/** @type {[number, string][]} */
+export const TIME_CHOICES = [
+  [1, "seconds"],
+  [60, "minutes"],
+  [3600, "hours"],
+];
 
 /**
  * @param {Child} content
@@ -90,6 +132,6 @@ export function form(content, buttons, submit) {
   return element;
 }
 
-/** @type {(text: string, kind?: string) => HTMLButtonElement} */
+/** @type {(text: Child, kind?: string) => HTMLButtonElement} */
 export const submitButton = (text, kind = "primary") =>
   h("button", { class: `button ${kind}`, type: "submit" }, text);

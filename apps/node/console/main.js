@@ -4,10 +4,13 @@ import { request } from "./api.js";
 import { changes, closeDialogs } from "./dialogs.js";
 import { fill } from "./dom.js";
 import { messageOf } from "./format.js";
+import { waitForNotebook } from "./notebook-tab.js";
 import { Router } from "./router.js";
 import { currentToken, session, signIn } from "./session.js";
-import { signInPage } from "./page-sign-in.js";
+import { barePage, signInPage } from "./page-sign-in.js";
+import { finishOidc, takeOidcReply } from "./sign-in-oidc.js";
 import { clearToasts, toast } from "./toasts.js";
+import { spinner } from "./widgets.js";
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
 
@@ -27,7 +30,6 @@ function start(problem = "") {
   if (router) {
     router.show();
   } else {
-    document.title = "Sign in · Hungry Hippos";
     app.querySelector("input")?.focus();
   }
 }
@@ -38,9 +40,28 @@ async function redeem(ticket) {
     const headers = { "X-HH-Ticket": ticket };
     signIn((await request("GET", "/v1/tickets/redeem", { token: null, headers })).secret);
   } catch (error) {
-    const problem = `That link did not sign you in (${messageOf(error)}). Run hh console again.`;
-    start(problem);
-    if (router) toast(problem, "bad");
+    startAfterFailure(`That link did not sign you in (${messageOf(error)}). Run hh console again.`);
+  }
+}
+
+/** @param {string} problem */
+function startAfterFailure(problem) {
+  start(problem);
+  if (router) toast(problem, "bad");
+}
+
+function begin() {
+  const reply = takeOidcReply();
+  const notebook = location.hash.match(/^#notebook=(\w+)$/)?.[1];
+  if (reply) {
+    fill(app, barePage("Signing in", spinner()));
+    finishOidc(reply).catch((error) =>
+      startAfterFailure(`You were not signed in: ${messageOf(error)}`),
+    );
+  } else if (notebook) {
+    fill(app, waitForNotebook(notebook));
+  } else {
+    followAddress();
   }
 }
 
@@ -68,4 +89,4 @@ for (const type of ["dragover", "drop"]) {
       event.preventDefault();
   });
 }
-followAddress();
+begin();

@@ -1,15 +1,18 @@
-// One project: its storage, members, shares, tables and audit log.
+// One project: its quotas, members and shares, and a tab for each kind of thing that it holds.
 
-import { get, put, remove, url } from "./api.js";
+import { get, remove, url } from "./api.js";
 import { auditLog } from "./audit.js";
 import { dataTable } from "./data-table.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { BYTE_UNITS, bytes, splitName } from "./format.js";
-import { field, select, textInput } from "./forms.js";
+import { splitName } from "./format.js";
 import { shown } from "./names.js";
 import { tableList } from "./page-tables.js";
+import { filesTab } from "./project-files.js";
+import { jobsTab } from "./project-jobs.js";
 import { membersCard } from "./project-members.js";
+import { notebookTab } from "./project-notebook.js";
+import { quotaCards } from "./project-quotas.js";
 import { administers } from "./session.js";
 import { unshareButton } from "./table-shares.js";
 import {
@@ -20,10 +23,8 @@ import {
   nameText,
   noSuchPage,
   notice,
-  padded,
   pageHeader,
   roleBadge,
-  storageUse,
   tableLink,
   tabs,
 } from "./widgets.js";
@@ -36,10 +37,11 @@ import {
 /** @type {import("./types.js").Page} */
 export async function projectPage(visit) {
   const { me, signal } = visit;
-  const [name, wanted = "overview"] = visit.path;
+  const [name, wanted = "overview", ...path] = visit.path;
   /** @type {Project} */
   const project = await get(url`/v1/projects/${name}`, signal);
   const manages = administers(me) || project.role === "owner";
+  const inside = { ...visit, project, path };
 
   const views = [
     {
@@ -54,6 +56,9 @@ export async function projectPage(visit) {
       allowed: project.role,
       show: () => tablesCard(project, signal),
     },
+    { id: "files", title: "Files", allowed: project.role, show: () => filesTab(inside) },
+    { id: "jobs", title: "Jobs", allowed: project.role, show: () => jobsTab(inside) },
+    { id: "notebook", title: "Notebook", allowed: project.role, show: () => notebookTab(inside) },
     {
       id: "audit",
       title: "Audit log",
@@ -76,22 +81,16 @@ export async function projectPage(visit) {
   ];
 }
 
-/** @type {(visit: Visit, project: Project, manages: boolean) => Promise<import("./dom.js").Child>} */
-async function overview(visit, project, manages) {
-  const quota = administers(visit.me) && button("Set quota", () => setQuota(visit, project));
-  const counted = "One replica of every part counts, with those of old versions until a vacuum.";
+/** @type {(visit: Visit, project: Project, manages: boolean) => import("./dom.js").Child} */
+function overview(visit, project, manages) {
   return [
     !project.role &&
       notice("accent", "You see its tables and shares only as a member. Joining is audited."),
     h(
       "div",
       { class: "with-aside level" },
-      await membersCard(visit, project, manages),
-      card(
-        "Storage",
-        { actions: quota },
-        padded(storageUse(project), h("p", { class: "muted" }, counted)),
-      ),
+      membersCard(visit, project, manages),
+      h("div", { class: "stack" }, quotaCards(visit, project)),
     ),
     project.role && sharesCard(visit, project),
   ];
@@ -135,44 +134,6 @@ async function tablesCard(project, signal) {
     { actions: upload },
     own.length ? tableList(own) : emptyState("table", "No tables yet"),
   );
-}
-
-/** @type {(text: string, unitBytes: number) => ?number} */
-function readSize(text, unitBytes) {
-  if (!text) return null;
-  if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
-    throw new Error(`“${text}” is not a size. Write only digits and a point, as in 1.5 or 1500.`);
-  const size = Math.round(Number(text) * unitBytes);
-  if (!Number.isSafeInteger(size)) throw new Error("The size must be under 8 PiB.");
-  return size;
-}
-
-/** @type {(visit: Visit, project: Project) => void} */
-function setQuota({ reload }, { name, quota_bytes: quota }) {
-  // The largest unit that shows the quota exactly, so that saving it unchanged keeps it.
-  const exact = BYTE_UNITS.filter((_, power) => quota && quota % 1024 ** power === 0).length - 1;
-  const power = quota ? exact : BYTE_UNITS.indexOf("GiB");
-  const value = quota === null ? "" : quota / 1024 ** power;
-  // A number field would drop the characters that it does not like, and so change the number.
-  const amount = textInput({ inputmode: "decimal", value });
-  const unit = select(
-    BYTE_UNITS.map((text, each) => [each, text]),
-    power,
-  );
-  const size = () => readSize(amount.value.trim(), 1024 ** Number(unit.value));
-  formDialog({
-    title: `Quota of ${shown(name)}`,
-    content: h(
-      "div",
-      { class: "field-grid" },
-      field("Size", amount, "Leave it empty for no quota."),
-      field("Unit", unit),
-    ),
-    verb: "Save",
-    action: async () => put(url`/v1/projects/${name}/quota`, { bytes: size() }),
-    done: ({ quota_bytes: now }) => (now === null ? "No quota" : `Quota set to ${bytes(now)}`),
-    after: reload,
-  });
 }
 
 /** @param {Project} project */

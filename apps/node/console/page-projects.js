@@ -3,25 +3,18 @@
 import { get, post } from "./api.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { field, suggestions, textInput } from "./forms.js";
+import { field, textInput } from "./forms.js";
 import { icon } from "./icons.js";
 import { shown } from "./names.js";
-import { userNames } from "./page-users.js";
+import { cpuUse, storageUse } from "./project-quotas.js";
 import { administers } from "./session.js";
-import {
-  badge,
-  button,
-  emptyState,
-  pageHeader,
-  projectLink,
-  roleBadge,
-  storageUse,
-} from "./widgets.js";
+import { userSuggestions } from "./user-picker.js";
+import { badge, button, emptyState, pageHeader, projectLink, roleBadge } from "./widgets.js";
 
 /** @type {import("./types.js").Page} */
 export async function projectsPage({ me, signal, reload }) {
-  /** @type {[import("./types.js").ListedProject[], string[]]} */
-  const [projects, users] = await Promise.all([get("/v1/projects", signal), userNames(me, signal)]);
+  /** @type {import("./types.js").ListedProject[]} */
+  const projects = await get("/v1/projects", signal);
 
   const create = () => {
     const [name, owner] = [textInput({ required: true }), textInput()];
@@ -30,7 +23,7 @@ export async function projectsPage({ me, signal, reload }) {
       content: [
         field("Name", name, "It comes before the dot in its tables' names, and cannot change."),
         field("Data owner", owner, "A user's name. You can also add members later."),
-        suggestions(owner, users),
+        userSuggestions(me, owner),
       ],
       verb: "Create",
       action: () => post("/v1/projects", { name: name.value, owner: owner.value || undefined }),
@@ -49,13 +42,13 @@ export async function projectsPage({ me, signal, reload }) {
         h("h2", { class: "with-icon" }, icon("folder"), projectLink(project.name)),
         project.role ? roleBadge(project.role) : badge("Not a member"),
       ),
-      storageUse(project),
+      h("div", { class: "form" }, storageUse(project), cpuUse(project)),
     ),
   );
   const hint = "Ask a data owner or an administrator to add you to one.";
   return [
     pageHeader("Projects", {
-      about: "A project holds tables and members.",
+      about: "A project holds tables, files, jobs and notebooks, for its members.",
       actions: administers(me) && button("New project", create, { kind: "primary", icon: "plus" }),
     }),
     tiles.length

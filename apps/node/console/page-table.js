@@ -16,6 +16,7 @@ import {
   noSuchPage,
   notice,
   pageHeader,
+  publicBadge,
   roleBadge,
   stats,
   tableName,
@@ -63,7 +64,7 @@ export async function tablePage(visit) {
   const uploadAddress = url`#/upload?project=${parts.project}&table=${parts.table}`;
   return [
     pageHeader(tableName(table.name), {
-      beside: [roleBadge(table.access), tagList(metadata.tags)],
+      beside: [roleBadge(table.access), publicBadge(table), tagList(metadata.tags)],
       about:
         metadata.description && h("span", { class: "clamped" }, userText(metadata.description)),
       actions: [

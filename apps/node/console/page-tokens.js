@@ -9,6 +9,7 @@ import { field, select, textInput } from "./forms.js";
 import { shown } from "./names.js";
 import { isUnlimited, keepRotated, signOut } from "./session.js";
 import { LAST_TOKEN, showEnded } from "./token-endings.js";
+import { findUser } from "./user-picker.js";
 import {
   badge,
   button,
@@ -27,20 +28,24 @@ import {
  * @typedef {import("./types.js").Visit} Visit
  */
 
+const KINDS = { session: "Sign-in", run: "Job or notebook", backup: "Backup" };
 const DAY_S = 86_400;
+const COMPANY_DAYS = 90; // For the tokens that LDAP and OIDC users make for themselves.
 const MARGIN_S = 60; // For the request's way, and clocks that differ.
 
 /**
  * Asks when a new token expires.
  * @param {?string} expires That of the session's token, if the new one may not outlive it.
+ * @param {boolean} capped Whether the node ends it after COMPANY_DAYS at the latest.
  */
-export function lifetimeInput(expires = null) {
+export function lifetimeInput(expires = null, capped = false) {
   const left = () => (expires ? (Date.parse(expires) - Date.now()) / 1000 - MARGIN_S : Infinity);
   /** @type {[number, string][]} */
   const spans = [1, 7, 30, 90, 365]
-    .filter((days) => days * DAY_S < left())
+    .filter((days) => days * DAY_S < left() && !(capped && days >= COMPANY_DAYS))
     .map((days) => [days * DAY_S, `In ${plural(days, "day")}`]);
-  const input = select([[0, expires ? "Just before this session's token" : "Never"], ...spans]);
+  const latest = capped ? `In ${COMPANY_DAYS} days` : "Never";
+  const input = select([[0, expires ? "Just before this session's token" : latest], ...spans]);
   const longest = () => (expires ? Math.max(1, Math.floor(left())) : undefined);
   return { input, seconds: () => Number(input.value) || longest() };
 }
@@ -51,13 +56,13 @@ export async function tokensPage(visit) {
   const user = query.get("user") ?? me.name;
   const own = user === me.name;
   const manages = isUnlimited(me);
-  /** @type {[Token[], import("./types.js").User[]]} */
-  const [tokens, users] = await Promise.all([
+  /** @type {[Token[], import("./types.js").User | undefined]} */
+  const [tokens, holder] = await Promise.all([
     own && !manages ? [me.token] : get(own ? "/v1/tokens" : url`/v1/tokens?user=${user}`, signal),
-    own ? [me] : get("/v1/users", signal),
+    own ? me : findUser(user, signal),
   ]);
 
-  const create = () => createToken(visit, user, users);
+  const create = () => createToken(visit, user, holder?.projects ?? []);
   return [
     pageHeader(own ? "Your tokens" : ["Tokens of ", nameText(tokens[0]?.user ?? user)], {
       about: ["A token signs in here, and in ", h("code", {}, "HH_TOKEN"), " for programs."],
@@ -68,7 +73,7 @@ export async function tokensPage(visit) {
       { about: manages ? plural(tokens.length, "token") : "A limited token sees only itself." },
       tokens.length
         ? tokenList(visit, tokens)
-        : emptyState("key", "No tokens", "This user cannot sign in."),
+        : emptyState("key", "No tokens"),
     ),
   ];
 }
@@ -79,11 +84,12 @@ function tokenList(visit, tokens) {
   return dataTable("Tokens", tokens, [
     {
       title: "Label",
-      cell: ({ id, label }) =>
+      cell: ({ id, label, kind }) =>
         h(
           "span",
           { class: "cluster-of" },
           label ? h("span", { class: "strong" }, userText(label)) : muted("No label"),
+          kind !== "standing" && badge(KINDS[kind]),
           id === me.token.id && badge("This session", "accent"),
         ),
     },
@@ -99,7 +105,9 @@ function tokenList(visit, tokens) {
       title: "Actions",
       kind: "actions",
       cell: (token) => [
-        token.id === me.token.id && button("Rotate", rotateToken, { kind: "small" }),
+        token.id === me.token.id &&
+          token.kind === "standing" &&
+          button("Rotate", rotateToken, { kind: "small" }),
         isUnlimited(me) &&
           button("Revoke", () => revokeToken(visit, token), {
             kind: "small danger",
@@ -113,6 +121,7 @@ function tokenList(visit, tokens) {
 /** @type {(token: Token, known: Token[]) => import("./dom.js").Child} */
 function maker({ made_by: id, user }, known) {
   if (!id) return muted("–");
+  if (id.startsWith("@")) return ["A sign-in of ", nameText(id.slice(1))];
   const found = known.find((token) => token.id === id);
   const note = found?.user === user ? userText(found.label) : found && nameText(found.user);
   return [h("code", {}, id), note && h("div", {}, h("small", {}, note))];
@@ -124,22 +133,25 @@ function expiry({ expires }) {
   return Date.parse(expires) <= Date.now() ? badge("Expired", "bad") : relativeTime(expires);
 }
 
-/** @type {(visit: Visit, user: string, users: import("./types.js").User[]) => void} */
-function createToken({ me, reload }, user, users) {
+/** @type {(visit: Visit, user: string, memberships: {name: string}[]) => void} */
+function createToken({ me, reload }, user, memberships) {
   const own = user === me.name;
-  const [label, lifetime] = [textInput(), lifetimeInput(own ? me.token.expires : null)];
+  const signedIn = me.token.kind === "session";
+  const capped = own && signedIn && ["ldap", "oidc"].includes(me.sign_in);
+  const label = textInput();
+  const lifetime = lifetimeInput(own && !signedIn ? me.token.expires : null, capped);
+  const ending = signedIn
+    ? "It goes on working after you sign out."
+    : "It also ends if this session's token is revoked.";
   /** @type {[string, string][]} */
-  const projects = (users.find(({ name }) => name === user)?.projects ?? []).map(({ name }) => [
-    name,
-    `Only ${shown(name)}`,
-  ]);
+  const projects = memberships.map(({ name }) => [name, `Only ${shown(name)}`]);
   const project = select([["", "All projects"], ...projects]);
   formDialog({
     title: "New token",
     content: [
       field("Label", label, "What it is for."),
       field("Acts in", project, "A limited token cannot administer, or manage tokens."),
-      field("Expires", lifetime.input, "It also ends if this session's token is revoked."),
+      field("Expires", lifetime.input, ending),
     ],
     verb: "Create",
     action: () =>

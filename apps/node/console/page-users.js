@@ -4,19 +4,32 @@ import { get, onConflict, post, put, remove, url } from "./api.js";
 import { dataTable } from "./data-table.js";
 import { formDialog, secretDialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
-import { plural } from "./format.js";
+import { messageOf, plural } from "./format.js";
 import { checkbox, field, textInput } from "./forms.js";
 import { shown } from "./names.js";
 import { lifetimeInput } from "./page-tokens.js";
-import { administers } from "./session.js";
+import { toast } from "./toasts.js";
 import { LAST_TOKEN, showEnded } from "./token-endings.js";
-import { badge, button, card, muted, nameText, notice, pageHeader, person } from "./widgets.js";
+import { findUser, listUsers } from "./user-picker.js";
+import { editSignIn, signInSummary } from "./user-sign-in.js";
+import {
+  badge,
+  button,
+  card,
+  emptyState,
+  muted,
+  nameText,
+  notice,
+  pageHeader,
+  person,
+} from "./widgets.js";
 
 /**
  * @typedef {import("./types.js").User} User
  * @typedef {import("./types.js").Visit} Visit
  */
 
+const PAGE_USERS = 200;
 const ADMIN_HINT = "Manages users, projects, quotas and nodes, and can join any project.";
 const DEMOTION_WARNING =
   "The tokens that they made for other users end too, with all that were made with those. " +
@@ -27,29 +40,67 @@ export const lastOwner = (user, projects) =>
   `Nothing was changed, as ${shown(user)} is the last data owner of ` +
   `${projects.map(shown).join(" and ")}. Make another member a data owner first.`;
 
-/**
- * Names to suggest. Only administrators may list users.
- * @param {import("./types.js").Me} me
- * @param {AbortSignal} signal
- */
-export async function userNames(me, signal) {
-  /** @type {User[]} */
-  const users = administers(me) ? await get("/v1/users", signal) : [];
-  return users.map(({ name }) => name);
-}
-
 /** @type {import("./types.js").Page} */
 export async function usersPage(visit) {
-  /** @type {User[]} */
-  const users = await get("/v1/users", visit.signal);
+  const { query, signal } = visit;
+  const search = textInput({
+    placeholder: "Name starts with",
+    "aria-label": "Name starts with",
+    "data-focus": "prefix",
+    value: query.get("prefix"),
+  });
+  const [list, tally] = [h("div"), h("span", { role: "status" })];
+  /** @type {string[]} The last name of each page before this one. */
+  let passed = history.state?.passed ?? [];
+  let last = "";
+  let asked = 0;
 
-  const list = dataTable("Users", users, [
+  /** @param {string[]} wanted */
+  async function load(wanted) {
+    const [prefix, turn] = [search.value, ++asked];
+    const found = await listUsers(prefix, PAGE_USERS + 1, wanted.at(-1), signal);
+    if (turn !== asked || signal.aborted) return;
+    const users = found.slice(0, PAGE_USERS);
+    [passed, last] = [wanted, users.at(-1)?.name ?? ""];
+    // The page is drawn afresh after each change, and should then show the same users.
+    if (turn > 1) history.replaceState({ passed }, "", url`#/users?prefix=${prefix}`);
+    const focused = document.activeElement;
+    previous.hidden = passed.length === 0;
+    next.hidden = found.length <= PAGE_USERS;
+    if (focused === next && next.hidden) previous.focus();
+    if (focused === previous && previous.hidden) next.focus();
+    const paged = !(previous.hidden && next.hidden);
+    fill(tally, paged && `Page ${passed.length + 1}: `, plural(users.length, "user"));
+    const none = emptyState("search", passed.length ? "No more users" : "No name starts with that");
+    fill(list, users.length ? userList(visit, users) : none);
+  }
+
+  /** @param {string[]} wanted */
+  const show = (wanted) =>
+    load(wanted).catch((error) => signal.aborted || toast(messageOf(error), "bad"));
+  const previous = button("Previous", () => show(passed.slice(0, -1)));
+  const next = button("Next", () => show([...passed, last]));
+  search.addEventListener("input", () => show([]));
+  await load(passed);
+  return [
+    pageHeader("Users", {
+      about: "Everyone who can sign in to this cluster.",
+      actions: button("Add user", () => addUser(visit), { kind: "primary", icon: "plus" }),
+    }),
+    card("All users", { about: tally, actions: [search, previous, next] }, list),
+  ];
+}
+
+/** @type {(visit: Visit, users: User[]) => HTMLElement} */
+const userList = (visit, users) =>
+  dataTable("Users", users, [
     {
       title: "Name",
       cell: ({ name, admin }) =>
         h("span", { class: "cluster-of" }, person(name), admin && badge("Administrator", "accent")),
     },
     { title: "Projects", cell: memberships },
+    { title: "Signs in with", cell: signInSummary },
     {
       title: "Actions",
       kind: "actions",
@@ -57,6 +108,10 @@ export async function usersPage(visit) {
         button("Tokens", url`#/tokens?user=${user.name}`, {
           kind: "small",
           label: `Tokens of ${shown(user.name)}`,
+        }),
+        button("Sign-in", () => editSignIn(visit, user), {
+          kind: "small",
+          label: `Sign-in of ${shown(user.name)}`,
         }),
         button("Edit", () => editUser(visit, user), {
           kind: "small",
@@ -69,14 +124,6 @@ export async function usersPage(visit) {
       ],
     },
   ]);
-  return [
-    pageHeader("Users", {
-      about: "Everyone who can sign in to this cluster.",
-      actions: button("Add user", () => addUser(visit), { kind: "primary", icon: "plus" }),
-    }),
-    card("All users", { about: plural(users.length, "user") }, list),
-  ];
-}
 
 /** @param {User} user */
 function memberships({ projects }) {
@@ -141,14 +188,12 @@ function editUser(visit, { name, admin: was }) {
  * @param {string} name
  */
 async function whyNeeded(name) {
-  /** @type {User[]} */
-  const users = await get("/v1/users");
-  /** @param {User[]} some */
-  const ownedBy = (some) =>
-    some.flatMap(({ projects }) => projects.flatMap((p) => (p.role === "owner" ? p.name : [])));
-  const byOthers = ownedBy(users.filter((user) => user.name !== name));
-  const byThem = ownedBy(users.filter((user) => user.name === name));
-  const alone = byThem.filter((project) => !byOthers.includes(project));
+  const owned = (await findUser(name))?.projects.filter(({ role }) => role === "owner") ?? [];
+  /** @type {import("./types.js").Project[]} */
+  const projects = await Promise.all(owned.map((each) => get(url`/v1/projects/${each.name}`)));
+  const alone = projects
+    .filter(({ members }) => members.filter(({ role }) => role === "owner").length === 1)
+    .map((project) => project.name);
   return alone.length ? lastOwner(name, alone) : LAST_TOKEN;
 }
 

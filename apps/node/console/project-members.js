@@ -4,15 +4,17 @@ import { ApiError, get, onConflict, put, remove, url } from "./api.js";
 import { dataTable } from "./data-table.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { field, select, suggestions, textInput } from "./forms.js";
+import { field, select, textInput } from "./forms.js";
 import { meant, shown } from "./names.js";
-import { lastOwner, userNames } from "./page-users.js";
+import { lastOwner } from "./page-users.js";
 import { administers } from "./session.js";
+import { userSuggestions } from "./user-picker.js";
 import { button, card, emptyState, nameText, person, ROLE_NAMES, roleBadge } from "./widgets.js";
 
 /** @typedef {import("./types.js").Project["members"][number]} Member */
 
-const ROLES_HINT = "Scientists read. Owners also publish, change, share and manage members.";
+const ROLES_HINT =
+  "Scientists read tables and run jobs. Owners also publish, change, share and manage members.";
 
 /** @param {import("./types.js").Role} chosen */
 const roleSelect = (chosen) =>
@@ -60,8 +62,7 @@ async function alreadyMember(project, typed) {
  * @param {import("./types.js").Project} project
  * @param {boolean} manages
  */
-export async function membersCard({ me, signal, reload }, { name, members }, manages) {
-  const users = await userNames(me, signal);
+export function membersCard({ me, reload }, { name, members }, manages) {
   /** @param {string} user */
   const route = (user) => url`/v1/projects/${name}/members/${user}`;
   /** @param {string} user */
@@ -69,10 +70,10 @@ export async function membersCard({ me, signal, reload }, { name, members }, man
 
   const add = () => {
     const [user, role] = [textInput({ required: true }), roleSelect("scientist")];
-    const outsiders = users.filter((each) => !members.some((member) => member.user === each));
+    const outsiders = userSuggestions(me, user, new Set(members.map((member) => member.user)));
     formDialog({
       title: `Add a member to ${shown(name)}`,
-      content: [field("User", user), suggestions(user, outsiders), field("Role", role, ROLES_HINT)],
+      content: [field("User", user), outsiders, field("Role", role, ROLES_HINT)],
       verb: "Add",
       action: () =>
         put(route(user.value), { role: role.value, only_new: true }).catch(

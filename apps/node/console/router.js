@@ -4,7 +4,9 @@ import { ApiError, get } from "./api.js";
 import { auditPage } from "./audit.js";
 import { fill, h } from "./dom.js";
 import { messageOf } from "./format.js";
+import { accountPage } from "./page-account.js";
 import { clusterPage } from "./page-cluster.js";
+import { peersPage } from "./page-peers.js";
 import { projectPage } from "./page-project.js";
 import { projectsPage } from "./page-projects.js";
 import { searchPage } from "./page-search.js";
@@ -29,6 +31,8 @@ const PAGES = new Map([
   ["cluster", clusterPage],
   ["tokens", tokensPage],
   ["users", usersPage],
+  ["account", accountPage],
+  ["peers", peersPage],
   ["audit", auditPage],
 ]);
 

@@ -1,10 +1,12 @@
 // The frame round every page: navigation, the search box and the user.
 
-import { url } from "./api.js";
+import { ApiError, request, url } from "./api.js";
 import { fill, h } from "./dom.js";
+import { messageOf } from "./format.js";
 import { icon } from "./icons.js";
 import { shown } from "./names.js";
-import { administers, ownedProjects, signOut } from "./session.js";
+import { administers, currentToken, ownedProjects, signOut } from "./session.js";
+import { toast } from "./toasts.js";
 import { avatar, brand, nameText, themeToggle } from "./widgets.js";
 
 /** @typedef {import("./types.js").Me} Me */
@@ -19,6 +21,7 @@ const PLACES = [
   ["cluster", "Cluster", "cluster", () => true],
   ["tokens", "Tokens", "key", () => true],
   ["users", "Users", "users", administers],
+  ["peers", "Peers", "globe", administers],
   ["audit", "Audit log", "log", administers],
 ];
 
@@ -29,9 +32,30 @@ addEventListener("keydown", (event) => {
   document.getElementById("search")?.focus();
 });
 
+/**
+ * The tab forgets its token at once, so that signing out works while the node is down.
+ * @param {?Me} me Null if the node has not yet said what kind of token it is.
+ */
+async function leave(me) {
+  const token = currentToken();
+  history.replaceState(null, "", location.pathname);
+  signOut();
+  if (me && me.token.kind !== "session") return;
+  try {
+    await request("DELETE", "/v1/me/token", { token });
+  } catch (error) {
+    if (error instanceof ApiError && ["invalid", "unauthenticated"].includes(error.code)) return;
+    const outcome = "This tab is signed out, but the cluster may keep the session until it expires";
+    toast(`${outcome}: ${messageOf(error)}`, "bad");
+  }
+}
+
 export class Shell {
   main = h("main", { id: "main", tabindex: -1 });
-  #user = h("div", { class: "user" });
+  /** @type {?Me} */
+  #me = null;
+  #inPeers = false;
+  #user = h("a", { class: "user", href: "#/account", title: "Your account", hidden: true });
   #links = PLACES.map(([name, label, image]) =>
     h("a", { href: `#/${name}`, hidden: true }, icon(image), label),
   );
@@ -55,13 +79,11 @@ export class Shell {
     const search = (event) => {
       event.preventDefault();
       const before = location.hash;
-      location.hash = url`#/search?q=${this.#search.value.trim()}`;
+      const scope = this.#inPeers ? "&in=peers" : "";
+      location.hash = url`#/search?q=${this.#search.value.trim()}` + scope;
       if (location.hash === before) reload();
     };
-    const leave = () => {
-      history.replaceState(null, "", location.pathname);
-      signOut();
-    };
+    const onclick = () => leave(this.#me);
     this.element = h(
       "div",
       { class: "shell" },
@@ -86,7 +108,7 @@ export class Shell {
         themeToggle(),
         h(
           "button",
-          { class: "button quiet", "aria-label": "Sign out", title: "Sign out", onclick: leave },
+          { class: "button quiet", "aria-label": "Sign out", title: "Sign out", onclick },
           icon("leave"),
         ),
       ),
@@ -96,11 +118,14 @@ export class Shell {
 
   /** @param {Me} me */
   showUser(me) {
+    this.#me = me;
+    this.#user.hidden = false;
     PLACES.forEach(([, , , allowed], i) => (this.#links[i].hidden = !allowed(me)));
     const { project } = me.token;
     const note = project ? `Only in ${shown(project)}` : me.admin && "Administrator";
     fill(
       this.#user,
+      h("span", { class: "unseen" }, "Your account: "),
       avatar(me.name),
       h("div", {}, nameText(me.name), note && h("small", {}, note)),
     );
@@ -115,6 +140,7 @@ export class Shell {
       if (name === page) this.#links[i].setAttribute("aria-current", "page");
       else this.#links[i].removeAttribute("aria-current");
     });
+    this.#inPeers = page === "search" && query.get("in") === "peers";
     if (document.activeElement !== this.#search) this.#search.value = query.get("q") ?? "";
   }
 }

@@ -8,6 +8,7 @@ import { splitName } from "./format.js";
 import { field, suggestions, textInput } from "./forms.js";
 import { icon } from "./icons.js";
 import { shown } from "./names.js";
+import { publicCard } from "./table-public.js";
 import { button, card, emptyState, muted, nameText } from "./widgets.js";
 
 const SHARE_HINT =
@@ -42,14 +43,15 @@ export async function sharesTab({ table, signal, reload }) {
     });
   };
 
-  return card(
+  const alone = !table.public && ["Only members of ", nameText(home), " can read it."];
+  const projects = card(
     "Shares",
     {
       about: "Other projects that can read this table. Nothing is copied.",
       actions: owns && button("Share with a project", share, { kind: "primary", icon: "share" }),
     },
     shares.length === 0
-      ? emptyState("share", "Not shared", ["Only members of ", nameText(home), " can read it."])
+      ? emptyState("share", table.public ? "No share with a project" : "Not shared", alone)
       : dataTable("Shares", shares, [
           {
             title: "Project",
@@ -64,6 +66,7 @@ export async function sharesTab({ table, signal, reload }) {
           },
         ]),
   );
+  return [projects, publicCard(table, reload)];
 }
 
 /**

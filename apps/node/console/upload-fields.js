@@ -87,8 +87,11 @@ export function tablePicker(projects, tables, query) {
   };
 }
 
-/** @param {(files: File[]) => void} onChoose */
-export function filePicker(onChoose) {
+/**
+ * @param {(files: File[]) => void} onChoose
+ * @param {string} accepted What it says of the files that it takes.
+ */
+export function filePicker(onChoose, accepted = FORMATS) {
   const input = h("input", {
     type: "file",
     multiple: true,
@@ -101,7 +104,7 @@ export function filePicker(onChoose) {
   const chosen = () => {
     const any = files().length > 0;
     fill(title, any ? fileNames(files()) : "Choose files, or drop them here");
-    fill(hint, any ? bytes(sizeOf(files())) : FORMATS);
+    fill(hint, any ? bytes(sizeOf(files())) : accepted);
     if (any) onChoose(files());
   };
   input.addEventListener("change", chosen);

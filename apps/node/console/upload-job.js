@@ -8,7 +8,7 @@ import { session } from "./session.js";
 import { toast } from "./toasts.js";
 import { fileNames } from "./upload-fields.js";
 import { commandFor, OPTIONS, REJECTS_FILE, sizeOf, upload } from "./upload.js";
-import { button, card, muted, notice, padded, tableName, userText } from "./widgets.js";
+import { button, card, notice, padded, step, tableName, userText } from "./widgets.js";
 
 /** @typedef {import("./upload.js").Upload} Upload */
 
@@ -45,20 +45,6 @@ function commandAdvice(wanted, flags) {
       h("pre", { role: "group", "aria-label": "Command", tabindex: 0 }, commandFor(wanted)),
     ]
   );
-}
-
-/** @param {string} title */
-function step(title) {
-  const meter = h("progress", { value: 0, max: 1, "aria-label": title });
-  const figures = muted("Waiting");
-  return {
-    element: h("div", { class: "step" }, h("p", {}, h("strong", {}, title), figures), meter),
-    /** @type {(fraction: number, text: string) => void} */
-    show(fraction, text) {
-      meter.value = fraction || 0;
-      figures.textContent = text;
-    },
-  };
 }
 
 /** @type {(wanted: Upload, result: import("./upload.js").Published) => string} */

@@ -2,7 +2,7 @@
 
 import { ApiError, url } from "./api.js";
 import { h, uniqueId } from "./dom.js";
-import { bytes, fromNow, splitName, utc } from "./format.js";
+import { fromNow, splitName, utc } from "./format.js";
 import { icon } from "./icons.js";
 import { isOdd, shown } from "./names.js";
 
@@ -53,6 +53,9 @@ export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}
 /** @param {import("./types.js").Access} access */
 export const roleBadge = (access) =>
   badge(ROLE_NAMES[access], access === "owner" ? "accent" : access === "shared" ? "good" : "plain");
+
+/** @param {{public: boolean}} table */
+export const publicBadge = (table) => table.public && badge("Public", "warn");
 
 /** @param {string[]} tags */
 export const tagList = (tags) =>
@@ -134,7 +137,7 @@ export function pageHeader(title, { about, beside, actions } = {}) {
 }
 
 /**
- * @param {string} title
+ * @param {Child} title
  * @param {{about?: Child, actions?: Child}} options
  * @param {Child[]} content
  */
@@ -200,23 +203,37 @@ export function bar(fraction, colour = "var(--accent)") {
   return h("span", { class: "bar", "aria-hidden": "true" }, h("span", { style }));
 }
 
-/** @param {import("./types.js").ListedProject} project */
-export function storageUse({ used_bytes: used, quota_bytes: quota }) {
-  const fraction = quota === null ? 0 : quota === 0 ? 1 : used / quota;
-  const tone = fraction >= 1 ? "bad" : fraction >= 0.85 ? "warn" : "accent";
-  return h(
-    "div",
-    { class: "storage" },
-    h(
-      "p",
-      {},
-      h("strong", {}, bytes(used)),
-      muted(quota === null ? " used, with no quota" : ` of ${bytes(quota)}`),
-      tone !== "accent" && badge(tone === "bad" ? "Full" : "Nearly full", tone),
-    ),
-    bar(fraction, `var(--${tone})`),
-  );
+/**
+ * A labelled progress bar.
+ * @param {string} title
+ */
+export function step(title) {
+  const meter = h("progress", { value: 0, max: 1, "aria-label": title });
+  const figures = muted("Waiting");
+  const heading = h("p", {}, h("strong", {}, userText(title)), figures);
+  return {
+    element: h("div", { class: "step" }, heading, meter),
+    /** @type {(fraction: number, text: string) => void} */
+    show(fraction, text) {
+      meter.value = fraction || 0;
+      figures.textContent = text;
+    },
+  };
 }
+
+/**
+ * Where a view is, within a tab. The last entry is the view itself.
+ * @param {string} label
+ * @param {[text: Child, address: string][]} entries
+ */
+export const trail = (label, entries) =>
+  h(
+    "nav",
+    { class: "trail", "aria-label": label },
+    entries.map(([text, href], i) =>
+      h("a", { href, "aria-current": i === entries.length - 1 && "location" }, text),
+    ),
+  );
 
 /**
  * @param {string} label
