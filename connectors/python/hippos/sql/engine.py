@@ -55,8 +55,9 @@ def connect_duckdb(folder: str, settings: Settings | None = None) -> duckdb.Duck
     with forks.postponed:  # DuckDB holds a lock of the whole process meanwhile.
         connection = duckdb.connect(config=usual | (settings or {}))
         forks.never_free_in_children(connection)
+    # In Jupyter, to SET the progress bar even off needs ipywidgets.
     connection.execute(
-        "SET parquet_metadata_cache = false; SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+        "SET parquet_metadata_cache = false; SET TimeZone = 'UTC'; PRAGMA disable_progress_bar"
     )
     return connection
 
