@@ -15,6 +15,7 @@ import duckdb
 from bench import (
     growth,
     ingest,
+    jobs,
     kernel_programs,
     limits,
     placement,
@@ -49,6 +50,7 @@ MEASURES: dict[str, Callable[[Settings], Iterator[Result]]] = {
     "upsert-scale": updates.upsert_scale,
     "updated-scan": updates.scan_after_updates,
     "ingest": ingest.measure,
+    "jobs": jobs.measure,
     "many-nodes": placement.many_nodes,
     "node-down": placement.node_down,
     "replication": replication.measure,

@@ -22,13 +22,6 @@ _SET_DUMPABLE = 4
 EVERYONE = -1
 
 
-def _write(path: str, value: int) -> None:
-    with suppress(OSError):
-        setting = os.open(path, os.O_WRONLY)
-        os.write(setting, b"%d" % value)
-        os.close(setting)
-
-
 def _limit(kind: int, value: int) -> None:
     most = resource.getrlimit(kind)[1]
     value = value if most == resource.RLIM_INFINITY else min(value, most)
@@ -62,8 +55,8 @@ def main() -> None:
     with control.makefile("rb") as lines:
         given = json.loads(lines.readline())
     os.nice(NICENESS)
-    _write("/proc/self/autogroup", NICENESS)  # A session's niceness is what counts against others.
-    _write("/proc/self/oom_score_adj", 1000)  # If memory runs out, jobs go before the node.
+    with suppress(OSError):  # If memory runs out, jobs go before the node.
+        os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, given["file_bytes"])
     _limit(resource.RLIMIT_NPROC, given["threads"])

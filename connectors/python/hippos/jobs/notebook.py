@@ -22,6 +22,7 @@ from hippos.jobs.spark import add_spark
 from hippos.jobs.work import GIVEN, HOME, Work, script_work
 
 SOCKET = HOME / ".jupyter.sock"
+PAGES = "share/jupyter/lab"
 SETTINGS_VARIABLE = "HIPPOS_LAB"
 IDLE_STATUS = 75  # The server's exit status when it has stopped for want of use.
 STOP_GRACE_S = 8.5  # The node waits for 10.
@@ -40,7 +41,24 @@ KERNEL = {
     ],
     "metadata": {"debugger": True},
 }
-PAGE = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+PAGE_CONFIG = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+
+
+def _add_jupyterlab(order: Order, work: Work, say: tools.Say) -> None:
+    work.files[GIVEN / "jupyter/kernels/python3/kernel.json"] = json.dumps(KERNEL)
+    work.files[GIVEN / "jupyter/labconfig/page_config.json"] = json.dumps(PAGE_CONFIG)
+    for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
+        work.add_to_path(variable, GIVEN / "jupyter")
+    if package := tools.folder_of("jupyterlab"):
+        # It may be under another prefix than Python's own, as after `pip install --user`.
+        if prefix := next((each for each in package.parents if (each / PAGES).is_dir()), None):
+            work.allowed.append(prefix / PAGES)
+            work.environment["JUPYTERLAB_DIR"] = str(prefix / PAGES)
+    else:
+        prefix = tools.add("jupyterlab", order, work, say)
+        work.add_to_path("JUPYTER_PATH", prefix / "share/jupyter")
+        work.add_to_path("JUPYTER_CONFIG_PATH", prefix / "etc/jupyter")
+        work.environment["JUPYTERLAB_DIR"] = str(prefix / PAGES)
 
 
 def notebook_work(order: Order, base_path: str, say: tools.Say) -> Work:
@@ -51,14 +69,7 @@ def notebook_work(order: Order, base_path: str, say: tools.Say) -> Work:
         add_spark(order, work, say)
     except Fault as fault:
         say(f"this server has no Spark: {fault}\n")
-    for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
-        work.add_to_path(variable, GIVEN / "jupyter")
-    if installed := tools.provide("jupyterlab", order, work, say):
-        work.add_to_path("JUPYTER_PATH", installed / "share/jupyter")
-        work.add_to_path("JUPYTER_CONFIG_PATH", installed / "etc/jupyter")
-        work.environment["JUPYTERLAB_DIR"] = str(installed / "share/jupyter/lab")
-    work.files[GIVEN / "jupyter/kernels/python3/kernel.json"] = json.dumps(KERNEL)
-    work.files[GIVEN / "jupyter/labconfig/page_config.json"] = json.dumps(PAGE)
+    _add_jupyterlab(order, work, say)
     settings = {
         "secret": order.notebook.secret,
         "base_path": base_path,

@@ -1,6 +1,5 @@
 """Spark in a sandbox, set up for the cluster, in local mode or as a client of `spark-master`."""
 
-import importlib.util
 import os
 import shutil
 import sys
@@ -84,13 +83,7 @@ def add_spark(order: Order, work: Work, say: tools.Say) -> Path:
     """After this, any Spark that the work starts has the catalog `hh`. Gives Spark's home."""
     jar = _connector(say)
     java = _java_home()
-    if installed := tools.provide("pyspark", order, work, say):
-        home = installed / "pyspark"
-    else:
-        found = importlib.util.find_spec("pyspark")
-        assert found and found.origin
-        home = Path(found.origin).parent
-        work.allowed.append(home)
+    home = tools.folder_of("pyspark") or tools.add("pyspark", order, work, say) / "pyspark"
     work.allowed += [jar, java, *Path("/etc").glob("java*")]
     work.files[CONF / "log4j2.properties"] = LOGGING
     work.files[CONF / "spark-defaults.conf"] = spark.as_properties(_settings(order, jar))

@@ -62,11 +62,15 @@ def install(pins: Path, tools_dir: Path, say: Say) -> Path:
     return folder
 
 
-def provide(package: str, order: Order, work: Work, say: Say) -> Path | None:
-    """Lets the work import it. Gives its folder in the sandbox, unless this Python has it."""
+def folder_of(package: str) -> Path | None:
+    """If this Python has it."""
     importlib.invalidate_caches()
-    if importlib.util.find_spec(package):
-        return None
+    found = importlib.util.find_spec(package)
+    return Path(found.origin).parent if found and found.origin else None
+
+
+def add(package: str, order: Order, work: Work, say: Say) -> Path:
+    """Lets the work import a package that this Python lacks. Gives the place where it is put."""
     try:
         folder = install(PINS / f"{package}.txt", Path(order.tools_dir).absolute(), say)
     except OSError as error:

@@ -66,10 +66,10 @@ class ProjectContents(AsyncLargeFileManager):  # type: ignore[misc]
             try:
                 await asyncio.to_thread(self.mirror.push, name)
             except NotAsAsked as outcome:
-                raise HTTPError(409, "%s", outcome) from None
+                raise HTTPError(409, str(outcome)) from None
             except Error as error:
                 status = 403 if isinstance(error, Refused) else 503
-                raise HTTPError(status, "%s is not saved in the project: %s", name, error) from None
+                raise HTTPError(status, f"{name} is not saved in the project: {error}") from None
 
     async def _try(self, step: Callable[[str], None], name: str) -> None:
         if time.monotonic() < self._retry_at.get(name, 0):
