@@ -78,6 +78,13 @@ class Backups:
     def change(self, command, *arguments):
         self.cluster.run(command, self.table, *arguments)
 
+    def merge_with_later_rows(self):
+        """Version 1's rows are then only in files that also have version 2's."""
+        first = {part["id"] for part in self.cluster.json("parts", self.table)}
+        self.publish()
+        self.change("compact")
+        vacuum_until_gone(self.cluster, self.table, first)
+
     def export(self, *flags):
         folder = self.home / f"export{len(self.folders)}"
         since = ["--since", self.reports[-1]["event"]] if self.reports else []
