@@ -233,6 +233,14 @@ def test_a_smaller_cluster_takes_the_keys_that_fit_and_every_live_row(theirs, te
     assert [*layout_of(team.owner.api, f"{team.name}.large")["keys"]] == ["c", "a"]
 
 
+def test_a_single_node_can_import(theirs, tmp_path):
+    name = offer(theirs, shard_by=["id", "seen"])
+    with running_cluster(tmp_path / "home", 1) as single:
+        single.run("peer", "add", "far", theirs.api.urls[0], "--ca-file", theirs.api.ca_file)
+        single.run("peer", "import", "far", name)
+        assert single.scan(name).sort_by("id") == ROWS
+
+
 def test_an_import_needs_an_owner_and_room_in_the_quota(ours, theirs, team):
     name, path = offer(theirs), f"/tables/{team.name}.copy/peer-import"
     with refused("forbidden"):

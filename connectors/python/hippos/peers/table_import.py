@@ -35,10 +35,8 @@ def _schema(table: Json) -> pa.Schema:
         raise PeerFault(f"has a column that cannot be imported: {quoted(error)}") from None
 
 
-def _keys_that_fit(nodes: Nodes, table: Json) -> list[str]:
+def _keys_that_fit(table: Json, room: int) -> list[str]:
     """Each key needs a node of its own, but a smaller cluster can still hold the same rows."""
-    members = nodes.call("GET", "/v1/cluster")["nodes"]
-    room = sum(node["state"] != "leaving" for node in members)
     keys: list[str] = table["keys"]
     needed = [key for key in keys if key in table["primary_key"]][:1]
     kept = list(dict.fromkeys(needed + keys))[:room]
@@ -47,7 +45,9 @@ def _keys_that_fit(nodes: Nodes, table: Json) -> list[str]:
 
 def _open(nodes: Nodes, into: str, table: Json, overwrite: bool) -> Json:
     layout = {name: table[name] for name in ("sort_by", "primary_key", "order_column")}
-    layout["shard_by"] = _keys_that_fit(nodes, table)
+    room = sum(node["state"] != "leaving" for node in nodes.call("GET", "/v1/cluster")["nodes"])
+    layout["replicas"] = 1 if room == 1 else None  # The default is at least 2.
+    layout["shard_by"] = _keys_that_fit(table, room)
     buckets = zip(table["keys"], table["buckets"], strict=False)
     layout["buckets"] = [count for key, count in buckets if key in layout["shard_by"]]
     opening = {"mode": "redefine" if overwrite else "create", "columns": table["columns"]}
