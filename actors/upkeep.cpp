@@ -66,7 +66,20 @@ class UpkeepState {
     });
   }
 
+  // No one has chosen one replica for a project's files: the cluster had only one node.
+  Future<> add_replica_of_files(Commit table) {
+    if (table.is_dropped() || table.origin.role != TableRole::PRIMARY ||
+        node_.membership.last_known().ring->members.size() < 2)
+      co_return;
+    const HistoryRef history = co_await node_.histories.load_head(table);
+    const auto layout = std::make_shared<Layout>(*history->layout(table.version));
+    if (std::exchange(layout->replicas, 2) > 1) co_return;
+    const auto resharding = coordinator_.ask(ChangeTable{table.name, Reshard{layout, table}});
+    co_await resharding;
+  }
+
   Future<> look_after(Commit table) {
+    if (table.name.holds_files()) co_await add_replica_of_files(table);
     co_await vacuum_.run_if_due(table);
     if (!table.is_compacted_in_background()) co_return;
     Watched& watched = watched_[table.table];

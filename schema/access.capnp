@@ -19,6 +19,7 @@ struct Directory {
   pages @7 :List(Page);
   jobs @8 :List(Job);
   peers @9 :List(Peer);
+  removedUsers @10 :List(UInt64);  # The ids of other clusters' users who were last removed here.
 
   struct Page {
     # A page is never changed. These three are its name.
@@ -34,6 +35,7 @@ struct Directory {
     signIn @3 :SignIn;
     origin @4 :Table.Id;  # The cluster that made the user, unless that is this one.
     endedTokens @5 :List(Text);  # Digests of other clusters' tokens that were ended here.
+    id @6 :UInt64;  # Tells two people of one name apart. If it is 0, it follows from name and origin.
   }
 
   struct SignIn {
@@ -119,7 +121,7 @@ struct AccessImage {
   # its table by lineage.
   cluster @0 :Table.Id;
   directory @1 :Directory;
-  projects @2 :List(Text);  # That were asked for. The others are those that they share with.
+  projects @2 :List(Text);  # Those that it is for. It has only their shares and jobs.
 }
 
 struct Job {

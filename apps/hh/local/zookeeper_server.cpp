@@ -34,7 +34,8 @@ void start_zookeeper(Daemon& daemon, std::uint16_t port) {
     fail(Code::not_found, "{} is missing; run `sudo apt-get install zookeeper`", zookeeper_jar);
   }
   write_home_file(daemon.folder() / "zoo.cfg", fmt::format(zookeeper_config, port));
-  daemon.start({find_java(), "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+  // It keeps its last 500 changes in memory, and with 100,000 users each may have 256 KiB.
+  daemon.start({find_java(), "-Xms256m", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
                 "-XX:-UsePerfData", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
                 "-Dorg.slf4j.simpleLogger.showDateTime=true",
                 "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss", "-cp",

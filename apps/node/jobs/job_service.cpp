@@ -70,8 +70,9 @@ void JobService::check_some_node_takes_jobs() {
 void JobService::check_can_start(const Project& project) {
   api_.cpu().check_quota(project);
   // Its log could not be stored.
-  if (const auto files = api_.wait(api_.node().catalog.find(TableName::of_files(project.name))))
-    files->current().check_writable();
+  const auto files = api_.wait(api_.node().catalog.find(TableName::of_files(project.name)));
+  files ? files->current().check_writable()
+        : api_.wait(check_not_standby(api_.node(), project.name));
   check_some_node_takes_jobs();
 }
 
@@ -97,8 +98,9 @@ void JobService::follow(const std::stop_token& stop) {
 }
 
 void JobService::look_at(const Directory& directory) {
-  const auto attempt = [](const auto& work) {
+  const auto attempt = [this](const auto& work) {
     try {
+      api_.check_open();
       work();
     } catch (const Error& error) {
       spdlog::debug("jobs: {}", error.what());

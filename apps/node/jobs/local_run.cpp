@@ -199,7 +199,7 @@ void run_locally(const Api& api, const RunId& id) {
     } catch (const Error& error) {
       spdlog::warn("the end of run {} of {} is not stored yet: {}", id.number, id.job,
                    error.what());
-      api.wait(api.node().env.clock.sleep(heartbeat_interval));
+      std::this_thread::sleep_for(heartbeat_interval);
     }
   }
 }

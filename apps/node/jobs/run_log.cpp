@@ -59,6 +59,7 @@ bool RunLog::keep_storing(Duration patience) {
 }
 
 void RunLog::finish(const std::string& fault) {
+  api_.check_open();  // Or waiting would resume what was given up when the node began to stop.
   if (left_out_ > 0)
     waiting_ += "\n" + fault_line(format_size(left_out_) + " of output are left out here");
   waiting_ += beyond_limit_;

@@ -45,12 +45,15 @@ class BackupClient {
     for (const json& project : cluster().get("/v1/projects")) {
       const std::string name = project.at("name");
       const json state = cluster().get("/v1/projects/" + http::percent_encode(name) + "/state");
+      if (!state.at("sources").empty()) replicated_project = name;
       for (const json& table : state.at("tables")) {
         if (table.at("dropped") == false) found[table.at("lineage")] = table;
       }
     }
     return found;
   }
+
+  std::string replicated_project;  // One that tables() found to have a source, if any.
 
  private:
   static ClusterAddress with_token(ClusterAddress address, std::string token) {
@@ -64,15 +67,33 @@ class BackupClient {
   std::optional<ClusterClient> client_;
 };
 
-// Their names are their times, so the last is the newest.
-std::set<fs::path> backups_in(const fs::path& folder) {
-  std::set<fs::path> found;
+json read_contents(const fs::path& backup) {
+  const auto text = read_whole(*posix_disk(), backup / contents_file);
+  const json file = json::parse(text ? text->view() : "", nullptr, false);
+  const json contents = file.is_object() ? file.value("contents", json()) : json();
+  if (!contents.is_object() || file.value("sha256", json()) != sha256_hex(contents.dump()))
+    fail(Code::invalid, "{} is damaged; copy the backup again", (backup / contents_file).string());
+  if (contents.at("format") > backup_format)
+    fail(Code::unsupported, "{} is from a newer version; upgrade this program", backup.string());
+  return contents;
+}
+
+// People rename backups, so it goes by the time in each. A damaged one might be the newest.
+std::optional<fs::path> newest_backup_in(const fs::path& folder, bool bears_damage) {
+  std::map<std::string, fs::path> by_time;
   for (const std::string& name : posix_disk()->list(folder)) {
-    if (name != unfinished_folder && name != interrupted_folder &&
-        fs::exists(folder / name / contents_file))
-      found.insert(folder / name);
+    if (name == unfinished_folder || name == interrupted_folder ||
+        !fs::exists(folder / name / contents_file))
+      continue;
+    try {
+      by_time[read_contents(folder / name).at("time")] = folder / name;
+    } catch (const Error& error) {
+      if (!bears_damage)
+        throw Error(error.code(), std::string(error.what()) + ", or name another backup");
+    }
   }
-  return found;
+  if (by_time.empty()) return std::nullopt;
+  return by_time.rbegin()->second;
 }
 
 void write_durably(const fs::path& path, std::string_view bytes) {
@@ -85,9 +106,8 @@ void write_durably(const fs::path& path, std::string_view bytes) {
 std::vector<fs::path> begin_backup(const fs::path& backups) {
   if (fs::exists(backups / contents_file))
     fail(Code::invalid, "{} is one backup; give the folder that it is in", backups.string());
-  const std::set<fs::path> whole = backups_in(backups);
   std::vector<fs::path> earlier{backups / interrupted_folder};
-  if (!whole.empty()) earlier.insert(earlier.begin(), *whole.rbegin());
+  if (const auto last = newest_backup_in(backups, true)) earlier.insert(earlier.begin(), *last);
   for (const fs::path& own : {backups / unfinished_folder, backups / interrupted_folder}) {
     if (fs::exists(own) && !fs::is_empty(own) && !fs::is_directory(own / "tables"))
       fail(Code::invalid, "{} is not a backup's, and is in the way", own.string());
@@ -150,6 +170,7 @@ class TableSaver {
       saved_[lineage] = {{"name", name},
                          {"lineage", lineage},
                          {"role", table.at("role")},
+                         {"event", held.image().event},
                          {"bytes", total_bytes(held.image().parts)}};
       if (copied > 0) tell_(fmt::format("{}: copied {}", name, format_size(copied)));
       return true;
@@ -173,23 +194,13 @@ void count_tables(const json& tables, BackupSummary& summary) {
   }
 }
 
-json read_contents(const fs::path& backup) {
-  const auto text = read_whole(*posix_disk(), backup / contents_file);
-  const json file = json::parse(text ? text->view() : "", nullptr, false);
-  const json contents = file.is_object() ? file.value("contents", json()) : json();
-  if (!contents.is_object() || file.value("sha256", json()) != sha256_hex(contents.dump()))
-    fail(Code::invalid, "{} is damaged; copy the backup again", (backup / contents_file).string());
-  if (contents.at("format") > backup_format)
-    fail(Code::unsupported, "{} is from a newer version; upgrade this program", backup.string());
-  return contents;
-}
-
 // True if an earlier call has got as far as promoting tables, after which people may be using them.
 bool check_can_restore(const std::map<std::string, json>& present, const json& tables) {
   bool has_promoted = false;
   for (const auto& [lineage, table] : present) {
-    const auto is_it = [&lineage = lineage](const json& each) {
-      return each.at("lineage") == lineage;
+    const auto is_it = [&lineage = lineage, &table = table](const json& each) {
+      return each.at("lineage") == lineage &&
+             (table.at("role") != "replica" || each.at("event") == table.at("event"));
     };
     if (std::ranges::none_of(tables, is_it)) {
       fail(Code::conflict,
@@ -222,10 +233,13 @@ BackupSummary back_up_cluster(const ClusterAddress& address, const fs::path& bac
   BackupSummary summary;
   const json tables = TableSaver(client, folder, begin_backup(backups), tell).save_all(summary);
   count_tables(tables, summary);
-  write_durably(folder / access_file,
-                client.cluster().download("/v1/access", json::object(), 2 * gib));
+  const std::string access = client.cluster().download("/v1/access", json::object(), 2 * gib);
+  write_durably(folder / access_file, access);
   std::string time = format_time(std::chrono::system_clock::now().time_since_epoch() / Duration(1));
-  const json contents{{"format", backup_format}, {"time", time}, {"tables", tables}};
+  const json contents{{"format", backup_format},
+                      {"time", time},
+                      {"access_sha256", sha256_hex(access)},
+                      {"tables", tables}};
   write_durably(
       folder / contents_file,
       json{{"contents", contents}, {"sha256", sha256_hex(contents.dump())}}.dump(1) + "\n");
@@ -245,21 +259,29 @@ BackupSummary restore_cluster(const ClusterAddress& address, const fs::path& bac
                               const TellProgress& tell) {
   BackupSummary summary{backup};
   if (!fs::exists(backup / contents_file)) {
-    const std::set<fs::path> found = backups_in(backup);
-    if (found.empty())
+    const auto found = newest_backup_in(backup, false);
+    if (!found)
       fail(Code::invalid, "{} has no whole backup; `hh backup` makes one", backup.string());
-    summary.folder = *found.rbegin();
+    summary.folder = *found;
   }
-  const json tables = read_contents(summary.folder).at("tables");
+  const json contents = read_contents(summary.folder);
+  const json& tables = contents.at("tables");
   count_tables(tables, summary);
   const auto access = read_whole(*posix_disk(), summary.folder / access_file);
-  if (!access)
-    fail(Code::invalid, "{} is missing; copy the backup again",
+  if (!access || contents.at("access_sha256") != sha256_hex(access->view()))
+    fail(Code::invalid, "{} is missing or damaged; copy the backup again",
          (summary.folder / access_file).string());
 
   BackupClient client(address);
   ClusterClient& cluster = client.cluster();
-  if (!check_can_restore(client.tables(), tables)) {
+  const std::map<std::string, json> present = client.tables();
+  if (!client.replicated_project.empty()) {
+    fail(Code::conflict,
+         "project {} is replicated to this cluster, and a backup is restored only into a new "
+         "cluster",
+         in_quotes(client.replicated_project));
+  }
+  if (!check_can_restore(present, tables)) {
     cluster.put_bytes("/v1/access?mode=restore-people", std::string(access->view()));
     for (const json& table : tables) {
       const std::string lineage = TableId::parse(table.at("lineage").get<std::string>()).hex();

@@ -197,8 +197,9 @@ bool Replicator::copy_project(std::string& project) {
 }
 
 // After the tables, so that their shares find them.
-void Replicator::copy_access() {
-  const std::string state = fmt::format("{} {} {}", source_id_, seen_revision_, tables_);
+void Replicator::copy_access(const std::vector<std::string>& projects) {
+  const std::string state =
+      fmt::format("{} {} {} {}", source_id_, seen_revision_, projects.size(), tables_);
   if (state == access_copied_for_ &&
       SteadyClock::now() < access_copied_at_ + longest_between_rounds)
     return;
@@ -207,7 +208,7 @@ void Replicator::copy_access() {
       "both clusters"};
   if (source_.get("/v1/me").at("admin") == true && destination_.get("/v1/me").at("admin") == true) {
     std::string image = on_side("the source", [&] {
-      return source_.download("/v1/access", {{"projects", projects_}}, 2 * gib);
+      return source_.download("/v1/access", {{"projects", projects}}, 2 * gib);
     });
     notes = on_side("the destination", [&] {
               return destination_.put_bytes("/v1/access", std::move(image));
@@ -230,11 +231,14 @@ bool Replicator::run_round() {
   });
   on_side("the destination", [&] { destination_.get("/v1/cluster"); });
   bool whole = true;
+  std::vector<std::string>
+      in_step;  // Not those whose source has been put back, or that are refused.
   tables_.clear();
   for (std::string& project : projects_) {
     for (int tries = 1;; ++tries) {
       try {
         whole &= copy_project(project);
+        in_step.push_back(project);
       } catch (const Error& error) {
         if (error.code() == Code::not_found && tries < most_tries) continue;
         observer_.failed(error.within("project " + in_quotes(project)).what());
@@ -245,7 +249,7 @@ bool Replicator::run_round() {
   }
   try {
     // A source of 0.1.0 has no revision to tell, and no users to give.
-    if (seen_revision_ != 0) copy_access();
+    if (seen_revision_ != 0 && !in_step.empty()) copy_access(in_step);
   } catch (const Error& error) {
     observer_.failed(error.within("users and roles").what());
     whole = false;

@@ -30,7 +30,7 @@ class Replicator {
                   const nlohmann::json* copy);
   nlohmann::json report(const std::string& project, const nlohmann::json& news);
   void check_source_unrestored(const std::string& project);
-  void copy_access();
+  void copy_access(const std::vector<std::string>& projects);
   void await_change();
 
   ClusterClient source_;

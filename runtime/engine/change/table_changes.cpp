@@ -86,7 +86,7 @@ Future<Changed> TableChanges::apply(TableName name, TableChange change, ChangeCo
                         std::holds_alternative<Compaction>(change) ||
                         std::holds_alternative<Rollback>(change);
   if (!is_for_any_role(change) && !std::holds_alternative<Drop>(change) &&
-      !std::holds_alternative<Rollback>(change))
+      !std::holds_alternative<Rollback>(change) && !std::holds_alternative<Reshard>(change))
     name.check_not_of_files();
   for (int tries = 1;; ++tries) {
     Commit seen;

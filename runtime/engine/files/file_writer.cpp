@@ -92,15 +92,25 @@ void check_no_clash(const std::string& path, const std::vector<FileEntry>& near)
 
 }  // namespace
 
+// With a primary table here, the project would no longer take its source's members, or its files.
+Future<> check_not_standby(const Node& node, std::string project) {
+  std::vector<Commit> tables = co_await node.catalog.tables();
+  std::erase_if(tables, [&](const Commit& table) { return table.name.project != project; });
+  if (!tables.empty() && std::ranges::all_of(tables, &Commit::is_replica))
+    tables.front().check_writable();
+}
+
 Future<Transaction::Target> FileWriter::target_in(const FileReader& files) const {
   if (const Snapshot* table = files.table()) {
     table->commit.check_writable();
     co_return target_for(*table, Change::APPEND);
   }
+  co_await check_not_standby(node_, project_);
   co_await node_.membership.require_upgraded_nodes("a project's first file");
   const ClusterView view = co_await node_.membership.refresh();
-  const Layout layout =
-      choose_by_keys(files_schema(), {.primary_key = {"path", "until"}}, *view.ring, {}).layout;
+  LayoutRequest request{.primary_key = {"path", "until"}};
+  if (view.ring->members.size() == 1) request.replicas = 1;  // Upkeep adds one when it can.
+  const Layout layout = choose_by_keys(files_schema(), request, *view.ring, {}).layout;
   Transaction::Target target = new_table_target(node_, TableName::of_files(project_), layout);
   target.settings = {.retention_s = files_retention_s, .sort_by = {layout.primary_key.back()}};
   co_return target;

@@ -13,6 +13,9 @@ struct FileTerms {
   std::function<void(const std::vector<FileEntry>&)> allow;
 };
 
+// Throws `forbidden` if all of the project's tables are replicas.
+Future<> check_not_standby(const Node& node, std::string project);
+
 // Whoever awaits a call must keep the writer alive. Paths must be in the form that is stored.
 class FileWriter {
  public:

@@ -36,6 +36,7 @@ struct User {
   SignIn sign_in;
   ClusterId origin;
   std::vector<std::string> ended_tokens;
+  std::uint64_t id = 0;
 
   bool operator==(const User&) const = default;
 };
@@ -126,6 +127,7 @@ struct Directory {
   PagedMap<ProjectJob> jobs;  // By job_key().
   ByName<PeerCluster> peers;
   std::set<std::string> seeds;
+  std::vector<std::uint64_t> removed_users;
   std::vector<AuditEntry> recent;
   StoredPages pages;  // Those that are not empty. There are none in format 1.
 

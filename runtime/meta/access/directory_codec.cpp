@@ -57,6 +57,7 @@ void encode_list(const Listed<User>& users, Stored::Builder page) {
     auto out = list[i++];
     out.setName(user->name);
     out.setAdmin(user->admin);
+    out.setId(user->id);
     auto roles = out.initRoles(user->roles.size());
     for (unsigned r = 0; const auto& [project, role] : user->roles) {
       roles[r].setProject(project);
@@ -139,7 +140,8 @@ User decode_user(Stored::User::Reader in) {
                         text_of(sign_in.getPasswordHash()), text_of(sign_in.getIdentity()),
                         text_of(sign_in.getTotpSecret()), sign_in.getChangedMs()},
             .origin = decode_id<ClusterId>(in.getOrigin()),
-            .ended_tokens = decode_texts(in.getEndedTokens())};
+            .ended_tokens = decode_texts(in.getEndedTokens()),
+            .id = in.getId()};
   for (const auto role : in.getRoles())
     user.roles[text_of(role.getProject())] = known(role.getRole(), ProjectRole::OWNER, "roles");
   return user;
@@ -178,6 +180,7 @@ void encode_unpaged_fields(const Directory& directory, Stored::Builder out) {
   out.setRevision(directory.revision);
   encode_texts(directory.seeds, out.initSeeds(directory.seeds.size()));
   encode_all(directory.recent, out.initRecent(directory.recent.size()));
+  encode_numbers(directory.removed_users, out.initRemovedUsers(directory.removed_users.size()));
   auto peers = out.initPeers(directory.peers.size());
   for (unsigned i = 0; const PeerCluster& peer : directory.peers | std::views::values) {
     peers[i].setName(peer.name);
@@ -250,6 +253,7 @@ Directory decode(Stored::Reader in) {
                                                 text_of(peer.getCa())};
   }
   for (const auto digest : in.getSeeds()) directory.seeds.insert(text_of(digest));
+  for (const std::uint64_t id : in.getRemovedUsers()) directory.removed_users.push_back(id);
   for (const auto entry : in.getRecent()) directory.recent.push_back(decode(entry));
   for (const auto page : in.getPages()) {
     const auto number = known<std::uint16_t>(page.getNumber(), directory_page_count - 1, "pages");

@@ -25,65 +25,56 @@ ProjectNames sending_projects(const Directory& directory, const std::vector<Comm
   return sending;
 }
 
-// Gives the projects that the tables are shared with.
-ProjectNames add_shares(const Directory& directory, const std::vector<Commit>& tables,
-                        AccessImage& image) {
-  ProjectNames others;
+void add_shares_and_jobs(const Directory& directory, const std::vector<Commit>& tables,
+                         AccessImage& image) {
   for (const Commit& table : tables) {
     const Shares* shares = directory.shares.find(table.table.hex());
-    if (shares == nullptr || table.is_dropped() || !image.projects.contains(table.name.project))
-      continue;
-    image.directory.shares.edit(table.lineage().hex()) = {table.lineage(), shares->since};
-    for (const std::string& project : shares->since | std::views::keys) others.insert(project);
+    if (shares != nullptr && !table.is_dropped() && image.projects.contains(table.name.project))
+      image.directory.shares.edit(table.lineage().hex()) = {table.lineage(), shares->since};
   }
-  others.erase(Shares::anyone);
-  return others;
-}
-
-void add_people(const Directory& directory, bool everyone, AccessImage& image) {
-  Directory& taken = image.directory;
-  for (User user : directory.users.values()) {
-    std::erase_if(user.roles,
-                  [&](const auto& role) { return !taken.projects.contains(role.first); });
-    // One who came from elsewhere may have a role there that has been taken away here.
-    if (!everyone && user.roles.empty() && !user.origin) continue;
-    if (!user.origin) user.origin = image.cluster;
-    taken.users.edit(user.name) = user;
-  }
-  for (Token token : directory.tokens.values()) {
-    if (token.kind > TokenKind::SESSION || !taken.users.contains(token.user)) continue;
-    if (!token.origin) token.origin = image.cluster;
-    taken.tokens.edit(token.digest) = token;
-  }
-}
-
-}  // namespace
-
-AccessImage take_access_image(const Directory& directory, ClusterId cluster,
-                              const std::vector<Commit>& tables,
-                              const std::optional<std::vector<std::string>>& projects) {
-  AccessImage image{cluster, {directory.revision}};
-  if (projects) {
-    image.projects = sending_projects(directory, tables, *projects);
-  } else {
-    for (const Project& project : directory.projects.values()) image.projects.insert(project.name);
-    image.directory.peers = directory.peers;
-  }
-  ProjectNames all = add_shares(directory, tables, image);
-  all.insert(image.projects.begin(), image.projects.end());
-  for (const std::string& name : all) {
-    Project& project = image.directory.projects.edit(name) = directory.project(name);
-    if (!project.origin) project.origin = cluster;
-    // They are of this cluster's brokers.
-    project.topics.clear();
-    project.ingests.clear();
-  }
-  add_people(directory, !projects, image);
   for (ProjectJob job : directory.jobs.values()) {
     if (job.kind == JobKind::NOTEBOOK || !image.projects.contains(job.project)) continue;
     std::erase_if(job.runs, [](const JobRun& run) { return run.is_active(); });
     image.directory.jobs.edit(job.key()) = job;
   }
+}
+
+void add_people(const Directory& directory, AccessImage& image) {
+  Directory& taken = image.directory;
+  for (User user : directory.users.values()) {
+    user.id = person_id(user, image.cluster);
+    if (!user.origin) user.origin = image.cluster;
+    taken.users.edit(user.name) = user;
+  }
+  for (Token token : directory.tokens.values()) {
+    if (!token.origin) token.origin = image.cluster;
+    if (token.kind <= TokenKind::SESSION) taken.tokens.edit(token.digest) = token;
+  }
+  taken.removed_users = directory.removed_users;
+}
+
+}  // namespace
+
+std::uint64_t person_id(const User& user, ClusterId own_cluster) {
+  if (user.id != 0) return user.id;
+  return std::stoull(sha256_hex(own_cluster.hex() + user.name).substr(0, 16), nullptr, 16);
+}
+
+AccessImage take_access_image(const Directory& directory, ClusterId cluster,
+                              const std::vector<Commit>& tables,
+                              const std::optional<std::vector<std::string>>& projects) {
+  AccessImage image{cluster, {directory.revision}};
+  for (Project project : directory.projects.values()) {
+    if (!project.origin) project.origin = cluster;
+    // Only their names matter, since they are of this cluster's brokers.
+    for (auto& [name, ingest] : project.ingests) ingest = {name};
+    image.directory.projects.edit(project.name) = project;
+    if (!projects) image.projects.insert(project.name);
+  }
+  if (projects) image.projects = sending_projects(directory, tables, *projects);
+  image.directory.peers = directory.peers;
+  add_people(directory, image);
+  add_shares_and_jobs(directory, tables, image);
   return image;
 }
 

@@ -1,8 +1,8 @@
 // Carries users, tokens, roles, shares and jobs to another cluster, for replication and backups.
 // docs/guides/backup.md gives the rules.
 //
-// Two clusters may each have a user of one name who are not the same person. So users, projects and
-// tokens remember the cluster that made them, and replication matches them by that too.
+// Two clusters may each have a user or a project of one name that are not the same. So users have
+// ids, and users, projects and tokens remember the cluster that made them.
 #pragma once
 
 #include "runtime/meta/admin/draft.hpp"
@@ -15,7 +15,10 @@ struct AccessImage {
   std::set<std::string, NameOrder> projects;
 };
 
-// With no projects it has everything, for a backup. `tables` are all of the cluster's.
+std::uint64_t person_id(const User& user, ClusterId own_cluster);
+
+// It has every user, token and project, so that the other cluster can tell which have ended. With
+// no `projects` it is for all of them. `tables` are all of the cluster's.
 AccessImage take_access_image(const Directory& directory, ClusterId cluster,
                               const std::vector<Commit>& tables,
                               const std::optional<std::vector<std::string>>& projects);

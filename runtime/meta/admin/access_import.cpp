@@ -7,7 +7,15 @@
 namespace hh {
 namespace {
 
-constexpr std::size_t most_import_notes = 20;
+constexpr std::size_t most_import_notes = 100;
+
+using Names = std::set<std::string, NameOrder>;
+
+const Shares& shares_in(const Directory& directory, TableId table) {
+  static const Shares none;
+  const Shares* found = directory.shares.find(table.hex());
+  return found != nullptr ? *found : none;
+}
 
 class AccessImport {
  public:
@@ -21,11 +29,14 @@ class AccessImport {
         tables_(tables) {}
 
   std::vector<std::string> run() {
+    choose_projects();
+    // A source that has been given up has no say any more.
+    if (followed_.empty()) return notes_;
     take_projects();
+    remove_former_users();
     for (const User& user : source_.users.values()) take_user(user);
     take_tokens();
-    remove_former_members();
-    keep_owners();
+    restores() ? check_no_stranger_gains() : keep_owners();
     if (mode_ == AccessMode::restore_people) return notes_;
     take_shares();
     take_jobs();
@@ -45,64 +56,127 @@ class AccessImport {
 
   template <class... Args>
   void note(fmt::format_string<Args...> format, Args&&... args) {
-    if (notes_.size() < most_import_notes)
-      notes_.push_back(fmt::format(format, std::forward<Args>(args)...));
+    std::string text = fmt::format(format, std::forward<Args>(args)...);
+    if (notes_.size() < most_import_notes && std::ranges::count(notes_, text) == 0)
+      notes_.push_back(std::move(text));
   }
 
-  void take_projects() {
-    std::set<std::string, NameOrder> working;
+  void choose_projects() {
+    Names working;
     for (const Commit& table : tables_) {
-      if (!table.is_dropped() && table.origin.role == TableRole::PRIMARY)
+      if (!table.is_dropped() && table.origin.role == TableRole::PRIMARY && !restores())
         working.insert(table.name.project);
     }
+    for (const std::string& name : image_.projects) {
+      if (after_.projects.contains(name) && !restores()) draft_.rights().require_owner(name);
+      known_.insert(name);
+      if (!working.contains(name)) {
+        followed_.insert(name);
+        continue;
+      }
+      note(
+          "project {} has primary tables at the destination, so it keeps its own members, shares "
+          "and jobs",
+          in_quotes(name));
+    }
+    if (followed_.empty()) return;
     for (const Project& theirs : source_.projects.values()) {
       const Project* ours = after_.projects.find(theirs.name);
-      const bool is_asked_for = image_.projects.contains(theirs.name);
-      if (ours != nullptr && !is_asked_for && ours->origin != own_form(theirs.origin)) {
+      if (ours == nullptr || ours->origin != own_form(theirs.origin)) continue;
+      known_.insert(theirs.name);
+      if (theirs.origin == image_.cluster && !working.contains(theirs.name))
+        followed_.insert(theirs.name);
+    }
+    for (const Commit& table : tables_) {
+      if (!table.is_dropped() && is_target(table.name.project)) choose_sharees(table, working);
+    }
+  }
+
+  void choose_sharees(const Commit& table, const Names& working) {
+    const bool fails_back = !own_form(source_.project(table.name.project).origin);
+    for (const std::string& name : shares_in(source_, table.lineage()).since | std::views::keys) {
+      const Project* ours = after_.projects.find(name);
+      if (name == Shares::anyone || working.contains(name)) continue;
+      if (ours != nullptr && !known_.contains(name)) {
         note(
             "the destination has another project {}, so nothing is shared with it; replicate that "
             "project too if it is the same",
-            in_quotes(theirs.name));
-        continue;
+            in_quotes(name));
+      } else if (ours == nullptr || ours->origin || fails_back) {
+        known_.insert(name);
+        followed_.insert(name);
       }
-      known_.insert(theirs.name);
-      if (working.contains(theirs.name) && !restores()) {
-        if (is_asked_for) {
-          note(
-              "project {} has primary tables at the destination, so it keeps its own members, "
-              "shares and jobs",
-              in_quotes(theirs.name));
-        }
-        continue;
-      }
-      followed_.insert(theirs.name);
-      check_name(theirs.name, "project");
-      Project& project = after_.projects.edit(theirs.name);
+    }
+  }
+
+  void take_projects() {
+    for (const std::string& name : followed_) {
+      const Project& theirs = source_.project(name);
+      check_name(name, "project");
+      Project& project = after_.projects.edit(name);
       if (project.name.empty())
         project = {.name = theirs.name, .created_ms = draft_.setting.now_ms};
       project.origin = own_form(theirs.origin);
       if (mode_ != AccessMode::restore_all) continue;
       project.quota_bytes = theirs.quota_bytes;
       project.cpu_quota_s = theirs.cpu_quota_s;
+      for (const std::string& topic : theirs.topics | std::views::keys)
+        note("topic {} is not restored; `hh topic create --adopt` takes it from the brokers",
+             in_quotes(TableName{name, topic}.full()));
+      for (const std::string& ingest : theirs.ingests | std::views::keys)
+        note("ingest {} is not restored; make it again, and it goes on where its table is",
+             in_quotes(TableName{name, ingest}.full()));
     }
   }
 
-  void take_user(const User& theirs) {
-    const bool is_wanted = std::ranges::any_of(
-        theirs.roles | std::views::keys, [&](const auto& in) { return followed_.contains(in); });
-    const User* ours = after_.users.find(theirs.name);
-    if (ours == nullptr ? !is_wanted && !restores()
-                        : ours->origin != own_form(theirs.origin) && !(restores() && ours->admin)) {
-      // Each cluster has its own first user.
-      if (ours != nullptr && (is_wanted || restores()) && !ours->admin) {
-        note("the destination has another user {}, who is left as they are",
-             in_quotes(theirs.name));
+  bool is_same_person(const User& ours, const User& theirs) const {
+    return person_id(ours, draft_.setting.cluster) == theirs.id ||
+           (!ours.sign_in.identity.empty() && ours.sign_in.identity == theirs.sign_in.identity);
+  }
+
+  void remove_former_users() {
+    if (restores()) return;
+    const std::set removed(source_.removed_users.begin(), source_.removed_users.end());
+    for (const User& user : draft_.before.users.values()) {
+      const User* theirs = source_.users.find(user.name);
+      const bool is_gone = user.origin == image_.cluster
+                               ? theirs == nullptr || !is_same_person(user, *theirs)
+                               : removed.contains(person_id(user, draft_.setting.cluster));
+      if (!is_gone) continue;
+      if (!user.admin) {
+        erase_user(after_, user.name);
+      } else {
+        note("{} was removed at the source, but is an administrator here, and stays",
+             in_quotes(user.name));
       }
-      return;
     }
+  }
+
+  // Notes why not, if they would have had a role here.
+  bool may_take(const User& theirs) {
+    const bool is_wanted = restores() || !followed_in({}, theirs).empty();
+    const User* ours = after_.users.find(theirs.name);
+    if (ours == nullptr)
+      return is_wanted && std::ranges::count(after_.removed_users, theirs.id) == 0;
+    // Each cluster has its own first user.
+    const bool are_administrators = ours->admin && theirs.admin;
+    if (is_same_person(*ours, theirs) || (restores() && are_administrators)) return true;
+    if (restores()) {
+      fail(Code::conflict,
+           "the cluster has another user {} than the backup; restore into a new cluster",
+           in_quotes(theirs.name));
+    }
+    if (is_wanted && !are_administrators)
+      note("the destination has another user {}, who is left as they are", in_quotes(theirs.name));
+    return false;
+  }
+
+  void take_user(const User& theirs) {
+    if (!may_take(theirs)) return;
     check_name(theirs.name, "user");
     User& user = after_.users.edit(theirs.name);
-    if (user.name.empty()) user = {.name = theirs.name, .origin = own_form(theirs.origin)};
+    if (user.name.empty())
+      user = {.name = theirs.name, .origin = own_form(theirs.origin), .id = theirs.id};
     for (const std::string& project : followed_in(user, theirs)) {
       if (const auto role = theirs.roles.find(project); role != theirs.roles.end()) {
         user.roles[after_.project(project).name] = role->second;
@@ -115,7 +189,10 @@ class AccessImport {
     // Or whoever controls the source would control this cluster too.
     if (user.admin && !restores()) return;
     signing_in_.insert(user.name);
-    if (theirs.sign_in.changed_ms > user.sign_in.changed_ms) user.sign_in = theirs.sign_in;
+    if (theirs.sign_in.changed_ms <= user.sign_in.changed_ms) return;
+    if (theirs.sign_in.password_hash != user.sign_in.password_hash)
+      new_passwords_.insert(user.name);
+    user.sign_in = theirs.sign_in;
   }
 
   std::vector<std::string> followed_in(const User& ours, const User& theirs) const {
@@ -133,8 +210,9 @@ class AccessImport {
       return user != nullptr && std::ranges::count(user->ended_tokens, token.digest) > 0;
     };
     after_.tokens.erase_if([&](const Token& token) {
-      if (!people_.contains(token.user) || source_.tokens.contains(token.digest)) return false;
+      if (source_.tokens.contains(token.digest)) return false;
       return token.origin == image_.cluster ||
+             (token.kind == TokenKind::SESSION && new_passwords_.contains(token.user)) ||
              (signing_in_.contains(token.user) && has_ended_in(source_, token));
     });
     std::vector<std::string> added;
@@ -156,55 +234,54 @@ class AccessImport {
 
   // Such a token still ends with its maker at the source, and then here.
   void cut_ties_to_absent_makers(const std::vector<std::string>& added) {
-    std::map<std::string_view, const User*> holders;
+    std::map<std::string, const User*> holders;
     const Directory seen = after_;
     for (const Token& token : seen.tokens.values()) holders[token.id] = seen.users.find(token.user);
     for (const std::string& digest : added) {
       Token& token = after_.tokens.edit(digest);
-      const auto maker = holders.find(token.made_by);
-      if (maker == holders.end() || (maker->second->name != token.user && !maker->second->admin))
-        token.made_by.clear();
+      const std::string signed_in = token.made_by.starts_with('@') ? token.made_by.substr(1) : "";
+      const User* maker =
+          people_.contains(signed_in) ? seen.users.find(signed_in) : holders[token.made_by];
+      if (maker == nullptr || (maker->name != token.user && !maker->admin)) token.made_by.clear();
     }
   }
 
-  // The source no longer lists them: it has removed them, or their last role in these projects.
-  void remove_former_members() {
-    if (restores()) return;
+  void check_no_stranger_gains() const {
     for (const User& user : draft_.before.users.values()) {
-      if (user.origin != image_.cluster || user.admin || people_.contains(user.name)) continue;
       const std::vector<std::string> projects = followed_in(user, {});
-      if (projects.empty()) continue;
-      if (projects.size() == user.roles.size()) {
-        erase_user(after_, user.name);
-        continue;
-      }
-      for (const std::string& project : projects) after_.users.edit(user.name).roles.erase(project);
+      if (user.admin || people_.contains(user.name) || projects.empty()) continue;
+      fail(Code::conflict,
+           "{} is a member of project {} here, and would get the backup's rows; restore into a new "
+           "cluster",
+           in_quotes(user.name), in_quotes(projects.front()));
     }
   }
 
-  // A project's owners at the source may all be users who are not carried.
+  // A project's owners may all be users who are not carried, or who have just been removed.
   void keep_owners() {
-    auto ownerless = followed_;
-    for (const User& user : after_.users.values()) {
-      for (const auto& [project, role] : user.roles) {
-        if (role == ProjectRole::OWNER) ownerless.erase(project);
+    const auto owned_in = [](const Directory& directory) {
+      Names owned;
+      for (const User& user : directory.users.values()) {
+        for (const auto& [project, role] : user.roles) {
+          if (role == ProjectRole::OWNER) owned.insert(project);
+        }
       }
+      return owned;
+    };
+    Names wanted = owned_in(draft_.before);
+    wanted.insert(followed_.begin(), followed_.end());
+    const Names owned = owned_in(after_);
+    for (const std::string& project : wanted) {
+      if (owned.contains(project)) continue;
+      after_.users.edit(draft_.rights().user()).roles[after_.project(project).name] =
+          ProjectRole::OWNER;
     }
-    if (restores() || ownerless.empty()) return;
-    User& caller = after_.users.edit(draft_.rights().user());
-    for (const std::string& project : ownerless)
-      caller.roles[after_.project(project).name] = ProjectRole::OWNER;
   }
 
   void take_shares() {
     for (const Commit& table : tables_) {
       if (table.is_dropped() || !is_target(table.name.project) || table.name.holds_files())
         continue;
-      const Shares none;
-      const auto shares_in = [&](const Directory& directory, TableId id) -> const Shares& {
-        const Shares* found = directory.shares.find(id.hex());
-        return found != nullptr ? *found : none;
-      };
       const Shares& theirs = shares_in(source_, table.lineage());
       // A share with a project of this cluster's own was made here.
       for (const std::string& project :
@@ -250,10 +327,11 @@ class AccessImport {
   const Directory& source_;
   const AccessMode mode_;
   const std::vector<Commit>& tables_;
-  std::set<std::string, NameOrder> known_;       // Projects that are the same in both clusters.
-  std::set<std::string, NameOrder> followed_;    // Those of them that take the source's members.
-  std::set<std::string, NameOrder> people_;      // Users who are the same in both.
-  std::set<std::string, NameOrder> signing_in_;  // Those of them who take its tokens and passwords.
+  Names known_;       // Projects that are the same in both clusters.
+  Names followed_;    // Those of them that take the source's members.
+  Names people_;      // Users who are the same in both.
+  Names signing_in_;  // Those of them who take its tokens and passwords.
+  Names new_passwords_;
   std::vector<std::string> notes_;
 };
 

@@ -112,7 +112,7 @@ Future<DirectoryStore::Pushes> DirectoryStore::push(DirectoryRef directory) {
   });
   Pushes pushes;
   for (const Member& member : view.ring->everyone())
-    pushes.push_back(node_.peers.call(member, request));
+    pushes.emplace(member.id, node_.peers.call(member, request));
   co_return pushes;
 }
 
@@ -122,8 +122,10 @@ Future<DirectoryRef> DirectoryStore::change(Bearer caller, DirectoryEdit edit) {
   const Instant leases_end = node_.env.clock.now() + lease_wait;
   const Pushes pushes = co_await push(directory);
   std::size_t synced = 0;
-  std::string cause;
-  for (const auto& pushed : pushes) {
+  std::string cause = "the others are down";
+  const std::set<NodeId> live = node_.membership.last_known().live;
+  for (const auto& [id, pushed] : pushes) {
+    if (edit.only_grants && !live.contains(id)) continue;
     if (const auto error = co_await failure_of(pushed)) {
       cause = error->what();
     } else {

@@ -24,7 +24,7 @@ class DirectoryStore {
   Future<std::vector<AuditEntry>> read_audit(AuditQuery query);
 
  private:
-  using Pushes = std::vector<Future<Answer<wire::StoreDirectory>>>;
+  using Pushes = std::map<NodeId, Future<Answer<wire::StoreDirectory>>>;
 
   Future<DirectoryRef> commit(const Bearer& caller, const DirectoryEdit& edit);
   Future<DirectoryRef> try_to_commit(const EditSetting& setting, const DirectoryEdit& edit);

@@ -28,7 +28,8 @@ class Draft {
       : setting(setting), before(*setting.directory), after(before), next_id_(setting.random) {}
 
   Rights rights() const { return {setting.directory, setting.caller, setting.now_ms}; }
-  std::string new_token_id() { return fmt::format("{:016x}", next_id_++); }
+  std::uint64_t new_id() { return next_id_++; }
+  std::string new_token_id() { return fmt::format("{:016x}", new_id()); }
 
   // The clean form of a name for a new user or project. Throws `conflict` if it is taken.
   std::string new_user_name(std::string_view given);

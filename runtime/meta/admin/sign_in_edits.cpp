@@ -65,7 +65,7 @@ void start_session(Draft& draft, const Proof& proof, const std::string& digest) 
   const std::int64_t now_ms = draft.setting.now_ms;
   if (known == nullptr || known->sign_in.identity != proof.identity) {
     User& user = draft.after.users.edit(name);
-    user.name = name;
+    if (known == nullptr) user = {.name = name, .id = draft.new_id()};
     user.sign_in.method = proof.method;
     user.sign_in.identity = proof.identity;
     user.sign_in.changed_ms = now_ms;

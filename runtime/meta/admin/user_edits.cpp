@@ -6,6 +6,7 @@ namespace hh {
 namespace {
 
 constexpr std::size_t max_tokens_a_user = 32;  // Of each kind.
+constexpr std::size_t removed_users_kept = 4096;
 constexpr std::size_t max_label_bytes = 128;
 constexpr std::uint64_t max_lifetime_s = std::uint64_t{100} * 366 * 24 * 3600;
 constexpr std::int64_t company_token_ms = std::int64_t{90} * 24 * 3600 * 1000;
@@ -135,7 +136,7 @@ void add_users(Draft& draft, const std::vector<NewToken>& tokens, bool admin) {
   caller.require_administrator();
   for (const NewToken& request : tokens) {
     const std::string name = draft.new_user_name(request.user);
-    draft.after.users.edit(name) = {name, admin};
+    draft.after.users.edit(name) = {.name = name, .admin = admin, .id = draft.new_id()};
     const Token& token = issue_token(draft, caller, name, request);
     draft.audit("", "user add", "{}{}, with token {}", in_quotes(name),
                 admin ? ", an administrator" : "", token.id);
@@ -158,8 +159,19 @@ void erase_user(Directory& directory, const std::string& name) {
   directory.jobs.erase_if(
       [&](const ProjectJob& job) { return job.user == name && job.kind == JobKind::NOTEBOOK; });
   // Or they would run as the next user of this name.
-  directory.jobs.edit_if([&](const ProjectJob& job) { return job.user == name; },
-                         [](ProjectJob& job) { job.user.clear(); });
+  const auto is_waiting = [&](const JobRun& run) {
+    return run.state == RunState::QUEUED && run.user == name;
+  };
+  directory.jobs.edit_if(
+      [&](const ProjectJob& job) {
+        return job.user == name || std::ranges::any_of(job.runs, is_waiting);
+      },
+      [&](ProjectJob& job) {
+        if (job.user == name) job.user.clear();
+        for (JobRun& run : job.runs) {
+          if (is_waiting(run)) run.user.clear();
+        }
+      });
 }
 
 void remove_user(Draft& draft, const std::string& name) {
@@ -167,6 +179,12 @@ void remove_user(Draft& draft, const std::string& name) {
   const std::string& stored = draft.before.user(name).name;
   require_exact_name(name, stored, "user");
   erase_user(draft.after, stored);
+  // So that replication removes them from other clusters too, and does not bring them back.
+  if (const User& user = draft.before.user(stored); user.origin) {
+    std::vector<std::uint64_t>& removed = draft.after.removed_users;
+    if (removed.size() == removed_users_kept) removed.erase(removed.begin());
+    removed.push_back(user.id);
+  }
   draft.audit("", "user remove", "{}", in_quotes(stored));
 }
 
