@@ -108,3 +108,33 @@ def test_a_scientist_removes_only_their_own(console, team):
     assert [row[-1] for row in console.rows("Files")] == ["DownloadRemove", "Download"]
     console.change("Remove mine.ipynb")
     assert list(stored(team)) == ["Notebooks/theirs.ipynb"]
+
+
+def test_the_keyboard_takes_a_file_to_a_job_s_log(console, team, tmp_path):
+    keyboard = console.page.keyboard
+
+    def activate(control):
+        console.tab_to(control)
+        keyboard.press("Enter")
+        console.settle()
+
+    (tmp_path / "hello.py").write_text("print('hello')")
+    console.sign_in(team.owner, "projects", team.name, "files", "Resources")
+    activate(console.button("Upload files"))
+    with console.page.expect_file_chooser() as chooser:
+        keyboard.press("Space")
+    chooser.value.set_files(tmp_path / "hello.py")
+    activate(console.button("Upload"))
+    expect(console.link("hello.py")).to_be_visible()
+    activate(console.link("Jobs"))
+    activate(console.button("New job"))
+    keyboard.type("hello")
+    keyboard.press("Tab")
+    keyboard.type("Resources/hello.py\n")
+    expect(console.link("hello")).to_be_visible()
+    expect(console.button("New job")).to_be_focused()
+    activate(console.button("Run hello"))
+    activate(console.dialog.locator("[type=submit]"))
+    log = console.page.get_by_role("group", name="Log", exact=True)
+    expect(log).to_have_text("hello")
+    console.tab_to(log)

@@ -91,9 +91,18 @@ def test_follows_a_log_until_the_run_is_stopped(new_console, team):
 
     theirs = new_console().sign_in(other, "projects", team.name, "jobs")
     assert [(row[1], row[-1]) for row in theirs.rows("Jobs")] == [("Never", "Run"), ("Running", "")]
+    with console.page.expect_download() as download:
+        console.button("Download 1.log").click()
+    assert download.value.path().read_text() == "first\n"
+    console.expected_statuses = {409}
+    assert "Stop its runs" in console.refusal("Drop waits")
     console.change("Stop run 1 of waits")
     expect(state(console, 1)).to_have_text("Stopped")
     expect(theirs.main).to_contain_text("Stopped")
+
+    theirs.expected_statuses = {409}
+    again = {"Name": "Says", "File": "Resources/says.py"}
+    assert "There is a job named Says" in theirs.refusal("New job", again)
 
 
 def test_shows_only_the_end_of_a_long_log(console, team):
@@ -156,11 +165,16 @@ def test_one_click_opens_jupyterlab_in_a_tab_of_its_own(console, team):
 def test_a_notebook_needs_no_pop_up_and_shows_its_fault(console, team):
     """A real one cannot be made to fail on demand, so this answers for the node."""
     notebook = {"state": "none", "url": None, "fault": None, "log": None}
-    console.page.add_init_script("window.open = () => null")
-    console.page.route("**/v1/projects/*/notebook", lambda route: route.fulfill(json=notebook))
-    console.sign_in(team.owner, "projects", team.name, "notebook")
     address = f"{console.origin}/lab?token=secret"
-    notebook |= {"state": "running", "url": address}
+
+    def answer(route):
+        if route.request.method == "POST":
+            notebook.update(state="running", url=address)
+        route.fulfill(json=notebook)
+
+    console.page.add_init_script("window.open = () => null")
+    console.page.route("**/v1/projects/*/notebook", answer)
+    console.sign_in(team.owner, "projects", team.name, "notebook")
     console.button("Start JupyterLab").click()
     expect(console.link("Open JupyterLab")).to_have_attribute("href", address)
 

@@ -12,7 +12,7 @@ def test_signs_in_with_a_token_and_out_again(console, cluster):
     console.go("cluster")
     for wrong in ("0" * 64, "no header can carry ☃"):
         console.submit_token(wrong)
-        expect(console.page.get_by_role("alert")).to_contain_text("wrong, expired or revoked")
+        expect(console.page.get_by_role("alert").last).to_contain_text("wrong, expired or revoked")
     console.submit_token(f" {cluster.token} ")
     expect(console.heading()).to_have_text("Cluster")
     console.page.reload()

@@ -113,6 +113,12 @@ async function exchange(method, path, options, read) {
 /** @type {(path: string, signal?: AbortSignal) => Promise<any>} */
 export const get = (path, signal) => request("GET", path, { signal });
 
+/**
+ * Whether it can be read. For explaining a conflict, so a failure only means no.
+ * @param {string} path
+ */
+export const exists = (path) => get(path).then(Boolean, () => false);
+
 /** @type {(path: string, body: unknown) => Promise<any>} */
 export const post = (path, body) => request("POST", path, { body });
 

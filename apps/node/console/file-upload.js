@@ -21,6 +21,17 @@ const MOST_BYTES = 2 * 1024 ** 3;
 const OVERTAKEN = "Someone else wrote to that path meanwhile, so nothing was replaced.";
 
 /**
+ * Tells this conflict from others, such as that of a replica, whose files are read-only.
+ * @param {string} project
+ * @param {string} path
+ * @param {string | undefined} tag None if there was no such file.
+ */
+export async function hasChanged(project, path, tag) {
+  const [now] = await get(url`/v1/projects/${project}/files?path=${path}`);
+  return now?.tag !== tag;
+}
+
+/**
  * Checks the files, and finds what they would replace.
  * @param {string} project
  * @param {string} folder
@@ -58,13 +69,15 @@ export function sendFile(project, { file, path, replaces }, progress, signal) {
   xhr.setRequestHeader("Authorization", `Bearer ${token}`);
   xhr.setRequestHeader("Content-Type", "application/octet-stream");
   signal?.addEventListener("abort", () => xhr.abort());
+  const changed = async () =>
+    (await hasChanged(project, path, replaces?.tag)) ? OVERTAKEN : undefined;
   return new Promise((resolve, reject) => {
     xhr.onloadend = () => {
       if (xhr.status === 200) resolve(progress.show(1, "Stored"));
       else reject(xhr.status ? failure(xhr.status, xhr.responseText, token) : unreachable());
     };
     xhr.send(file);
-  }).catch(onConflict(() => OVERTAKEN));
+  }).catch(onConflict(changed));
 }
 
 /** Files that are sent one after another, and the card that shows them. */

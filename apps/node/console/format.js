@@ -54,7 +54,7 @@ export function roughDuration(seconds) {
  * @param {number} seconds
  */
 export function timeSpent(seconds) {
-  if (seconds < 59.95) return `${Number(seconds.toFixed(1))} s`;
+  if (seconds < 59.95) return `${Number(seconds.toFixed(seconds < 1 ? 2 : 1))} s`;
   const total = Math.round(seconds);
   const [number, unit, part] =
     total < 3600 ? [total, "min", "s"] : [Math.round(total / 60), "h", "min"];

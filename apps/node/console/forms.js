@@ -118,6 +118,7 @@ export function form(content, buttons, submit) {
       await submit();
     } catch (error) {
       fill(problem, notice("bad", messageOf(error)));
+      problem.scrollIntoView({ block: "nearest" }); // A tall dialog scrolls.
     } finally {
       element.removeAttribute("aria-busy");
     }

@@ -1,6 +1,6 @@
 // The dialog that makes a job, or changes one.
 
-import { get, onConflict, post, url } from "./api.js";
+import { exists, get, onConflict, post, url } from "./api.js";
 import { formDialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { planTransfers, sendFile } from "./file-upload.js";
@@ -116,7 +116,11 @@ export function editJob({ project, reload }, job) {
     field("Other files", extras.input, "One path on each line. They are put beside the program."),
     timeout.element,
   ];
-  const taken = () => (job ? undefined : `There is a job named ${shown(name.value)} already.`);
+  const route = url`/v1/projects/${project.name}/jobs`;
+  const taken = async () =>
+    !job && (await exists(route + url`/${name.value}`))
+      ? `There is a job named ${shown(name.value)} already.`
+      : undefined;
 
   async function save() {
     const body = {
@@ -130,7 +134,7 @@ export function editJob({ project, reload }, job) {
       replace: Boolean(job),
       file: await program.store(),
     };
-    return post(url`/v1/projects/${project.name}/jobs`, body).catch(onConflict(taken));
+    return post(route, body).catch(onConflict(taken));
   }
 
   formDialog({

@@ -13,7 +13,7 @@ import { badge, button, card, facts, nameText, notice, padded, pageHeader } from
 /** @typedef {import("./types.js").Visit} Visit */
 
 const ABOUT_PASSWORD = {
-  none: "You have no password, and sign in with a token. An administrator can give you one.",
+  none: "You have no password, and sign in with a token. Only an administrator sets a first one.",
   password: "You sign in with a password that this cluster checks.",
   ldap: "You sign in with the password of your company's directory. Change it there.",
   oidc: "You sign in through your company's provider, which also asks for any second factor.",

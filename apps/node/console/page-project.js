@@ -41,6 +41,7 @@ export async function projectPage(visit) {
   /** @type {Project} */
   const project = await get(url`/v1/projects/${name}`, signal);
   const manages = administers(me) || project.role === "owner";
+  const removable = administers(me) && project.name !== "default";
   const inside = { ...visit, project, path };
 
   const views = [
@@ -71,7 +72,8 @@ export async function projectPage(visit) {
   return [
     pageHeader(nameText(project.name), {
       beside: project.role ? roleBadge(project.role) : badge("Not a member"),
-      actions: administers(me) && project.name !== "default" && removeButton(project),
+      // Not above the buttons that remove a file or drop a job.
+      actions: wanted === "overview" && removable && removeButton(project),
     }),
     tabs(
       "Views of the project",

@@ -28,7 +28,6 @@ import {
  * @typedef {import("./types.js").Visit} Visit
  */
 
-const KINDS = { session: "Sign-in", run: "Job or notebook", backup: "Backup" };
 const DAY_S = 86_400;
 const COMPANY_DAYS = 90; // For the tokens that LDAP and OIDC users make for themselves.
 const MARGIN_S = 60; // For the request's way, and clocks that differ.
@@ -89,7 +88,7 @@ function tokenList(visit, tokens) {
           "span",
           { class: "cluster-of" },
           label ? h("span", { class: "strong" }, userText(label)) : muted("No label"),
-          kind !== "standing" && badge(KINDS[kind]),
+          kind === "run" && badge("Job or notebook"),
           id === me.token.id && badge("This session", "accent"),
         ),
     },

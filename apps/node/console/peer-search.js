@@ -1,6 +1,6 @@
 // The public tables of other clusters that a search finds, and importing one.
 
-import { get, onConflict, post, url } from "./api.js";
+import { exists, get, onConflict, post, url } from "./api.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { plural, splitName } from "./format.js";
@@ -83,10 +83,10 @@ function importTable({ peer, table: name }, projects) {
   const table = textInput({ required: true, value: splitName(name).table });
   const overwrite = checkbox();
   const target = () => `${project.value}.${table.value}`;
-  const taken = () =>
-    overwrite.checked
-      ? undefined
-      : `${shown(target())} exists already. Choose another name, or tick Overwrite.`;
+  const taken = async () =>
+    !overwrite.checked && (await exists(url`/v1/tables/${target()}`))
+      ? `${shown(target())} exists already. Choose another name, or tick Overwrite.`
+      : undefined;
   formDialog({
     title: `Import ${shown(name)}`,
     content: [

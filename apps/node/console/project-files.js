@@ -5,7 +5,7 @@ import { dataTable } from "./data-table.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { downloadButton, filePreview } from "./file-preview.js";
-import { chooseUploads, uploadCards } from "./file-upload.js";
+import { chooseUploads, hasChanged, uploadCards } from "./file-upload.js";
 import { bytes, count, plural } from "./format.js";
 import { icon } from "./icons.js";
 import { revealed } from "./names.js";
@@ -27,6 +27,7 @@ import {
  * @typedef {{name: string, path: string, isFolder: boolean, files: StoredFile[]}} Entry
  */
 
+const OVERTAKEN = "Nothing was removed, as the file has changed since the page was loaded.";
 const FOLDERS = new Map([
   ["Resources", "Programs, and what they read"],
   ["Logs", "The output of jobs"],
@@ -133,7 +134,7 @@ function folderCard(visit, folder, files) {
             cell: (entry) => entryLink(project.name, entry),
             sortBy: (entry) => entry.name,
           },
-          {
+          entries.some(({ isFolder }) => isFolder) && {
             title: "Files",
             kind: "number",
             cell: (entry) => entry.isFolder && count(entry.files.length),
@@ -175,7 +176,8 @@ function entryLink(project, { name, path, isFolder }) {
 function removeButton({ me, project }, { name, path, isFolder, files }, kind, after) {
   if (project.role !== "owner" && files.some(({ user }) => user !== me.name)) return null;
   const route = url`/v1/projects/${project.name}/file?path=${path}`;
-  const changed = () => "Nothing was removed, as the file has changed since the page was loaded.";
+  const changed = async () =>
+    (await hasChanged(project.name, path, files[0].tag)) ? OVERTAKEN : undefined;
   const contents = isFolder ? `, with its ${plural(files.length, "file")}` : "";
   const confirm = () =>
     formDialog({

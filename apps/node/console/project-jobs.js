@@ -1,6 +1,6 @@
 // A project's jobs, and the buttons that run, stop, change and drop one.
 
-import { get, post, remove, url } from "./api.js";
+import { get, onConflict, post, remove, url } from "./api.js";
 import { dataTable } from "./data-table.js";
 import { formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
@@ -110,12 +110,15 @@ function runJob({ project }, job) {
 
 /** @type {(visit: ProjectVisit, job: Job) => void} */
 function dropJob({ project, path, reload }, { name }) {
+  const route = jobRoute(project.name, name);
+  const active = async () =>
+    (await get(`${route}/runs`)).some(isActive) ? "Stop its runs before you drop it." : undefined;
   formDialog({
     title: `Drop ${shown(name)}?`,
     content: h("p", {}, "Its schedule and history go. Its program and its logs stay in Files."),
     verb: "Drop",
     danger: true,
-    action: () => remove(jobRoute(project.name, name)),
+    action: () => remove(route).catch(onConflict(active)),
     done: "Job dropped",
     after: () => (path.length ? (location.hash = url`#/projects/${project.name}/jobs`) : reload()),
   });
