@@ -8,8 +8,8 @@ unit_tests = []
 suites = []
 foreach folder : [
   'base', 'model/types', 'model/table', 'model/ring', 'query', 'parquet', 'input', 'net/http',
-  'net/wire', 'meta/catalog', 'meta/admin', 'meta/search', 'client', 'engine/read',
-  'engine/write', 'engine/coordinator', 'engine/change', 'engine/repair',
+  'net/wire', 'meta/access', 'meta/catalog', 'meta/admin', 'meta/search', 'client',
+  'engine/read', 'engine/write', 'engine/coordinator', 'engine/change', 'engine/repair',
 ]
   subdir('runtime' / folder)
 endforeach

@@ -51,9 +51,10 @@ constexpr NodeId self{1, 2};
 
 struct Routing : LoneNode {
   Routing() {
-    node.access->learn({.revision = 1,
-                        .users = {{"ana", {"ana"}}},
-                        .tokens = {{token_digest("token"), {"1", "ana"}}}});
+    Directory directory{1};
+    directory.users.edit("ana") = {"ana"};
+    directory.tokens.edit(token_digest("token")) = {token_digest("token"), "1", "ana"};
+    node.access->learn(directory);
     node.contact->confirm(env.now(), {});
   }
 

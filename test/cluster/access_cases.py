@@ -66,6 +66,7 @@ class Case:
     ends_token: bool = False  # The one that is presented.
     shows: bytes = b""  # Is in the reply.
     then: Callable | None = None  # Of the scene, after an allowed request.
+    needs_person: bool = False  # With a password or at a provider, as test_sign_in*.py have.
 
     def __str__(self):
         return f"{self.route} {self.variant}".strip()
@@ -108,6 +109,16 @@ def of_ingest(route, ingest="ingest"):
     names = {"project": "=sales", "ingest": ingest}
     path = f"{PROJECT}/ingests/{{ingest}}{rest}"
     return Case(f"{method} {path}", OWNERS, names=names, effect="ingests")
+
+
+def work(route, body=None, **more):
+    method, _, rest = route.partition(" ")
+    names = {"project": "=sales", "run": "ended_run"}
+    return Case(f"{method} {PROJECT}{rest}", OWN_READERS, body, names=names, **more)
+
+
+def of_person(route, allowed):
+    return Case(route, allowed, needs_person=True)
 
 
 def change(route, body=None, **more):
@@ -294,7 +305,60 @@ CASES = [
     of_ingest("POST /pause"),
     of_ingest("POST /resume", "paused_ingest"),
     of_ingest("DELETE"),
+    # Files and jobs.
+    work("GET /files", query=lambda s: {"path": s.file}, shows=b"scientist"),
+    work("GET /file", query=lambda s: {"path": s.file}, shows=b"confidential"),
+    work("PUT /file", b"new", query=lambda s: {"path": s.file}, effect="files"),
+    work("DELETE /file", query=lambda s: {"path": s.file}, effect="files"),
+    work("GET /jobs"),
+    work("POST /jobs", lambda s: {"name": fresh("job"), "file": s.file}, effect="jobs"),
+    work("GET /jobs/{job}", shows=b"Resources"),
+    work("DELETE /jobs/{job}", effect="jobs"),
+    work("GET /jobs/{job}/runs"),
+    work("POST /jobs/{job}/runs", {"arguments": ["a"]}, effect="jobs", then=Scene.await_job),
+    work("POST /jobs/{job}/stop", {}),
+    work("GET /jobs/{job}/runs/{run}/log", shows=b"confidential"),
+    work("GET /notebook"),
+    work("POST /notebook", then=Scene.stop_notebooks),
+    work("DELETE /notebook"),
+    # Public tables.
+    Case(f"PUT {TABLE}/public", OWNERS, effect="tables", then=Scene.make_private),
+    Case(f"DELETE {TABLE}/public", OWNERS, names={"table": "public_table"}, effect="tables"),
+    Case("GET /v1/public/tables", ANYONE, query=lambda s: {"q": s.open_table}, shows=b"lab"),
+    Case("GET /v1/public/tables/{table}", ANYONE, names={"table": "open_table"}, shows=b"salary"),
+    Case("GET /v1/public/tables/{table}/rows", ANYONE, names={"table": "open_table"}),
+    Case("GET /v1/peers", USERS),
+    Case(
+        "PUT /v1/peers/{name}",
+        ADMINISTRATOR,
+        lambda s: {"url": s.url},
+        names={"name": "=other"},
+        then=lambda s: s.admin.send("DELETE", "/peers/other"),
+    ),
+    Case("DELETE /v1/peers/{name}", ADMINISTRATOR, names={"name": "peer"}, spends=True),
+    Case("GET /v1/peer-search", USERS, query={"q": "nothing"}),
+    change(
+        f"POST {TABLE}/peer-import",
+        lambda s: {"peer": s.peer, "table": s.world.lasting.open_table},
+        names=NEW,
+        then=lambda s: s.admin.send("DELETE", f"/peers/{s.peer}"),
+    ),
+    # Signing in.
+    Case("GET /v1/sign-in", ANYONE),
+    of_person("POST /v1/sign-in", ANYONE),
+    of_person("POST /v1/sign-in/oidc/start", ANYONE),
+    of_person("POST /v1/sign-in/oidc/finish", ANYONE),
+    of_person("DELETE /v1/me/token", USERS),
+    of_person("POST /v1/me/totp", USERS),
+    of_person("PUT /v1/me/totp", USERS),
+    of_person("POST /v1/me/totp/off", USERS),
+    Case("PUT /v1/users/{user}/password", ADMINISTRATOR, {"password": "x" * 20}, effect="users"),
+    Case("DELETE /v1/users/{user}/totp", ADMINISTRATOR),
     # Users and tokens.
+    Case("POST /v1/user-batches", ADMINISTRATOR, lambda _: {"names": [fresh("u")]}, effect="users"),
+    Case("POST /v1/tokens", ADMINISTRATOR, {"backup": True}, variant="backup", effect="tokens"),
+    Case("POST /v1/access", ADMINISTRATOR, {}, shows=b"scientist"),
+    Case("PUT /v1/access", ADMINISTRATOR, Scene.access_image, query={"mode": "restore-people"}),
     Case("GET /v1/me", USERS),
     Case("POST /v1/me/rotate", USERS, ends_token=True, shows=b"secret"),
     Case("GET /v1/users", ADMINISTRATOR, shows=b"scientist"),

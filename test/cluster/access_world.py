@@ -48,6 +48,7 @@ class World:
         for project, owner in owners.items():
             self.admin.post("/projects", name=project, owner=owner)
         self.owner = User(cluster, "owner", tokens["owner"]).api
+        self.scientist = User(cluster, "scientist", tokens["scientist"]).api
         expired = self.owner.post("/tokens", expires_in_s=1)["secret"]
         for user, role in (("co_owner", "owner"), ("scientist", "scientist"), ("former", "owner")):
             self.owner.put(f"/projects/sales/members/{user}", role=role)
@@ -91,12 +92,15 @@ class World:
         """All that a request could change."""
         users, projects = (self.admin.send("GET", path) for path in ("/users", "/projects"))
         sources = self.owner.send("GET", "/projects/sales/sources")
+        unmetered = {"cpu_used_s": None}  # An earlier request's is stored a moment later.
         return {
             "nodes": self.admin.send("GET", "/cluster"),
             "users": users,
             "tokens": [self.admin.send("GET", f"/tokens?user={user['name']}") for user in users],
-            "projects": projects,
-            "sales": self.owner.send("GET", "/projects/sales"),
+            "projects": [project | unmetered for project in projects],
+            "sales": self.owner.send("GET", "/projects/sales") | unmetered,
+            "files": self.owner.send("GET", "/projects/sales/files"),
+            "jobs": self.owner.send("GET", "/projects/sales/jobs"),
             "tables": self.owner.send("GET", "/tables"),
             "dropped": self.owner.send("GET", "/tables?dropped=true"),
             "topics": self.owner.send("GET", "/topics"),
@@ -259,6 +263,61 @@ class Scene:
     def paused_ingest(self):
         self.owner.post(f"/projects/sales/ingests/{self.ingest}/pause")
         return self.ingest
+
+    @cached_property
+    def file(self):
+        """The scientist's, so that every member may change it."""
+        path = f"Resources/{fresh('program')}.py"
+        self.world.scientist.send(
+            "PUT", f"/projects/sales/file?path={path}", b"print('confidential')"
+        )
+        return path
+
+    @cached_property
+    def job(self):
+        return self.world.scientist.post("/projects/sales/jobs", name=fresh("job"), file=self.file)[
+            "name"
+        ]
+
+    def await_job(self):
+        path = f"/projects/sales/jobs/{self.job}"
+        wait_until(lambda: self.owner.send("GET", path)["last_run"]["ended"], "the run has ended")
+
+    @cached_property
+    def ended_run(self):
+        run = self.owner.post(f"/projects/sales/jobs/{self.job}/runs")["run"]
+        self.await_job()
+        return str(run)
+
+    def stop_notebooks(self):
+        for role in ("owner", "second owner", "scientist"):
+            api = User(self.world.cluster, role, self.world.callers[role].token).api
+            api.send("DELETE", "/projects/sales/notebook")
+
+    @cached_property
+    def public_table(self):
+        self.owner.put(f"/tables/{self.table}/public")
+        return self.table
+
+    def make_private(self):
+        self.owner.send("DELETE", f"/tables/{self.table}/public")
+
+    @cached_property
+    def open_table(self):
+        """A public one, which has nothing to do with `sales`."""
+        name = fresh("lab.open")
+        self.owner.write(name, ROWS, columns=COLUMNS)
+        self.owner.put(f"/tables/{name}/public")
+        return name
+
+    @cached_property
+    def peer(self):
+        """The cluster itself."""
+        return self.admin.put(f"/peers/{fresh('peer')}", url=self.url)["name"]
+
+    def access_image(self):
+        with self.admin.reply_to("POST", "/access", "{}", None) as reply:
+            return reply.read()
 
     @cached_property
     def user(self):

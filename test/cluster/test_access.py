@@ -52,7 +52,7 @@ def test_a_route(world, case):
     assert world.state() == before
 
     # The first takes the scene of the refusals, which must have left it fit for use.
-    for role in sorted(case.allowed):
+    for role in [] if case.needs_person else sorted(case.allowed):
         if scene is None:
             scene = case.scene(world)
             request = case.request(scene)
@@ -69,9 +69,12 @@ def test_a_route(world, case):
 
 def test_strangers_cannot_tell_a_table_from_none(world):
     real, missing = Scene(world).table, fresh("sales.orders")
-    for case in (case for case in CASES if "{table}" in case.route or "vacuum" in case.route):
+    for case in CASES:
+        if case.allowed == ANYONE or not ("{table}" in case.route or "vacuum" in case.route):
+            continue
         scene = Scene(world)
         scene.table = scene.dropped_table = scene.demoted_table = scene.new_table = real
+        scene.public_table = real
         request = case.request(scene)
         body = request.body
         if isinstance(body, dict):
@@ -85,7 +88,9 @@ def test_strangers_cannot_tell_a_table_from_none(world):
 def test_naming_the_project_grants_nothing(world):
     for case in CASES:
         if case.allowed <= READERS and case.names.get("table") != "dropped_table":
-            request = case.request(Scene(world, world.lasting.table))
+            scene = Scene(world, world.lasting.table)
+            scene.public_table = scene.table  # It stays private.
+            request = case.request(scene)
             for role in sorted(STRANGERS | ({"partner", "scientist"} - case.allowed)):
                 assert_refused(request, Caller(world.callers[role].token, "sales"), role)
 

@@ -13,12 +13,14 @@ from harness import HH, NODE, ROOT, Cluster, free_ports, running_cluster, wait_u
 ORDER = """
     up, publish, scan, sql, sql-url, spark-conf, console, ls, describe, parts, history, meta set,
     meta get, search, delete, changes, alter, compact, rollback, drop, undrop, reshard, vacuum,
-    whoami, user add, user ls, token create, token ls, token revoke, token rotate, project create,
+    files put, files get, files ls, job create, job run, job ls, job history, job logs, job stop,
+    job drop, notebook start, notebook stop, files rm, peer add, peer ls, peer import, peer remove,
+    whoami, user add, user password, login, logout, user totp, user ls, token create, token ls, token revoke, token rotate, project create,
     project ls, project show, project quota, project add-member, project remove-member, share,
     topic create, topic ls, topic schema, topic config, topic share, topic unshare, ingest create,
     ingest ls, ingest pause, ingest resume, ingest drop, topic drop,
     unshare, project remove, user set, user remove, audit, export, import, replicate, sources,
-    demote, promote, events, rename, node stop, node start, node add, node remove, status, fsck,
+    backup, restore, demote, promote, events, rename, node stop, node start, node add, node remove, status, fsck,
     recover, tls init, completion, down
 """
 
@@ -49,13 +51,23 @@ def test_every_command_has_an_example_that_runs(tmp_path):
     environment = local.env | {"PATH": f"{HH.parent}:{os.environ['PATH']}"}
     shutil.copy(ROOT / "examples/sales.csv", tmp_path)
     (tmp_path / "july").mkdir()
-    with running_cluster(tmp_path / "standby", nodes=2) as standby:
+    (tmp_path / "report.py").write_text("print('done')\n")
+    with (
+        running_cluster(tmp_path / "standby", nodes=2) as standby,
+        running_cluster(tmp_path / "other", nodes=2) as other,
+    ):
+        other.run("publish", "weather", tmp_path / "sales.csv")
+        other.run("share", "weather", "--public")
         (tmp_path / "standby.token").write_text(standby.token)
         stand_ins = {"https://standby:7421": standby.nodes()["node1"]["url"]}
+        stand_ins["https://partner:7421"] = other.nodes()["node1"]["url"]
+        stand_ins["hh restore"] = f"HH_HOME={other.home} hh restore"
         try:
             for command in order:
                 if command == "token revoke":
                     stand_ins["3f9a0c5e7b21d846"] = local.json("token", "create")["id"]
+                if command == "restore":
+                    other.run("drop", "weather")
                 for line in examples_of(command):
                     assert f"hh {command}" in line
                     if "july/" in line:
@@ -64,12 +76,17 @@ def test_every_command_has_an_example_that_runs(tmp_path):
                         line = line.replace(shown, real)
                     assert re.findall(r"https?://(?!127.0.0.1:)", line) == []
                     result = subprocess.run(
-                        ["bash", "-c", line], cwd=tmp_path, env=environment, capture_output=True
+                        ["bash", "-c", line],
+                        cwd=tmp_path,
+                        env=environment,
+                        capture_output=True,
+                        input=b"a long password\n",
                     )
                     assert result.returncode == 0, (line, result.stderr)
         finally:
             local.run("down")
-        assert set(standby.tables()) == {"default.sales", "default.restored", "default.clicks"}
+        copied = {f"default.{name}" for name in ("sales", "restored", "clicks", "weather")}
+        assert set(standby.tables()) == set(other.tables()) == copied
 
 
 def test_a_family_and_hh_itself_show_examples_of_their_commands():

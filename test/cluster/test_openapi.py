@@ -75,7 +75,7 @@ def test_each_route_has_a_rule_and_a_test_of_it():
         assert (operation.get("security") == []) == (listed[route] == "anyone"), route
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if not case.needs_person], ids=str)
 def test_a_real_exchange_fits(world, case):
     operation, scene = OPERATIONS[case.route], case.scene(world)
     request = case.request(scene)

@@ -62,9 +62,12 @@ class AccessImport {
   }
 
   void choose_projects() {
+    Names with_tables;
     Names working;
     for (const Commit& table : tables_) {
-      if (!table.is_dropped() && table.origin.role == TableRole::PRIMARY && !restores())
+      if (table.is_dropped()) continue;
+      with_tables.insert(table.name.project);
+      if (table.origin.role == TableRole::PRIMARY && !restores())
         working.insert(table.name.project);
     }
     for (const std::string& name : image_.projects) {
@@ -84,25 +87,26 @@ class AccessImport {
       const Project* ours = after_.projects.find(theirs.name);
       if (ours == nullptr || ours->origin != own_form(theirs.origin)) continue;
       known_.insert(theirs.name);
-      if (theirs.origin == image_.cluster && !working.contains(theirs.name))
+      // One with tables follows only together with them.
+      if (theirs.origin == image_.cluster && !with_tables.contains(theirs.name))
         followed_.insert(theirs.name);
     }
     for (const Commit& table : tables_) {
-      if (!table.is_dropped() && is_target(table.name.project)) choose_sharees(table, working);
+      if (!table.is_dropped() && is_target(table.name.project)) choose_sharees(table, with_tables);
     }
   }
 
-  void choose_sharees(const Commit& table, const Names& working) {
+  void choose_sharees(const Commit& table, const Names& with_tables) {
     const bool fails_back = !own_form(source_.project(table.name.project).origin);
     for (const std::string& name : shares_in(source_, table.lineage()).since | std::views::keys) {
       const Project* ours = after_.projects.find(name);
-      if (name == Shares::anyone || working.contains(name)) continue;
+      if (name == Shares::anyone) continue;
       if (ours != nullptr && !known_.contains(name)) {
         note(
             "the destination has another project {}, so nothing is shared with it; replicate that "
             "project too if it is the same",
             in_quotes(name));
-      } else if (ours == nullptr || ours->origin || fails_back) {
+      } else if (!with_tables.contains(name) && (ours == nullptr || ours->origin || fails_back)) {
         known_.insert(name);
         followed_.insert(name);
       }
@@ -156,12 +160,15 @@ class AccessImport {
   bool may_take(const User& theirs) {
     const bool is_wanted = restores() || !followed_in({}, theirs).empty();
     const User* ours = after_.users.find(theirs.name);
-    if (ours == nullptr)
-      return is_wanted && std::ranges::count(after_.removed_users, theirs.id) == 0;
+    if (ours == nullptr) {
+      // One whom this cluster made and no longer has was removed here.
+      return is_wanted && (own_form(theirs.origin) || restores()) &&
+             std::ranges::count(after_.removed_users, theirs.id) == 0;
+    }
     // Each cluster has its own first user.
     const bool are_administrators = ours->admin && theirs.admin;
     if (is_same_person(*ours, theirs) || (restores() && are_administrators)) return true;
-    if (restores()) {
+    if (restores() && !ours->admin) {
       fail(Code::conflict,
            "the cluster has another user {} than the backup; restore into a new cluster",
            in_quotes(theirs.name));

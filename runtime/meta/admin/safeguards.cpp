@@ -1,7 +1,5 @@
 #include "runtime/meta/admin/safeguards.hpp"
 
-#include <unordered_map>
-
 #include "runtime/base/error.hpp"
 
 namespace hh {
@@ -34,11 +32,11 @@ bool demotes_anyone(const Directory& before, const Directory& after) {
   return any;
 }
 
-template <class Test>
-bool ends_a_token(const Directory& before, const Directory& after, const Test& matters) {
+bool ends_administrators_token(const Directory& before, const Directory& after) {
   bool any = false;
   before.tokens.compare_with(after.tokens, [&](const Token& token, const Token* now) {
-    any |= now == nullptr && matters(token);
+    any |=
+        now == nullptr && token.kind == TokenKind::STANDING && before.users.find(token.user)->admin;
   });
   return any;
 }
@@ -67,27 +65,33 @@ void check_owners_remain(const Directory& before, const Directory& after) {
 }  // namespace
 
 std::size_t end_orphaned_tokens(const Directory& before, Directory& after) {
-  const auto may_be_maker = [](const Token& token) { return token.kind != TokenKind::RUN; };
-  if (!demotes_anyone(before, after) && !ends_a_token(before, after, may_be_maker)) return 0;
-  for (std::size_t count = 0;;) {
-    // Few tokens have made others.
-    std::unordered_map<std::string, std::string> holders;
-    for (const Token& token : after.tokens.values()) holders.try_emplace(token.made_by);
+  // Each maker whose tokens end, with the one user whose tokens do not, if any.
+  std::map<std::string, std::string> makers;
+  before.tokens.compare_with(after.tokens, [&](const Token& token, const Token* now) {
+    if (now == nullptr && token.kind != TokenKind::RUN) makers[token.id];
+  });
+  // A rotated token keeps its id.
+  after.tokens.compare_with(before.tokens,
+                            [&](const Token& token, const Token*) { makers.erase(token.id); });
+  before.users.compare_with(after.users, [&](const User& user, const User* now) {
+    if (now == nullptr || now->id != user.id) makers[maker_who_signed_in(user.name)];
+    if (now == nullptr || !user.admin || now->admin) return;
+    makers.emplace(maker_who_signed_in(user.name), user.name);
     for (const Token& token : after.tokens.values()) {
-      if (const auto maker = holders.find(token.id); maker != holders.end())
-        maker->second = token.user;
+      if (token.user == user.name) makers.emplace(token.id, user.name);
     }
-    for (auto& [maker, holder] : holders) {
-      if (maker.starts_with('@') && after.users.contains(maker.substr(1))) holder = maker.substr(1);
-    }
-    const std::size_t ended = after.tokens.erase_if([&](const Token& token) {
-      if (token.made_by.empty()) return false;
-      const std::string& maker = holders.at(token.made_by);
-      return maker.empty() || (maker != token.user && !after.users.find(maker)->admin);
+  });
+  std::size_t count = 0;
+  while (!makers.empty()) {
+    const auto ending = std::exchange(makers, {});
+    count += after.tokens.erase_if([&](const Token& token) {
+      const auto maker = ending.find(token.made_by);
+      if (maker == ending.end() || maker->second == token.user) return false;
+      makers[token.id];
+      return true;
     });
-    if (ended == 0) return count;
-    count += ended;
   }
+  return count;
 }
 
 void remember_ended_copies(const Directory& before, Directory& after) {
@@ -104,10 +108,7 @@ void check_no_one_is_locked_out(const Directory& before, const Directory& after,
   const bool demotes = demotes_anyone(before, after);
   if (demotes && std::ranges::none_of(after.users.values(), &User::admin))
     fail(Code::conflict, "that is the last administrator; make another first");
-  const auto is_way_in = [&](const Token& token) {
-    return token.kind == TokenKind::STANDING && before.users.find(token.user)->admin;
-  };
-  if (demotes || ends_a_token(before, after, is_way_in)) {
+  if (demotes || ends_administrators_token(before, after)) {
     if (const WayIn left = administrators_way_in(after, now_ms);
         left < administrators_way_in(before, now_ms)) {
       fail(Code::conflict,

@@ -1,1 +1,1 @@
-suites += [['admin', files('directory_test.cpp'), admin]]
+suites += [['admin', files('directory_test.cpp', 'job_edits_test.cpp'), admin]]

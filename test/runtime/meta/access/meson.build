@@ -1,0 +1,1 @@
+suites += [['access', files('schedule_test.cpp'), access]]
