@@ -9,6 +9,7 @@ import pytest
 from harness import wait_until
 from replicas import Follower, assert_equal, destination_flags, new_sites, replicate, unchanged
 from routes import refused
+from standbys import Side, Standby
 from zookeeper_client import trim_events
 
 
@@ -220,3 +221,14 @@ def test_ancestry_answers_for_each_commit(sites):
     assert found(known, other) == ["unknown", "unknown"]
     with refused("invalid"):
         found(known | {"transaction": "no id"})
+
+
+def test_a_restored_source_brings_no_member_back(clusters):
+    standby = Standby(*map(Side, clusters))
+    user = standby.add_member()
+    with undone(clusters[0]):
+        standby.a.run("project", "remove-member", standby.project, user.name)
+        standby.a.publish(standby.table)
+        standby.replicate()
+    assert "histories differ" in standby.replicate(status=1)
+    assert standby.b.members(standby.project) == {"admin": "owner"}
