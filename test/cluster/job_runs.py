@@ -58,5 +58,5 @@ class Member(User):
         """Gives the job, whose name is also on the command lines of its processes."""
         job = self.add_job(SLEEPER, *flags)
         self.run("job", "run", job, "--", f"mark-{job}")
-        self.wait_for_output(job, "asleep")
+        self.wait_for_output(job, "asleep\n")
         return job

@@ -159,15 +159,18 @@ def test_files_survive_a_damaged_copy_a_lost_node_and_a_restart(tmp_path):
         def all_are_whole():
             return {path: files.read(path) for path in paths(files)} == contents
 
-        with cluster.without("node1"):
+        def copies_on(node):
+            found = cluster.files(f"{node}/data/**/*.parquet")
+            return [path for path in found if path.stat().st_size > 200_000]
+
+        holder = max(cluster.nodes(), key=lambda node: len(copies_on(node)))
+        with cluster.without(holder):
             assert all_are_whole()
             files.write("Logs/meanwhile", contents.setdefault("Logs/meanwhile", b"written"))
         cluster.run("down")
-        damaged = [
-            path for path in cluster.files("node2/**/*.parquet") if path.stat().st_size > 1e5
-        ]
+        damaged = copies_on(holder)
         for path in damaged:
             flip_bit(path, path.stat().st_size // 2)
         cluster.run("up")
-        files = cluster.connect(url=cluster.nodes()["node2"]["url"], token=cluster.token).files
+        files = cluster.connect(url=cluster.nodes()[holder]["url"], token=cluster.token).files
         assert damaged and all_are_whole()

@@ -13,7 +13,8 @@ from teams import add_team
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with running_cluster(tmp_path_factory.mktemp("failures"), 3) as running:
+    settings = "session-timeout-ms = 3000\n"
+    with running_cluster(tmp_path_factory.mktemp("failures"), 3, settings) as running:
         yield running
 
 

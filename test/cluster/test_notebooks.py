@@ -2,11 +2,12 @@
 
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from harness import running_cluster, wait_until
+from harness import TIMEOUT_S, running_cluster, wait_until
 from job_runs import Member
 from notebooks import Lab
 from routes import Routes
@@ -198,14 +199,28 @@ def test_a_stop_stores_the_last_files_and_leaves_no_process_or_secret(
 
 
 def test_an_idle_server_stops_and_notebooks_survive_a_restart(tmp_path):
-    with running_cluster(tmp_path, 1, "notebook-idle-s = 3\n") as cluster:
+    def begin_a_long_cell():
+        with lab.kernel() as kernel:
+            kernel.run("import time")
+            kernel.begin("time.sleep(4.5); open('woke', 'w').close()")
+            wait_until(
+                lambda: lab.api("GET", "kernels")[0]["execution_state"] == "busy", "it begins"
+            )
+
+    setting = "notebook-idle-s = 3\n"
+    with running_cluster(tmp_path, 1, setting) as cluster:
         owner = Member(add_team(cluster))
         lab = Lab(owner)
         lab.api("PUT", "contents/kept.ipynb", type="notebook", content=NOTEBOOK)
-        with lab.kernel() as kernel:
-            kernel.begin("import time; time.sleep(5); open('woke', 'w').close()")
-            wait_until(lambda: state_of(owner)["state"] == "stopped", "it stops by itself")
+        with ThreadPoolExecutor(1) as pool:
+            begun = pool.submit(begin_a_long_cell)
+            # A kernel can be slow to start, and these requests count as use.
+            wait_until(lambda: lab.names() and begun.done(), "the kernel is busy", TIMEOUT_S)
+            begun.result()
+        wait_until(lambda: state_of(owner)["state"] == "stopped", "it stops by itself")
         cluster.run("down")
+        config = tmp_path / "node1/node.toml"
+        config.write_text(config.read_text().replace(setting, ""))
         cluster.run("up")
         again = Lab(owner)
         assert again.names() == ["kept.ipynb", "woke"]
