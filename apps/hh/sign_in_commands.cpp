@@ -51,7 +51,7 @@ json set_password(ClusterClient& cluster, Asked& asked) {
   const json me = cluster.get("/v1/me");
   asked.name = asked.body.value("NAME", field_text(me, "name"));
   json request;
-  if (asked.name == me.at("name") && me.at("sign_in") == "password")
+  if (asked.name == field_text(me, "name") && me.at("sign_in") == "password")
     request["current"] = ask_for("Current password");
   request["password"] = ask_for("New password");
   if (isatty(STDIN_FILENO) != 0 && request["password"] != ask_for("The same again"))

@@ -60,7 +60,8 @@ void CpuMeter::flush() {
       return spdlog::debug("CPU time is not stored yet: {}", error.what());
     }
     const std::lock_guard stored(mutex_);
-    if ((unstored_[key] -= cpu) == Duration(0)) unstored_.erase(key);
+    unstored_[key] -= cpu;
+    if (unstored_[key] == Duration(0)) unstored_.erase(key);
   }
 }
 

@@ -97,7 +97,7 @@ Json change_quota(Exchange& x) {
 
 Json change_share(Exchange& x) {
   const TableName table = x.table_name();
-  const std::string project = x.segment("project");
+  const std::string& project = x.segment("project");
   const bool shared = x.request.method != "DELETE";
   const DirectoryRef directory =
       change_directory(x, {.apply = [=](Draft& draft) { set_share(draft, table, project, shared); },

@@ -3,6 +3,7 @@
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
+#include <fmt/format.h>
 
 #include "runtime/engine/files/file_path.hpp"
 #include "runtime/engine/read/plan.hpp"
@@ -98,11 +99,11 @@ Future<std::vector<FileEntry>> FileReader::entries_where(std::string where) cons
   co_return entries;
 }
 
-Future<std::vector<FileEntry>> FileReader::list(std::string path) const {
+Future<std::vector<FileEntry>> FileReader::list(const std::string& path) const {
   return entries_where(at_or_below(path));
 }
 
-Future<std::vector<FileEntry>> FileReader::list_with_folders_above(std::string path) const {
+Future<std::vector<FileEntry>> FileReader::list_with_folders_above(const std::string& path) const {
   std::string where = at_or_below(path);
   for (const std::string& folder : folders_above(path))
     where += " or path = " + path_literal(folder);

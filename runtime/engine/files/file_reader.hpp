@@ -35,8 +35,9 @@ class FileReader {
   const Snapshot* table() const { return table_.snapshot.get(); }  // Null before the first file.
 
   // These are in the order of their paths.
-  Future<std::vector<FileEntry>> list(std::string path) const;  // At or below it; all if empty.
-  Future<std::vector<FileEntry>> list_with_folders_above(std::string path) const;
+  Future<std::vector<FileEntry>> list(
+      const std::string& path) const;  // At or below it; all if empty.
+  Future<std::vector<FileEntry>> list_with_folders_above(const std::string& path) const;
   Future<std::optional<FileEntry>> find(std::string path) const;
   Future<FileEntry> require(std::string path) const;  // Throws `not_found`.
 

@@ -37,9 +37,9 @@ class Draft {
 
   // For the audit log, as the caller's doing. A change with no entry is only bookkeeping.
   template <class... Args>
-  void audit(std::string project, const char* action, fmt::format_string<Args...> format,
+  void audit(const std::string& project, const char* action, fmt::format_string<Args...> format,
              Args&&... args) {
-    entry = {.project = std::move(project),
+    entry = {.project = project,
              .action = action,
              .detail = fmt::format(format, std::forward<Args>(args)...)};
   }
