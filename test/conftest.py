@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-pytest.register_assert_rewrite("backups", "harness", "replicas", "traffic")
+pytest.register_assert_rewrite("backups", "harness", "replicas", "standbys", "traffic")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -51,18 +51,20 @@ def test_one_dead_node_changes_no_answer_and_stops_no_publish(
         assert_ids(steady.scan(table, "--by", key), 5000)
 
 
-def test_with_too_many_dead_a_read_says_what_is_missing(steady):
-    parts = steady.json("parts", "steady")
+def test_with_too_many_dead_a_read_says_what_is_missing(steady, table, large_csv):
+    # Not one that SQL has read, which a node may still answer from its cached copy.
+    steady.run("publish", table, large_csv, "--shard-by", "a,b")
+    parts = steady.json("parts", table)
     victims = {copy["node"] for copy in parts[0]["copies"]}
     lost = [p["id"] for p in parts if {copy["node"] for copy in p["copies"]} == victims]
     with steady.without(*victims):
-        for command in (["scan", "steady"], ["sql", "select count(*) from steady"]):
+        for command in (["scan", table], ["sql", f"select count(*) from {table}"]):
             error = steady.run(*command, status=1).stderr
             assert any(part in error for part in lost), error
             assert any(node in error for node in victims), error
         with steady.connect() as db, pytest.raises(hippos.Unavailable):
-            db.table("steady").scan().read_all()
-    assert_ids(steady.scan("steady"), 5000)
+            db.table(table).scan().read_all()
+    assert_ids(steady.scan(table), 5000)
 
 
 def test_with_fewer_nodes_than_replicas_a_publish_is_refused(steady, table, rows_csv):

@@ -80,7 +80,9 @@ void RunLog::add_fault(const Api& api, const ProjectJob& job, const JobRun& run,
   const FileEntry file{.path = job.log_path(run.number),
                        .user = run.user,
                        .tag = fmt::format("{:016x}", run.started_ms)};
-  api.wait(api.file_writer(job.project).append(file, Bytes::copy_of(fault_line(fault)), false));
+  // The log may end in the middle of a line.
+  const Bytes line = Bytes::copy_of("\n" + fault_line(fault));
+  api.wait(api.file_writer(job.project).append(file, line, false));
 }
 
 }  // namespace hh

@@ -69,11 +69,21 @@ Replicator::Replicator(ClusterAddress source, ClusterAddress destination, Observ
       destination_(std::move(destination)),
       observer_(std::move(observer)) {}
 
+void Replicator::note_once(const std::string& note) {
+  if (notes_.insert(note).second) observer_.noted(note);
+}
+
 std::vector<std::string> Replicator::owned_projects() {
   if (!source_.address().project.empty()) return {source_.address().project};
   std::vector<std::string> owned;
   for (const auto& project : source_.get("/v1/projects")) {
-    if (project.at("role") == "owner") owned.push_back(project.at("name"));
+    const std::string name = project.at("name");
+    if (project.at("role") == "owner") {
+      owned.push_back(name);
+    } else if (project.at("used_bytes") != 0) {
+      note_once(fmt::format("project {} is not copied, since you are not one of its owners",
+                            in_quotes(name)));
+    }
   }
   if (owned.empty()) fail(Code::forbidden, "you are a data owner in no project");
   return owned;
@@ -214,9 +224,7 @@ void Replicator::copy_access(const std::vector<std::string>& projects) {
               return destination_.put_bytes("/v1/access", std::move(image));
             }).at("notes");
   }
-  for (const std::string& note : notes) {
-    if (notes_.insert(note).second) observer_.noted(note);
-  }
+  for (const std::string& note : notes) note_once(note);
   access_copied_for_ = state;
   access_copied_at_ = SteadyClock::now();
 }

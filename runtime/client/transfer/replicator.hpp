@@ -23,6 +23,7 @@ class Replicator {
   [[noreturn]] void follow();
 
  private:
+  void note_once(const std::string& note);
   std::vector<std::string> owned_projects();
   nlohmann::json state_at_destination(const std::string& project);
   bool copy_project(std::string& project);  // Corrects the name to the source's.
