@@ -15,13 +15,13 @@ ORDER = """
     meta get, search, delete, changes, alter, compact, rollback, drop, undrop, reshard, vacuum,
     files put, files get, files ls, job create, job run, job ls, job history, job logs, job stop,
     job drop, notebook start, notebook stop, files rm, peer add, peer ls, peer import, peer remove,
-    whoami, user add, user password, login, logout, user totp, user ls, token create, token ls, token revoke, token rotate, project create,
-    project ls, project show, project quota, project add-member, project remove-member, share,
-    topic create, topic ls, topic schema, topic config, topic share, topic unshare, ingest create,
-    ingest ls, ingest pause, ingest resume, ingest drop, topic drop,
-    unshare, project remove, user set, user remove, audit, export, import, replicate, sources,
-    backup, restore, demote, promote, events, rename, node stop, node start, node add, node remove, status, fsck,
-    recover, tls init, completion, down
+    whoami, user add, user password, login, logout, user totp, user ls, token create, token ls,
+    token revoke, token rotate, project create, project ls, project show, project quota,
+    project add-member, project remove-member, share, topic create, topic ls, topic schema,
+    topic config, topic share, topic unshare, ingest create, ingest ls, ingest pause, ingest resume,
+    ingest drop, topic drop, unshare, project remove, user set, user remove, audit, export, import,
+    replicate, sources, backup, restore, demote, promote, events, rename, node stop, node start,
+    node add, node remove, status, fsck, recover, tls init, completion, down
 """
 
 
