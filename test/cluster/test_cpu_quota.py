@@ -5,6 +5,7 @@ import pytest
 
 from harness import wait_until
 from job_runs import Member
+from routes import RefusedError
 from served_sql import connect, post_sql
 from teams import add_team
 
@@ -75,3 +76,18 @@ def test_sql_is_charged_over_http_and_at_the_sql_port(team):
     with connect(team.owner, team.name) as sql:
         sql.execute(HEAVY)
     wait_until(lambda: used(team) > before + 0.05, "the second query is charged")
+
+
+def test_a_statement_that_is_cut_off_is_charged_to_the_project_of_its_table(cluster, team):
+    both = sorted([team, add_team(cluster, team.owner)], key=lambda each: each.name)
+    other, own = both  # With no table, the first by name would pay.
+    team.owner.publish(f"{own.name}.orders")
+    endless = f"select sum(hash(i + id)) from {own.name}.orders, range(10000000000000) t(i)"
+    with pytest.raises(RefusedError, match="was stopped after"):
+        team.owner.api.post("/sql", query=endless, timeout_ms=4000)
+    wait_until(lambda: used(own) > 0.1, "it is charged")
+    assert used(other) == 0
+
+    set_quota(own, "0")
+    with pytest.raises(RefusedError, match="CPU quota"):
+        team.owner.api.post("/sql", query=f"from {own.name}.orders")

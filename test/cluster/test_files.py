@@ -3,6 +3,8 @@
 import os
 from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import hippos
@@ -137,6 +139,22 @@ def test_a_scientist_changes_only_their_own_and_others_see_nothing(cluster, team
     for method, route in [("GET", "files"), *[(m, "file") for m in ("GET", "PUT", "DELETE")]]:
         with refused("forbidden"):
             outsider.api.send(method, f"/projects/{team.name}/{route}?path=Resources/d/owners")
+
+
+def test_pieces_that_leave_a_gap_are_an_error(team, owner, files, tmp_path):
+    now = datetime.now(UTC)
+    rows = {
+        "path": ["Resources/f"] * 3,
+        "until": [0, 10, 11],
+        "piece": [None, b"a" * 10, b"b" * 10],
+    }
+    rows |= {"bytes": [20] * 3, "modified": [now] * 3, "user": ["x"] * 3, "tag": ["1"] * 3}
+    pq.write_table(pa.table(rows), tmp_path / "rows.parquet")
+    owner.run("publish", "made_up", tmp_path / "rows.parquet")
+    owner.run("export", "made_up", tmp_path / "export")
+    owner.run("import", f"{team.name}..files", tmp_path / "export")
+    assert paths(files) == ["Resources/f"]
+    assert "do not fit together" in owner.refused("files", "get", "Resources/f", "-")
 
 
 def test_files_count_in_the_quota(cluster, team, files):

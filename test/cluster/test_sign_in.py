@@ -65,6 +65,15 @@ def test_without_a_sign_in_file_there_are_only_passwords(url):
     assert outcome(anonymously, url, "POST", "/sign-in/oidc/start") in ("invalid", "not_found")
 
 
+def test_a_token_that_expires_cannot_be_turned_into_a_password(cluster, api):
+    brief = User(cluster, "admin", api.post("/tokens", expires_in_s=3600)["secret"]).api
+    with refused("forbidden"):
+        brief.put("/users/admin/password", password=PASSWORD)
+    with refused("forbidden"):
+        brief.put("/users/admin", sign_in="ldap")
+    assert listed_user(api, "admin")["sign_in"] == "none"
+
+
 def test_a_session_works_on_every_node_until_it_is_ended(cluster, api, url, user):
     session = sign_in(url, user.name.upper(), PASSWORD.replace("ö", "o\u0308"))
     assert (session["user"], session["kind"]) == (user.name, "session")

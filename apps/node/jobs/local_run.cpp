@@ -191,15 +191,19 @@ void run_locally(const Api& api, const RunId& id) {
   spdlog::info("run {} of {} starts", id.number, id.job);
   const RunOutcome outcome = LocalRun(api, id, directory, token).run();
   spdlog::info("run {} of {} has {}", id.number, id.job, run_state_name(outcome.state));
-  while (api.is_open()) {
+  const auto is_running = [&] {
+    const DirectoryRef now = api.node().access->directory();
+    const ProjectJob* job = now->jobs.find(id.job);
+    return job != nullptr && std::ranges::count(job->runs, digest, &JobRun::token_digest) > 0;
+  };
+  while (api.is_open() && is_running()) {
     try {
       api.change_own(
           [id, outcome](Draft& draft) { end_run(draft, id, RunState::RUNNING, outcome); });
-      return;
     } catch (const Error& error) {
       spdlog::warn("the end of run {} of {} is not stored yet: {}", id.number, id.job,
                    error.what());
-      std::this_thread::sleep_for(heartbeat_interval);
+      if (is_running()) std::this_thread::sleep_for(heartbeat_interval);
     }
   }
 }

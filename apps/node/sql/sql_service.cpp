@@ -44,12 +44,11 @@ class CpuBill {
       throw Error(Code::forbidden, refusals.begin()->second);
   }
 
-  void charge(const Json& reply, Duration cpu) {
-    const Json chosen = reply.is_object() ? reply.value("project", Json()) : Json();
-    const Project* payer =
-        chosen.is_string() ? rights_.directory().projects.find(chosen.get<std::string>()) : payer_;
+  void charge(SqlWorker& worker) {
+    const Project* payer = rights_.directory().projects.find(worker.chosen_project());
+    if (payer == nullptr) payer = payer_;
     if (payer == nullptr) return;
-    meter_.charge(*payer, cpu);
+    meter_.charge(*payer, worker.take_cpu_time());
     if (payer->cpu_quota_s) meter_.flush();  // The next statement may go to another node.
   }
 
@@ -235,10 +234,10 @@ SqlResult SqlService::run(const SqlCaller& caller, Json request, const SqlWorker
       watch_disk();
     });
   } catch (const Error&) {
-    bill.charge({}, turn.worker->take_cpu_time());
+    bill.charge(*turn.worker);
     throw;
   }
-  bill.charge(result.reply, turn.worker->take_cpu_time());
+  bill.charge(*turn.worker);
   watch_disk();
   if (result.reply.contains("rows")) result.file = turn.worker->take_result();
   turn.is_reusable = !result.reply.value("is_broken", false);

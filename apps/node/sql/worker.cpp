@@ -55,12 +55,15 @@ Duration SqlWorker::take_cpu_time() {
 }
 
 Json SqlWorker::ask(const Json& request, const Check& check) {
+  chosen_project_.clear();
   python_.send(as_text(request), check);
   ChildProcess& process = python_.process();
   while (!process.has_ended()) {
     if (auto reply = process.listen(watch_interval)) {
       has_answered_ = true;
-      if (!reply->contains("started")) return std::move(*reply);
+      chosen_project_ = reply->value("chosen_project", chosen_project_);
+      if (!reply->contains("started") && !reply->contains("chosen_project"))
+        return std::move(*reply);
     }
     check();
     if (process.resident_bytes() > settings_.memory) {

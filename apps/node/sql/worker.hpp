@@ -27,6 +27,8 @@ class SqlWorker {
   http::Fd take_result() const;  // Of the last request. The file no longer has a name.
   std::uint64_t disk_bytes() const;
   Duration take_cpu_time();  // Since the last call.
+  // That the last request's first table chose, even if it never ended. It may be empty.
+  const std::string& chosen_project() const { return chosen_project_; }
 
  private:
   const SqlSettings& settings_;
@@ -34,6 +36,7 @@ class SqlWorker {
   const TemporaryFolder folder_;
   PythonProcess python_;
   Duration cpu_taken_{0};
+  std::string chosen_project_;
   bool has_answered_ = false;
 };
 

@@ -124,7 +124,7 @@ Future<FileEntry> FileReader::require(std::string path) const {
 
 Future<Bytes> FileReader::read(FileEntry file, ByteRange range) const {
   Buffer buffer(range.size);
-  std::uint64_t filled = 0;
+  std::multimap<std::uint64_t, std::uint64_t> filled;  // From each piece's start to its end.
   const std::string where =
       fmt::format("path = {} and until > {} and until < {}", path_literal(file.path), range.offset,
                   range.end() + file_piece_bytes);
@@ -134,14 +134,19 @@ Future<Bytes> FileReader::read(FileEntry file, ByteRange range) const {
       const auto until = static_cast<std::uint64_t>(number_in(rows, 0, row));
       const std::uint64_t first = std::max(until - piece.size(), range.offset);
       const std::uint64_t last = std::min(until, range.end());
-      if (first >= last) continue;
+      if (piece.size() > until || first >= last) continue;
       piece.copy(buffer.data() + (first - range.offset), last - first,
                  first - (until - piece.size()));
-      filled += last - first;
+      filled.emplace(first, last);
     }
   });
   co_await scanned;
-  if (filled != range.size)
+  // The rows may have been imported, and a gap would show what the buffer's memory held before.
+  std::uint64_t reached = range.offset;
+  const auto follows = [&](const auto& piece) {
+    return std::exchange(reached, piece.second) == piece.first;
+  };
+  if (!std::ranges::all_of(filled, follows) || reached != range.end())
     fail(Code::corrupt, "the pieces of file {} do not fit together", in_quotes(file.path));
   co_return std::move(buffer).freeze();
 }

@@ -79,7 +79,8 @@ Future<DirectoryRef> DirectoryStore::try_to_commit(const EditSetting& setting,
   }
   SealedPages pages;
   if (has_pages)
-    pages = write_pages(draft->before, draft->after, static_cast<std::uint32_t>(setting.random));
+    pages = write_pages(draft->before, draft->after, static_cast<std::uint32_t>(setting.random),
+                        draft->may_use_reserve);
   // A project must not be removed just after a table has been made in it.
   const auto last_event = edit.needs_tables ? std::optional(setting.last_event) : std::nullopt;
   const auto replaced =

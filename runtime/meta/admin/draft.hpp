@@ -53,6 +53,8 @@ class Draft {
   std::optional<AuditEntry> entry;
   // What a node of 0.1.0 would drop from the directory, if the change adds any.
   std::string new_to_old_nodes;
+  // It only takes a run towards its end, which a full page must not prevent.
+  bool may_use_reserve = false;
 
  private:
   std::uint64_t next_id_;

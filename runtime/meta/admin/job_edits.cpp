@@ -68,6 +68,7 @@ JobRun* run_to_change(Draft& draft, const RunId& id, RunState state) {
   const ProjectJob* job = draft.before.jobs.find(id.job);
   const JobRun* run = job == nullptr ? nullptr : job->run(id.number);
   if (run == nullptr || run->state != state) return nullptr;
+  draft.may_use_reserve = true;
   return &draft.after.jobs.edit(id.job).runs.at(run - job->runs.data());
 }
 
@@ -198,6 +199,7 @@ std::vector<std::uint64_t> stop_runs(Draft& draft, const std::string& key,
   const Rights caller = draft.rights();
   ProjectJob& job = draft.after.jobs.edit(key);
   const bool is_owner = caller.require_work_in(job.project) == ProjectRole::OWNER;
+  draft.may_use_reserve = true;
   const JobRun* anothers = nullptr;
   for (JobRun& run : job.runs) {
     if (!run.is_active() || run.number != number.value_or(run.number)) continue;

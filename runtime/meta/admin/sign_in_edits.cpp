@@ -19,6 +19,11 @@ SignIn& sign_in_to_change(Draft& draft, const std::string& user,
   const Rights caller = draft.rights();
   caller.require_unlimited_token();
   if (!checked || !same_name(user, caller.user())) caller.require_administrator();
+  if (!checked && caller.token().expires_ms != 0 && caller.token().kind != TokenKind::SESSION) {
+    fail(
+        Code::forbidden,
+        "your token expires, and cannot give anyone a way to sign in, since that would outlive it");
+  }
   SignIn& sign_in = draft.after.users.edit(draft.before.user(user).name).sign_in;
   if (checked) check_unchanged(sign_in, *checked);
   sign_in.changed_ms = std::max(draft.setting.now_ms, sign_in.changed_ms + 1);

@@ -27,9 +27,9 @@ std::set<std::string> names_of(const StoredPages& pages) {
   return names;
 }
 
-void check_page_size(const Directory& before, std::uint16_t number, std::size_t bytes) {
-  const bool is_of_jobs = number >= directory_page_count - pages_a_map;
-  if (bytes <= (is_of_jobs ? most_page_bytes : most_growing_page_bytes)) return;
+void check_page_size(const Directory& before, std::uint16_t number, std::size_t bytes,
+                     bool may_use_reserve) {
+  if (bytes <= (may_use_reserve ? most_page_bytes : most_growing_page_bytes)) return;
   if (bytes <= most_page_bytes && bytes <= seal_page(before, number).size()) return;
   constexpr std::array kinds{"users and their roles", "tokens",
                              "projects, with their topics and ingests,", "shares",
@@ -76,7 +76,8 @@ Directory unseal_root(const Bytes& envelope) {
   return decode(message.get());
 }
 
-SealedPages write_pages(const Directory& before, Directory& after, std::uint32_t stamp) {
+SealedPages write_pages(const Directory& before, Directory& after, std::uint32_t stamp,
+                        bool may_use_reserve) {
   SealedPages sealed;
   for (std::uint16_t number = 0; number < directory_page_count; ++number) {
     if (is_empty_page(after, number)) {
@@ -84,7 +85,7 @@ SealedPages write_pages(const Directory& before, Directory& after, std::uint32_t
     } else if (!before.pages.contains(number) || !is_same_page(before, after, number)) {
       const StoredPage& page = after.pages[number] = {number, stamp, after.revision};
       const Bytes& envelope = sealed[page.name()] = seal_page(after, number);
-      check_page_size(before, number, envelope.size());
+      check_page_size(before, number, envelope.size(), may_use_reserve);
     }
   }
   return sealed;

@@ -19,7 +19,8 @@ Bytes seal_page(const Directory& directory, std::uint16_t number);
 Directory unseal_root(const Bytes& envelope);  // It lacks the entries of its pages.
 
 // Names the pages that `after` has to write, and gives them. Throws `invalid` if one is too large.
-SealedPages write_pages(const Directory& before, Directory& after, std::uint32_t stamp);
+SealedPages write_pages(const Directory& before, Directory& after, std::uint32_t stamp,
+                        bool may_use_reserve = false);
 
 // Adds the entries of a root's pages, from `known` or `given`. It gives the pages that neither has,
 // and no longer lists them.

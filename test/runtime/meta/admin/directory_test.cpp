@@ -145,7 +145,7 @@ TEST_CASE_FIXTURE(Keeping, "the disk has the whole directory, or counts as havin
   CHECK_FALSE(saved_directory(node.env, node.folder));
 }
 
-TEST_CASE("a full page refuses more, and can still shrink") {
+TEST_CASE("a full page refuses more, but has a reserve and can still shrink") {
   Directory directory{1};
   const auto with_label = [&](std::size_t bytes) {
     Directory after = directory;
@@ -155,6 +155,7 @@ TEST_CASE("a full page refuses more, and can still shrink") {
   Directory over = with_label(800 * kib);
   CHECK_THROWS_WITH(write_pages(directory, over, 0),
                     doctest::Contains("tokens are at their limit"));
+  CHECK(write_pages(directory, over, 0, true).size() == 1);
   directory = over;
   Directory smaller = with_label(790 * kib);
   CHECK(write_pages(directory, smaller, 0).size() == 1);

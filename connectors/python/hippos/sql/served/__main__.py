@@ -26,11 +26,15 @@ def main() -> None:
 
     from hippos.sql.served.worker import Worker
 
-    worker = Worker(settings)
-    print(json.dumps({"started": True}), file=replies, flush=True)
-    for line in sys.stdin.buffer:
-        reply = json.dumps(worker.answer(json.loads(line)), ensure_ascii=False)
-        print(reply.encode(errors="replace").decode(), file=replies, flush=True)
+    def tell(message: object) -> None:
+        line = json.dumps(message, ensure_ascii=False).encode(errors="replace").decode()
+        replies.write(line + "\n")
+        replies.flush()
+
+    worker = Worker(settings, tell)
+    tell({"started": True})
+    for request in sys.stdin.buffer:
+        tell(worker.answer(json.loads(request)))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ A reply with `rows` has left them in the file `result`. A failure's has `error`.
 
 import io
 import re
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -66,13 +67,19 @@ class _NodeHost(Host):
 
 
 class _ActingWithinQuota(Acting):
-    def __init__(self, project: str | None, refusals: dict[str, str]) -> None:
+    """Tells the node which project is to pay, at once, since the node may kill this process."""
+
+    def __init__(
+        self, project: str | None, refusals: dict[str, str], tell: Callable[[Json], None]
+    ) -> None:
         super().__init__(project)
-        self._refusals = refusals
+        self._refusals, self._tell = refusals, tell
 
     def settle(self, project: str) -> bool:
-        if project in self._refusals and self.project is None:
-            raise Forbidden(self._refusals[project])
+        if self.project is None:
+            if project in self._refusals:
+                raise Forbidden(self._refusals[project])
+            self._tell({"chosen_project": project})
         return super().settle(project)
 
 
@@ -121,7 +128,8 @@ def _params(request: Json) -> Params | None:
 
 
 class Worker:
-    def __init__(self, settings: Json) -> None:
+    def __init__(self, settings: Json, tell: Callable[[Json], None]) -> None:
+        self._tell = tell
         self._memory_bytes = settings["memory_bytes"]
         self._folder = Path(settings["folder"])
         ca_file = Path(settings["ca_file"]) if settings["ca_file"] else None
@@ -136,10 +144,6 @@ class Worker:
         self._session: tuple[str, ...] = ()
 
     def answer(self, request: Json) -> Json:
-        """The node charges the statement's CPU time to the reply's project."""
-        return self._answer_or_fault(request) | {"project": self._nodes.acting.project}
-
-    def _answer_or_fault(self, request: Json) -> Json:
         try:
             self._act_for(request)
             try:
@@ -158,7 +162,9 @@ class Worker:
     def _act_for(self, request: Json) -> None:
         project = request["project"] or None
         self._nodes.address = replace(self._nodes.address, token=request["token"], project=project)
-        self._nodes.acting = _ActingWithinQuota(project, request.get("refused_projects", {}))
+        self._nodes.acting = _ActingWithinQuota(
+            project, request.get("refused_projects", {}), self._tell
+        )
         schema = request.get("schema") or project or "default"
         session = request["user"], project or "default", schema, request.get("time_zone", "UTC")
         if session == self._session:
