@@ -1,5 +1,5 @@
 project('hungry-hippos',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2',
                     'b_staticpic=false',

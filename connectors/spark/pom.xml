@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.hungryhippos</groupId>
   <artifactId>hungry-hippos-spark</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>Hungry Hippos connector for Spark</name>
 
   <properties>

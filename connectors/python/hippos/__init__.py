@@ -26,7 +26,7 @@ from hippos.vacuum import Leftover, Vacuumed, VacuumIncomplete
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Changed",
