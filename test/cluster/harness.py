@@ -29,8 +29,11 @@ HH = BUILD / "apps/hh/hh"
 NODE = BUILD / "apps/node/hh-actor-node"
 TIMEOUT_S = 120
 NO_UPKEEP = "upkeep-interval-s = 0\n"
+# Each of pytest's workers has its own ports, or one could take a port of another's stopped node.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+HH_PORTS = os.environ.get("HH_PORTS", f"{10_000 + 5000 * WORKER}-{14_999 + 5000 * WORKER}")
 # Above those that `hh up` and the kernel choose from, which could take one before it is used.
-PORTS = itertools.cycle(random.sample(range(61_000, 65_000), 4000))
+PORTS = itertools.cycle(random.sample(range(61_000 + 1000 * WORKER, 62_000 + 1000 * WORKER), 1000))
 
 
 def wait_until(condition, what, timeout_s=30):
@@ -55,14 +58,15 @@ def stats_of(result):
 class Cluster:
     def __init__(self, home):
         self.home = home
+        self.program = HH
         self.prefix = []  # Goes before `hh`, to run it under another program.
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("HH_")}
-        self.env |= {"HH_HOME": str(home), "HH_PYTHON": sys.executable}
+        self.env |= {"HH_HOME": str(home), "HH_PYTHON": sys.executable, "HH_PORTS": HH_PORTS}
 
     def run(self, *arguments, status=0, stdin=b"", env=None):
         """`status=None` accepts any. stdout is bytes and stderr is text."""
         result = subprocess.run(
-            [*self.prefix, HH, *map(str, arguments)],
+            [*self.prefix, self.program, *map(str, arguments)],
             input=stdin,
             env=self.env | (env or {}),
             capture_output=True,
@@ -170,7 +174,7 @@ def kill(pid, how=signal.SIGKILL):
 
 
 @contextmanager
-def running_cluster(home, nodes=4, settings="", tls=False, kafka=False):
+def running_cluster(home, nodes=4, settings="", tls=False, kafka=False, zones=0):
     """Background compaction makes versions when it likes, so it is off unless `settings` say."""
     cluster = Cluster(home)
     if "upkeep-interval-s" not in settings:
@@ -179,7 +183,8 @@ def running_cluster(home, nodes=4, settings="", tls=False, kafka=False):
         (home / f"node{number}").mkdir(parents=True, exist_ok=True)
         (home / f"node{number}/node.toml").write_text(settings)
     try:
-        cluster.run("up", "--nodes", nodes, *["--tls"] * tls, *["--kafka"] * kafka)
+        flags = ["--tls"] * tls + ["--kafka"] * kafka + ["--zones", zones] * bool(zones)
+        cluster.run("up", "--nodes", nodes, *flags)
         yield cluster
     finally:
         cluster.run("down", status=None)
