@@ -1,15 +1,28 @@
-"""Publishers and readers go on under random faults. HH_CHAOS_SECONDS and HH_CHAOS_SEED vary it."""
+"""Every feature is in use at once, under random faults. HH_CHAOS_SECONDS and HH_CHAOS_SEED vary it.
 
-import collections
+A failure leaves the clusters' folders, and `history.log` with the times of faults and failures.
+"""
+
 import os
-import random
-import resource
-import signal
+import shutil
 import time
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
-from harness import full_disk, kill, running_cluster, small_disk, wait_until
-from traffic import checked_traffic
+from chaos.appends import Appends, Backups, Batches, Reads, Vacuums
+from chaos.faults import FILLS, Faults
+from chaos.ingests import Ingests
+from chaos.ledger import LoggedFollower, Replication, Sql
+from chaos.project import Files, Jobs, Tokens
+from chaos.upserts import Upserts
+from chaos.watch import Watch, listed
+from chaos.workload import PROJECT, Progress, Record
+from checker import Checker
+from harness import Cluster, assert_placed, running_cluster, small_disk
+from job_runs import Member
+from replicas import Site
+from teams import Team, add_user
+from traffic import stored_files
 
 SETTINGS = """session-timeout-ms = 4000
 repair-grace-s = 1
@@ -19,93 +32,127 @@ replaced-grace-s = 1
 """
 SEED = int(os.environ.get("HH_CHAOS_SEED", "1"))
 SECONDS = int(os.environ.get("HH_CHAOS_SECONDS", "30"))
-STAYS = "node1"  # Only its disk decays, so some copy of each row is always good.
-FILLS = "node2"
+SLOWNESS = 1 if SECONDS < 120 else 3  # A short run must hurry for everything to happen in it.
+LEAST_SUCCESSES = 1 + SECONDS // 600
+LOOK_EVERY_S, REPORT_EVERY_S = 10, 300
 
 
-class Faults:
-    """Each method is one fault, which has ended when it returns."""
+@contextmanager
+def cluster_with_everything(home):
+    cluster = Cluster(home)
+    for number in range(1, 5):
+        (home / f"node{number}").mkdir(parents=True, exist_ok=True)
+        (home / f"node{number}/node.toml").write_text(f'{SETTINGS}zone = "zone{number % 2}"\n')
+    try:
+        cluster.run("up", "--nodes", 4, "--tls", "--kafka")
+        yield cluster
+    except BaseException:
+        cluster.run("down", status=None)
+        # The small disk is about to be unmounted.
+        shutil.copytree(home / FILLS / "data", home / FILLS / "data-at-failure")
+        raise
+    finally:
+        cluster.run("down", status=None)
 
-    def __init__(self, cluster, can_fill_disk):
-        self.cluster, self.can_fill_disk, self.chance = cluster, can_fill_disk, random.Random(SEED)
 
-    def pid(self, name=None):
-        return self.cluster.pid(name or self.chance.choice(self.members()))
+def all_workloads(follower, record):
+    """In the order of their last checks, which may need replication to have caught up."""
+    site, replica = follower.source, follower.destination
+    team = Team(site.cluster, PROJECT, site)
+    member = Member(team, team.add_member("owner"))
+    batches = Batches(site, record)
+    sql = Sql(site, record, batches)
+    return [
+        *(kind(site, record, batches) for kind in (Appends, Appends, Reads, Vacuums, Backups)),
+        sql,
+        Upserts(site, record),
+        Ingests(site, record),
+        Files(member, record),
+        Jobs(member, record, every_s=10 * SLOWNESS),
+        Replication(site, record, follower, sql),
+        Tokens(member, record, site.cluster, replica),
+    ]
 
-    def members(self):
-        return [name for name, node in self.cluster.nodes().items() if node["state"] == "up"]
 
-    def pause(self):
-        time.sleep(self.chance.choice([0.2, 1, 3, 7]))
-
-    def kill_node(self):
-        kill(self.pid())
-        self.pause()
-
-    def freeze_node(self):
-        pid = self.pid()
-        os.kill(pid, signal.SIGSTOP)
+@contextmanager
+def running(workloads, record):
+    """A workload that fails sets `record.stop`, and its error is raised at the block's end."""
+    with ThreadPoolExecutor(len(workloads)) as pool:
+        threads = [pool.submit(workload.keep_going, SLOWNESS) for workload in workloads]
         try:
-            self.pause()
+            yield
         finally:
-            os.kill(pid, signal.SIGCONT)
-
-    def kill_zookeeper(self):
-        kill(self.pid("zookeeper"))
-        self.pause()
-
-    def refuse_writes(self):
-        pid = self.pid()
-        before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, before[1]))
-        self.pause()
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
-
-    def fill_disk(self):
-        with full_disk(self.cluster.home / FILLS / "data"):
-            self.pause()
-
-    def flip_bits(self):
-        files = sorted(self.cluster.files(f"{STAYS}/data/**/*.parquet"))
-        for path in self.chance.sample(files, min(3, len(files))):
-            with suppress(FileNotFoundError, ValueError), path.open("r+b") as file:
-                offset = self.chance.randrange(path.stat().st_size)
-                flipped = os.pread(file.fileno(), 1, offset)[0] ^ 1 << self.chance.randrange(8)
-                os.pwrite(file.fileno(), bytes([flipped]), offset)
-
-    def resize(self):
-        members = self.members()
-        if len(members) <= 4:
-            self.cluster.run("node", "add")
-        else:
-            self.cluster.run("node", "remove", self.chance.choice(members[2:]))
-
-    def run(self, seconds):
-        """Every kind comes once before any comes again."""
-        kinds = [self.kill_node, self.freeze_node, self.kill_zookeeper, self.refuse_writes]
-        kinds += [self.flip_bits, self.resize] + [self.fill_disk] * bool(self.can_fill_disk)
-        deadline, done = time.monotonic() + seconds, collections.Counter()
-        while time.monotonic() < deadline:
-            for fault in self.chance.sample(kinds, len(kinds)):
-                fault()
-                done[fault.__name__] += 1
-                self.cluster.run("up")
-                time.sleep(self.chance.random())
-        return done
+            record.stop.set()
+    for thread in threads:
+        thread.result()
 
 
-def test_nothing_is_lost_or_doubled(tmp_path):
-    home = tmp_path / "home"
-    with (
-        small_disk(home / FILLS / "data", "512m") as mounted,
-        running_cluster(home, settings=SETTINGS) as cluster,
-        checked_traffic(cluster, compacts=True) as traffic,
-    ):
-        faults = Faults(cluster, mounted).run(SECONDS)
-        print(*(f"{count} {what}" for what, count in faults.items()), sep="\n")
+def report(start, faults, record, watch, with_causes=False):
+    lines = [f"\nafter {time.monotonic() - start:.0f} s: {listed(faults.done)}"]
+    print(*lines, *record.summary(with_causes), *watch.summary(), sep="\n", flush=True)
 
-        def has_sorted_more():
-            table = cluster.json("describe", "t", status=None)
-            return table.get("rows", 0) - table.get("unsorted_rows", 0) > traffic.checker.size
 
-        wait_until(has_sorted_more, "the nodes have sorted rows unasked", 120)
+def make_faults(start, faults, progress, watch):
+    """Until the time is up, and every operation has succeeded often enough under faults."""
+    looked = reported = time.monotonic()
+    for _ in faults.one_by_one():
+        now, lacking = time.monotonic(), progress.lacking(lambda _: LEAST_SUCCESSES)
+        is_enough = now - start > SECONDS and faults.all_have_come() and not lacking
+        if is_enough or faults.record.stop.is_set():
+            return
+        if now - looked > LOOK_EVERY_S:
+            watch.look()
+            looked = now
+        if now - reported > REPORT_EVERY_S:
+            report(start, faults, faults.record, watch)
+            reported = now
+
+
+def assert_healed(cluster):
+    cluster.run("status", "--wait", 100)
+    assert cluster.json("fsck", "--repair", status=None)["healthy"]
+
+
+def assert_only_needed_files(site):
+    tables = site.names()
+    for table in tables:
+        site.run("alter", table, "--auto-compact", "off")
+        site.run("compact", table)
+    site.run("status", "--wait", 100)
+    for table in tables:
+        files = stored_files(
+            site, table, lambda t=table: site.run("vacuum", t, "--retain", 0, status=None)
+        )
+        Checker.check_end(True, files)
+        assert_placed(site, table)
+    assert site.json("fsck")["healthy"]
+
+
+def test_nothing_is_lost_or_doubled(tmp_path, monkeypatch):
+    home, record = tmp_path / "source", Record(tmp_path / "history.log")
+    with ExitStack() as stack:
+        mounted = stack.enter_context(small_disk(home / FILLS / "data", "512m"))
+        clusters = [
+            stack.enter_context(cluster_with_everything(home)),
+            stack.enter_context(running_cluster(tmp_path / "replica", 3, SETTINGS)),
+        ]
+        monkeypatch.setenv("SSL_CERT_FILE", str(home / "tls/ca.pem"))  # For the HTTP helpers.
+        # Only administrators can back up, and replicate users.
+        sites = [Site(each, PROJECT, add_user(each, "--admin")) for each in clusters]
+        follower = stack.enter_context(LoggedFollower(*sites))
+        workloads = all_workloads(follower, record)
+        faults, watch = Faults(follower, record, mounted, SEED), Watch(*clusters)
+        start = time.monotonic()
+        try:
+            with running(workloads, record):
+                make_faults(start, faults, Progress(record, workloads), watch)
+        finally:
+            report(start, faults, record, watch, with_causes=True)
+
+        for cluster in clusters:
+            assert_healed(cluster)
+        for workload in workloads:
+            workload.check_end()
+        assert_only_needed_files(sites[0])
+        faults.assert_none_has_died()
+        watch.look()

@@ -24,8 +24,7 @@ class Traffic:
     def count(self, what, result):
         if result.returncode:
             assert result.stderr, f"{what}: exit status {result.returncode}, and no message"
-            cause = "ZooKeeper" if "ZooKeeper" in result.stderr else result.stderr.splitlines()[-1]
-            what += f" failed: {re.sub(r'[0-9a-f]{16,}|[0-9]+', 'N', cause)}"
+            what += f" failed: {cause_of(result.stderr)}"
         self.counts[what] += 1
 
     def publish(self, batch, *flags):
@@ -73,55 +72,46 @@ class Traffic:
 
         wait_until(reached, "publishes and reads succeed", 120)
 
-    def finish_compacting(self):
-        """Afterwards no compaction runs or has anything to do."""
-        for key in "ab":
-            self.checker.check_read(self.ids_by(key), self.checker.required())
-        self.cluster.run("compact", "t")
-        self.cluster.run("status", "--wait", 100)
-
-    def ids_by(self, key):
-        return self.cluster.scan("t", "--by", key, "--columns", "id")["id"].to_pylist()
-
-    def check_end(self, compacts):
-        if compacts:
-            self.cluster.run("alter", "t", "--auto-compact", "off")
+    def check_end(self):
         self.cluster.run("status", "--wait", 100)
         healthy = self.cluster.json("fsck", "--repair", status=None)["healthy"]
-        if compacts:
-            self.finish_compacting()
-        files = {
-            part["id"]: {"wanted": [copy["node"] for copy in part["copies"]], "held": {}}
-            for part in self.cluster.json("parts", "t")
-        }
-
-        def has_no_leftovers():
-            if compacts:  # A node that was added would keep replaced files for minutes.
-                self.cluster.run("vacuum", "t")
-            return self.cluster.stored_parts() <= set(files)
-
-        # A node collects what was never committed within seconds of having proof.
-        wait_until(has_no_leftovers, "leftovers are gone", 90)
-        for path in self.cluster.files():
-            node = path.relative_to(self.cluster.home).parts[0]
-            files[path.stem]["held"][node] = zlib.crc32(path.read_bytes())
-        self.checker.check_end(healthy, files)
+        self.checker.check_end(healthy, stored_files(self.cluster, "t"))
         ids = assert_placed(self.cluster, "t")["id"].to_pylist()
         self.checker.check_read(ids, self.checker.required())
 
 
-@contextmanager
-def checked_traffic(cluster, pause_s=0.3, compacts=False):
-    """Runs for the length of the block, whose faults must have ended by then.
+def cause_of(message):
+    """Without the names and numbers that differ each time, so that failures can be counted."""
+    cause = "ZooKeeper" if "ZooKeeper" in message else message.strip().splitlines()[-1]
+    return re.sub(r"[0-9a-f]{16,}|[0-9]+", "N", cause)
 
-    `compacts` is for nodes with upkeep. They sort a busy table only when it has 1 MiB for each
-    bucket, so the rows are then padded: 40 batches are enough, and they are merged before that.
-    """
-    traffic = Traffic(cluster, padding=500 if compacts else 0)
+
+def stored_files(cluster, table, tidy=lambda: None):
+    """For Checker.check_end, once the disks have no other files of the table than its parts."""
+    pattern = f"node*/data/tables/{cluster.json('describe', table)['id']}/**/*.parquet"
+    files = {
+        part["id"]: {"wanted": [copy["node"] for copy in part["copies"]], "held": {}}
+        for part in cluster.json("parts", table)
+    }
+
+    def has_no_leftovers():
+        tidy()
+        return {path.stem for path in cluster.files(pattern)} <= set(files)
+
+    # A node collects what was never committed within seconds of having proof.
+    wait_until(has_no_leftovers, f"the leftovers of {table} are gone", 90)
+    for path in cluster.files(pattern):
+        node = path.relative_to(cluster.home).parts[0]
+        files[path.stem]["held"][node] = zlib.crc32(path.read_bytes())
+    return files
+
+
+@contextmanager
+def checked_traffic(cluster, pause_s=0.3):
+    """Runs for the length of the block, whose faults must have ended by then."""
+    traffic = Traffic(cluster, padding=0)
     traffic.publish(0, "--shard-by", "a,b", "--buckets", 4)
     assert traffic.checker.acknowledged
-    if compacts:
-        cluster.run("compact", "t")  # So that the first fault already meets runs.
     with ThreadPoolExecutor() as pool:
         traffic.running += [pool.submit(traffic.keep_publishing, n, pause_s) for n in (1, 2)]
         traffic.running.append(pool.submit(traffic.keep_reading, pause_s))
@@ -133,4 +123,4 @@ def checked_traffic(cluster, pause_s=0.3, compacts=False):
         for client in traffic.running:
             client.result()
     print(*(f"{count} {what}" for what, count in traffic.counts.items()), sep="\n")
-    traffic.check_end(compacts)
+    traffic.check_end()
