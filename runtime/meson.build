@@ -6,6 +6,7 @@ foreach folder : [
   'model/types', 'model/table', 'model/ring',
   'query',
   'parquet',
+  's3',
   'input',
   'net/http', 'net/zookeeper', 'net/kafka', 'net/wire',
   'meta/access', 'meta/catalog', 'meta/admin', 'meta/image', 'meta/search',

@@ -5,6 +5,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/client/transfer/cluster_backup.hpp"
 #include "runtime/client/transfer/export_folder.hpp"
+#include "runtime/client/transfer/export_target.hpp"
 #include "runtime/client/transfer/held_image.hpp"
 
 namespace hh::cli {
@@ -114,7 +115,7 @@ void add_export_command(CLI::App& app, const std::shared_ptr<BackupFlags>& flags
   auto& command =
       *app.add_subcommand("export", "Write one version of a table to a folder of Parquet files");
   add_table_argument(command, flags->table);
-  add_text_argument(command, "DIR", "A new or empty folder", flags->folder);
+  add_text_argument(command, "DIR", "A new or empty folder, here or in s3://", flags->folder);
   auto* version = add_value_flag(
       command, "--version", "N", "An earlier version",
       [flags](FlagValue value) { flags->which.version = value.number(1, INT64_MAX); });

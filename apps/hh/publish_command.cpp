@@ -223,7 +223,7 @@ void add_publish_command(CLI::App& app) {
   add_table_argument(command, flags->options.table);
   add_list_argument(command, "FILE",
                     "CSV, JSON, .xlsx, Parquet, ORC or Arrow, also compressed:\n"
-                    "files, folders or globs; - reads stdin",
+                    "files, folders or globs, here or in s3://; - reads stdin",
                     [flags](FlagValue value) { flags->options.files.emplace_back(value.text); });
   add_json_flag(command, flags->json);
   add_layout_flags(command, flags->options);

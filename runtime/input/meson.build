@@ -1,4 +1,4 @@
-needs = [libarchive, expat, table, isal, simdjson]
+needs = [libarchive, expat, table, isal, s3, simdjson]
 input = declare_dependency(dependencies: needs, link_with: static_library('input',
   'format.cpp', 'input.cpp', 'matching.cpp', 'messages.cpp', 'names.cpp',
   'partitions.cpp', 'segregate.cpp', 'arrow/arrow_decoders.cpp',
@@ -14,6 +14,7 @@ input = declare_dependency(dependencies: needs, link_with: static_library('input
   'records/csv_records.cpp', 'records/json_fields.cpp', 'records/json_events.cpp',
   'records/record_reader.cpp',
   'source/archive_reader.cpp', 'source/compression.cpp',
-  'source/encoding.cpp', 'source/input_file.cpp', 'source/paths.cpp', 'source/source.cpp',
+  'source/encoding.cpp', 'source/input_file.cpp', 'source/paths.cpp', 'source/s3_paths.cpp',
+  'source/source.cpp',
   'values/dates.cpp', 'values/lone_values.cpp', 'values/numbers.cpp', 'values/values.cpp',
   dependencies: needs))

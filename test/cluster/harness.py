@@ -181,10 +181,10 @@ def running_cluster(home, nodes=4, settings="", tls=False, kafka=False, zones=0)
         settings += NO_UPKEEP
     for number in range(1, nodes + 1):
         (home / f"node{number}").mkdir(parents=True, exist_ok=True)
-        (home / f"node{number}/node.toml").write_text(settings)
+        zone = f'zone = "zone{number % zones + 1}"\n' if zones else ""
+        (home / f"node{number}/node.toml").write_text(settings + zone)
     try:
-        flags = ["--tls"] * tls + ["--kafka"] * kafka + ["--zones", zones] * bool(zones)
-        cluster.run("up", "--nodes", nodes, *flags)
+        cluster.run("up", "--nodes", nodes, *["--tls"] * tls, *["--kafka"] * kafka)
         yield cluster
     finally:
         cluster.run("down", status=None)

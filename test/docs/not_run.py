@@ -25,6 +25,7 @@ NOT_RUN = [
     NotRun("README.md", "scripts/demo", TESTS, "test/install/test_demo.py"),
     NotRun("CONTRIBUTING.md", ".ci/run", TESTS),
     NotRun("docs/guides/cluster.md", "useradd", ROOT_USER),
+    NotRun("docs/guides/s3.md", "AWS_", "it needs your S3 server", "test/cluster/test_s3.py"),
     NotRun(
         "docs/guides/cluster.md",
         "https://db1",

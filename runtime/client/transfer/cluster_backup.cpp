@@ -3,6 +3,7 @@
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/transfer/export_folder.hpp"
+#include "runtime/client/transfer/export_target.hpp"
 #include "runtime/client/transfer/held_image.hpp"
 #include "runtime/meta/catalog/data_folder.hpp"
 #include "runtime/model/types/times.hpp"
@@ -257,6 +258,7 @@ BackupSummary back_up_cluster(const ClusterAddress& address, const fs::path& bac
 // Tables come as replicas, which keeps their identity and lets no one write to them too early.
 BackupSummary restore_cluster(const ClusterAddress& address, const fs::path& backup,
                               const TellProgress& tell) {
+  check_local_folder(backup, "restore");
   BackupSummary summary{backup};
   if (!fs::exists(backup / contents_file)) {
     const auto found = newest_backup_in(backup, false);

@@ -1,36 +1,36 @@
 #include "runtime/client/transfer/export_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <sstream>
 
 #include "runtime/base/checksum.hpp"
+#include "runtime/client/transfer/export_target.hpp"
 #include "runtime/client/transfer/parallel.hpp"
 #include "runtime/meta/catalog/data_folder.hpp"
 #include "runtime/meta/image/image_json.hpp"
 #include "runtime/model/types/json_depth.hpp"
 #include "runtime/parquet/part_index.hpp"
+#include "runtime/s3/objects.hpp"
 
 namespace hh {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* image_file = "table.json";
-constexpr const char* sums_file = "SHA256SUMS";
-constexpr const char* draft_file = "SHA256SUMS.new";
 constexpr std::size_t sum_digits = 64;
 constexpr int max_image_depth = 16;
 
 // Made of the id alone, so that no export can name a file outside its folder.
 std::string part_file(PartId id) { return "parts/" + id.hex() + ".parquet"; }
 
+std::optional<Bytes> read_export_file(const fs::path& path) {
+  return s3::is_url(path.native()) ? s3::read(path) : read_whole(*posix_disk(), path);
+}
+
 std::map<std::string, std::string> read_sums(const fs::path& folder) {
-  const auto text = read_whole(*posix_disk(), folder / sums_file);
+  const auto text = read_export_file(folder / export_sums_file);
   if (!text)
     fail(Code::invalid, "{} has no {}, so it is not an export, or not a whole one", folder.string(),
-         sums_file);
+         export_sums_file);
   std::map<std::string, std::string> sums;
   std::istringstream lines{std::string(text->view())};
   for (std::string line; std::getline(lines, line);) {
@@ -39,26 +39,6 @@ std::map<std::string, std::string> read_sums(const fs::path& folder) {
       sums[line.substr(sum_digits + 2)] = line.substr(0, sum_digits);
   }
   return sums;
-}
-
-// Only what an export writes, with the file that it writes first and renames last.
-bool is_unfinished_export(const fs::path& folder) {
-  if (!fs::is_regular_file(folder / draft_file)) return false;
-  const std::set<fs::path> own{draft_file, image_file, "parts"};
-  const auto is_own = [&](const fs::path& entry) { return own.contains(entry.filename()); };
-  const auto disk = posix_disk();
-  return std::ranges::all_of(fs::directory_iterator(folder), is_own) &&
-         list_ids<PartId>(*disk, folder / "parts", ".parquet").size() ==
-             disk->list(folder / "parts").size();
-}
-
-// Until the result goes, no other export takes this one for interrupted.
-http::Fd begin_export(const fs::path& folder) {
-  http::Fd lock = lock_folder(folder, "export");
-  check_free_for_export(folder);
-  const auto disk = posix_disk();
-  for (const char* name : {"parts", image_file, draft_file}) disk->remove(folder / name);
-  return lock;
 }
 
 // Its checksum, if it is that very part and could be linked.
@@ -81,30 +61,9 @@ std::optional<std::string> link_if_sound(const fs::path& from, const fs::path& t
 
 }  // namespace
 
-http::Fd lock_folder(const fs::path& folder, std::string_view work) {
-  fs::create_directories(folder);
-  http::Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!lock) fail_errno("cannot open " + folder.string());
-  // Some network file systems have no locks, which is no reason to refuse.
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    fail(Code::conflict, "another {} is writing to {}", work, folder.string());
-  return lock;
-}
-
-void check_free_for_export(const fs::path& folder) {
-  if (!folder.empty() && !fs::exists(folder)) return;
-  if (fs::is_directory(folder) && (fs::is_empty(folder) || is_unfinished_export(folder))) return;
-  fail(Code::invalid, "{} is not empty, or no folder; an export needs a new or empty one",
-       folder.string());
-}
-
 std::uint64_t write_export(const fs::path& folder, const Image& image, const ReadPart& read,
                            const std::vector<fs::path>& earlier) {
-  const http::Fd lock = begin_export(folder);
-  const auto disk = posix_disk();
-  const auto draft = disk->create(folder / draft_file);
-  disk->sync_folder(folder);
-  disk->make_folders(folder / "parts");
+  const auto target = ExportTarget::begin(folder);
   std::mutex mutex;
   std::map<std::string, std::string> sums;
   const auto note = [&](const std::string& name, std::string sum) {
@@ -112,9 +71,7 @@ std::uint64_t write_export(const fs::path& folder, const Image& image, const Rea
     sums[name] = std::move(sum);
   };
   const auto write = [&](const std::string& name, std::string_view bytes) {
-    const auto file = disk->create(folder / name);
-    file->write(0, bytes);
-    file->sync();
+    target->write(name, bytes);
     note(name, sha256_hex(bytes));
   };
   std::atomic<std::uint64_t> bytes_read = 0;
@@ -127,25 +84,20 @@ std::uint64_t write_export(const fs::path& folder, const Image& image, const Rea
     write(name, read(part));
     bytes_read += part.bytes;
   });
-  write(image_file, image_json(image, PartDetail::all).dump(1) + "\n");
-  disk->sync_folder(folder / "parts");
+  write(export_image_file, image_json(image, PartDetail::all).dump(1) + "\n");
 
   std::string lines;
   for (const auto& [name, sum] : sums) lines += fmt::format("{}  {}\n", sum, name);
-  draft->write(0, lines);
-  draft->sync();
-  disk->rename(folder / draft_file, folder / sums_file);
-  disk->sync_folder(folder);
-  disk->sync_folder(folder / "..");
+  target->finish(lines);
   return bytes_read;
 }
 
 std::string ExportFolders::ListedFile::read() const {
-  const auto bytes = read_whole(*posix_disk(), path);
+  const auto bytes = read_export_file(path);
   if (!bytes) fail(Code::invalid, "{} is missing; copy the export again", path.string());
   if (sha256_hex(bytes->view()) != checksum) {
     fail(Code::invalid, "{} is damaged: it fails its checksum in {}; copy the export again",
-         path.string(), sums_file);
+         path.string(), export_sums_file);
   }
   return std::string(bytes->view());
 }
@@ -156,16 +108,16 @@ Image ExportFolders::read_folder(const fs::path& folder) {
     const auto sum = sums.find(name);
     if (sum == sums.end())
       fail(Code::invalid, "{} has no checksum for {}; copy the export again",
-           (folder / sums_file).string(), name);
+           (folder / export_sums_file).string(), name);
     return ListedFile{folder / name, sum->second};
   };
-  const std::string text = listed(image_file).read();
+  const std::string text = listed(export_image_file).read();
   Image image;
   try {
     check_json_depth(text, "it", max_image_depth);
     image = image_from(nlohmann::json::parse(text, nullptr, false), PartDetail::all);
   } catch (const Error& error) {
-    throw error.within((folder / image_file).string());
+    throw error.within((folder / export_image_file).string());
   }
   for (const Part& part : image.parts) parts_[part.id] = listed(part_file(part.id));
   return image;

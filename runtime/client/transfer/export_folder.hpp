@@ -1,4 +1,4 @@
-// Exports on disk; docs/guides/backup.md describes the files.
+// Exports, in a local folder or in S3; docs/guides/backup.md describes the files.
 #pragma once
 
 #include <filesystem>
@@ -7,12 +7,9 @@
 
 namespace hh {
 
-// Makes it if need be, and keeps other such `work` out until the result goes.
-http::Fd lock_folder(const std::filesystem::path& folder, std::string_view work);
-
-void check_free_for_export(const std::filesystem::path& folder);  // Throws `invalid`.
-// Returns once it is durable. A part that one of the `earlier` exports has, and that is still sound
-// there, becomes a hard link to it. Gives the bytes of the parts that it had to `read`.
+// Returns once it is durable. A part that one of the `earlier` exports on the same disk has, and
+// that is still sound there, becomes a hard link to it. Gives the bytes of the parts that it had to
+// `read`.
 std::uint64_t write_export(const std::filesystem::path& folder, const Image& image,
                            const ReadPart& read,
                            const std::vector<std::filesystem::path>& earlier = {});

@@ -9,6 +9,8 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/input/source/s3_paths.hpp"
+#include "runtime/s3/objects.hpp"
 
 namespace hh {
 namespace {
@@ -60,7 +62,7 @@ void refuse_table_files(const std::vector<std::string>& files) {
   std::set<fs::path> seen;
   std::error_code ignored;  // A folder that cannot be listed shows no log.
   for (const std::string& file : files) {
-    if (!file.ends_with(".parquet") && !file.ends_with(".orc")) continue;
+    if (!may_belong_to_table(file) || s3::is_url(file)) continue;
     for (fs::path folder = fs::canonical(file, ignored).parent_path(); seen.insert(folder).second;
          folder = folder.parent_path()) {
       const std::string place = in_quotes(folder.native());
@@ -88,6 +90,10 @@ bool is_hidden_name(std::string_view name) {
          (name.starts_with('_') && name.find('=') == name.npos);
 }
 
+bool may_belong_to_table(std::string_view file) {
+  return file.ends_with(".parquet") || file.ends_with(".orc");
+}
+
 void refuse_table_log(std::string_view place, std::string_view entry) {
   const auto has = [path = '/' + std::string(entry)](std::string_view part) {
     return path.find(part) != std::string::npos;
@@ -95,8 +101,7 @@ void refuse_table_log(std::string_view place, std::string_view entry) {
   const auto refuse = [&](std::string_view kind, std::string_view format) {
     fail(Code::invalid,
          "{} holds {} table, whose files also have deleted and replaced rows; write its current "
-         "rows "
-         "to a new folder and publish that, as with spark.read.format('{}').load(TABLE)"
+         "rows to a new folder and publish that, as with spark.read.format('{}').load(TABLE)"
          ".write.parquet(FOLDER)",
          place, kind, format);
   };
@@ -116,6 +121,8 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& paths) {
     try {
       if (path == "-") {
         add_file(path, files);
+      } else if (s3::is_url(path)) {
+        add_s3_objects(path, files);
       } else if (fs::exists(path)) {
         add_existing(path, files);
       } else {

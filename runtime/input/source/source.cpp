@@ -14,6 +14,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/ids.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/s3/object_reader.hpp"
 
 namespace hh {
 
@@ -116,6 +117,10 @@ void Spool::copy_to(const std::string& path) const {
 
 Source::Source(std::string path, Spool& spool)
     : path_(std::move(path)), name_(path_ == "-" ? "standard input" : in_quotes(path_)) {
+  if (s3::is_url(path_)) {
+    open_object(spool);
+    return;
+  }
   const auto file = open_for_reading(path_, name_);
   const struct stat status = file->status();
   if (S_ISDIR(status.st_mode)) fail(Code::invalid, "{} is a folder, not a file", name_);
@@ -134,8 +139,27 @@ Source::Source(std::string path, Spool& spool)
   file_ = spool.file();
 }
 
+void Source::open_object(Spool& spool) {
+  object_ = std::make_shared<s3::ObjectReader>(path_);
+  range_.size = object_->size();
+  // Each file is opened several times, and for a small one the requests cost more than the bytes.
+  if (range_.size <= s3::ObjectReader::block_bytes)
+    replace(spool, [&] { spool.append(read(0, range_.size).view()); });
+}
+
 Bytes Source::read(std::uint64_t offset, std::size_t size) {
   Buffer buffer(std::min<std::uint64_t>(size, range_.size - std::min(offset, range_.size)));
+  if (object_) {
+    object_->read(offset, buffer);
+  } else {
+    read_file(offset, buffer);
+  }
+  Bytes bytes = std::move(buffer).freeze();
+  digest_more(offset, bytes.view());
+  return bytes;
+}
+
+void Source::read_file(std::uint64_t offset, const Buffer& buffer) {
   if (!file_ && original_) file_ = open_for_reading(path_, name_);
   for (std::size_t done = 0; done < buffer.size();) {
     const ssize_t count = ::pread(file_->descriptor(), buffer.data() + done, buffer.size() - done,
@@ -149,13 +173,11 @@ Bytes Source::read(std::uint64_t offset, std::size_t size) {
     done += static_cast<std::size_t>(count);
   }
   check_unchanged();  // Afterwards, because a write sets the time before it changes the bytes.
-  Bytes bytes = std::move(buffer).freeze();
-  digest_more(offset, bytes.view());
-  return bytes;
 }
 
 void Source::close() {
   if (original_) file_.reset();
+  if (object_) object_->forget_blocks();
 }
 
 void Source::check_unchanged() const {
@@ -177,6 +199,7 @@ void Source::replace(Spool& spool, const std::function<void()>& fill) {
   range_ = {start, spool.size() - start};
   file_ = spool.file();
   original_.reset();
+  if (object_) std::exchange(object_, nullptr)->forget_blocks();  // A copy may still have it.
 }
 
 Source Source::member(const std::string& entry) {

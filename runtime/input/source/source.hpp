@@ -14,6 +14,9 @@
 
 namespace hh {
 
+namespace s3 {
+class ObjectReader;
+}
 class OpenFile;
 class RunningDigest;
 
@@ -32,7 +35,7 @@ class Spool {
 
 class Source {
  public:
-  // "-" is stdin. That and other pipes are read to their end now.
+  // "-" is stdin. That, other pipes and small objects in S3 are read to their end now.
   Source(std::string path, Spool& spool);
 
   const std::string& name() const { return name_; }  // For messages.
@@ -52,13 +55,17 @@ class Source {
   std::string digest();  // Of the original content. Reads what has not been read in sequence.
 
  private:
+  void open_object(Spool& spool);
+  void read_file(std::uint64_t offset, const Buffer& buffer);
   void check_unchanged() const;
   void digest_more(std::uint64_t offset, std::string_view bytes);
 
   std::string path_;
   std::string name_;
   std::shared_ptr<OpenFile> file_;
-  std::optional<struct stat> original_;  // Unless the content is in the spool.
+  // With neither of these, the content is in the spool.
+  std::optional<struct stat> original_;
+  std::shared_ptr<s3::ObjectReader> object_;
   ByteRange range_;
   std::shared_ptr<RunningDigest> running_;
   std::uint64_t digested_ = 0;
