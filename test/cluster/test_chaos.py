@@ -18,7 +18,7 @@ from chaos.upserts import Upserts
 from chaos.watch import Watch, listed
 from chaos.workload import PROJECT, Progress, Record
 from checker import Checker
-from harness import Cluster, assert_placed, running_cluster, small_disk
+from harness import assert_placed, running_cluster, small_disk
 from job_runs import Member
 from replicas import Site
 from teams import Team, add_user
@@ -32,27 +32,20 @@ replaced-grace-s = 1
 """
 SEED = int(os.environ.get("HH_CHAOS_SEED", "1"))
 SECONDS = int(os.environ.get("HH_CHAOS_SECONDS", "30"))
-SLOWNESS = 1 if SECONDS < 120 else 3  # A short run must hurry for everything to happen in it.
+# A short run must hurry for everything to happen in it. A long one leaves the machine usable.
+SLOWNESS, LONGEST_REST_S = (1, 0.5) if SECONDS < 120 else (5, 10)
 LEAST_SUCCESSES = 1 + SECONDS // 600
 LOOK_EVERY_S, REPORT_EVERY_S = 10, 300
 
 
 @contextmanager
-def cluster_with_everything(home):
-    cluster = Cluster(home)
-    for number in range(1, 5):
-        (home / f"node{number}").mkdir(parents=True, exist_ok=True)
-        (home / f"node{number}/node.toml").write_text(f'{SETTINGS}zone = "zone{number % 2}"\n')
-    try:
-        cluster.run("up", "--nodes", 4, "--tls", "--kafka")
-        yield cluster
-    except BaseException:
-        cluster.run("down", status=None)
-        # The small disk is about to be unmounted.
-        shutil.copytree(home / FILLS / "data", home / FILLS / "data-at-failure")
-        raise
-    finally:
-        cluster.run("down", status=None)
+def small_disk_kept_on_failure(folder):
+    with small_disk(folder, "512m") as mounted:
+        try:
+            yield mounted
+        except BaseException:
+            shutil.copytree(folder, folder.with_name("data-at-failure"))
+            raise
 
 
 def all_workloads(follower, record):
@@ -68,7 +61,7 @@ def all_workloads(follower, record):
         Upserts(site, record),
         Ingests(site, record),
         Files(member, record),
-        Jobs(member, record, every_s=10 * SLOWNESS),
+        Jobs(member, record, every_s=10 if SLOWNESS == 1 else 30),
         Replication(site, record, follower, sql),
         Tokens(member, record, site.cluster, replica),
     ]
@@ -95,7 +88,7 @@ def report(start, faults, record, watch, with_causes=False):
 def make_faults(start, faults, progress, watch):
     """Until the time is up, and every operation has succeeded often enough under faults."""
     looked = reported = time.monotonic()
-    for _ in faults.one_by_one():
+    for _ in faults.one_by_one(LONGEST_REST_S):
         now, lacking = time.monotonic(), progress.lacking(lambda _: LEAST_SUCCESSES)
         is_enough = now - start > SECONDS and faults.all_have_come() and not lacking
         if is_enough or faults.record.stop.is_set():
@@ -131,9 +124,9 @@ def assert_only_needed_files(site):
 def test_nothing_is_lost_or_doubled(tmp_path, monkeypatch):
     home, record = tmp_path / "source", Record(tmp_path / "history.log")
     with ExitStack() as stack:
-        mounted = stack.enter_context(small_disk(home / FILLS / "data", "512m"))
+        mounted = stack.enter_context(small_disk_kept_on_failure(home / FILLS / "data"))
         clusters = [
-            stack.enter_context(cluster_with_everything(home)),
+            stack.enter_context(running_cluster(home, 4, SETTINGS, tls=True, kafka=True, zones=2)),
             stack.enter_context(running_cluster(tmp_path / "replica", 3, SETTINGS)),
         ]
         monkeypatch.setenv("SSL_CERT_FILE", str(home / "tls/ca.pem"))  # For the HTTP helpers.

@@ -123,7 +123,10 @@ class Faults:
 
     def resize(self):
         if len(self.members()) <= 4:
-            self.cluster.run("node", "add")
+            if (added := self.cluster.run("node", "add", status=None)).returncode:
+                self.record.failed("hh node add", added.stderr)
+                self.assert_none_has_died()
+                self.start_again(self.cluster)
             return
         name = self.any_member(DECAYS, FILLS)
         self.leaving.add(name)
@@ -134,7 +137,7 @@ class Faults:
 
         wait_until(is_leaving, f"{name} is leaving", 120)
 
-    def one_by_one(self):
+    def one_by_one(self, rest_s):
         """Makes a fault for each item. Every kind comes once before any comes again."""
         while True:
             for fault in self.chance.sample(self.kinds, len(self.kinds)):
@@ -142,7 +145,7 @@ class Faults:
                 fault()
                 self.record.note("  it has ended")
                 self.done[fault.__name__] += 1
-                self.record.stop.wait(self.chance.random())
+                self.record.stop.wait(self.chance.random() * rest_s)
                 self.assert_none_has_died()
                 yield
 

@@ -6,7 +6,7 @@ from chaos.workload import PROJECT, Workload
 from streams import Ingest
 from test_ingest_failures import BAD_EVERY, assert_each_once, new_topic
 
-PARTITIONS, RECORDS_A_STEP = 3, 30
+PARTITIONS, RECORDS_A_STEP = 3, 100
 
 
 class Ingests(Workload):

@@ -5,6 +5,7 @@ One statement inserts an entry, whose amount is its id, and adds that amount to 
 
 import itertools
 import subprocess
+from collections import Counter
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -15,7 +16,7 @@ from changing_rows import tuples
 from chaos.workload import PROJECT, FaultError, Workload
 from checker import Checker
 from harness import TIMEOUT_S
-from replicas import Follower, assert_equal_when_sorted
+from replicas import Follower
 from routes import at_once
 
 ENTER = """merge into ledger using (values (0, {0}), ({0}, {0})) new(id, amount)
@@ -134,7 +135,9 @@ class Replication(Workload):
 
     def check_end(self):
         self.follower.catch_up()
-        self.replica.cluster.run("status", "--wait", 100)
-        assert_equal_when_sorted(self.site, self.replica)
+        assert sorted(self.replica.names()) == sorted(self.site.names())
+        for table in self.site.names():
+            source, replica = (Counter(tuples(s.scan(table))) for s in (self.site, self.replica))
+            assert (source - replica, replica - source) == ({}, {}), table
         with self.connect() as source, self.connect(self.replica) as replica:
             assert replica.files.list() == source.files.list()
