@@ -48,10 +48,12 @@ add_project_arguments(
 vector_args = cxx.get_supported_arguments('-march=x86-64-v2')
 root = include_directories('.', 'include')
 
+programs = []
 subdir('packaging/libraries')
 subdir('packaging/bundled')
-
-programs = []
+if get_option('wheel')
+  subdir('packaging/wheel')
+endif
 subdir('schema')
 subdir('runtime')
 subdir('actors')

@@ -15,6 +15,7 @@ def _become(name: str) -> None:
         own = os.path.realpath(sys.argv[0])
         others = (each for each in os.get_exec_path() if os.path.realpath(f"{each}/{name}") != own)
         os.environ["PATH"], program = os.pathsep.join(others), name
+    os.environ["HH_PYTHON"] = os.environ.get("HH_PYTHON") or sys.executable
     try:
         os.execvp(program, [name, *sys.argv[1:]])
     except FileNotFoundError:
@@ -22,7 +23,6 @@ def _become(name: str) -> None:
 
 
 def hh() -> None:
-    os.environ["HH_PYTHON"] = os.environ.get("HH_PYTHON") or sys.executable
     _become("hh")
 
 

@@ -1,3 +1,5 @@
+# What is installed beside the programs.
+#
 # Defines `arrow` and `rdkafka`. Debian 12 has no Arrow, and its librdkafka cannot sign in to Kafka 4
 # with SCRAM. So unless the system has newer ones, both come from their makers' Python wheels. They
 # are installed with the programs, so that upgrading those packages cannot break a node.
@@ -43,3 +45,11 @@ if not rdkafka.found()
   install_data(found, rename: [fs.name(found[0]), 'LIBRDKAFKA-LICENSE.txt'],
                install_dir: libraries_folder)
 endif
+
+# The server that `hh up` runs.
+zookeeper_jar = custom_target('zookeeper-jar', input: zookeeper_jars, output: 'zookeeper.jar',
+                              command: [python, files('merge_jars.py'), '@OUTPUT@', '@INPUT@'],
+                              install: true, install_dir: libraries_folder)
+programs += zookeeper_jar
+run_command('mkdir', '-p', bundled_links, check: true)
+run_command('ln', '-sf', zookeeper_jar.full_path(), bundled_links, check: true)

@@ -10,6 +10,13 @@ foreach header : ['boost/config.hpp', 'caf/config.hpp', 'fast_float/fast_float.h
                   'valijson/schema.hpp', 'zookeeper/zookeeper.h']
   missing += cxx.has_header(header) ? [] : header
 endforeach
+# What a ZooKeeper server needs if it has no TLS and no web pages.
+zookeeper_jars = []
+foreach name : ['metrics-core', 'slf4j-api', 'slf4j-simple', 'snappy-java', 'zookeeper',
+                'zookeeper-jute']
+  zookeeper_jars += '/usr/share/java/@0@.jar'.format(name)
+  missing += fs.exists(zookeeper_jars[-1]) ? [] : zookeeper_jars[-1]
+endforeach
 capnp_tool = find_program('capnp', required: false)
 missing += capnp_tool.found() ? [] : 'the capnp program'
 if missing.length() > 0

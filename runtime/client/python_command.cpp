@@ -26,10 +26,15 @@ std::string find_python(const std::filesystem::path& programs) {
   if (auto chosen = environment_variable("HH_PYTHON"); !chosen.empty()) return chosen;
   // As when Meson's prefix is a virtual environment.
   if (const auto beside = programs / "python3"; std::filesystem::exists(beside)) return beside;
-  const auto checkout = programs.parent_path().parent_path().parent_path();
-  const bool is_in_checkout = std::filesystem::exists(checkout / "connectors/python/hippos") &&
-                              std::filesystem::exists(checkout / ".venv/bin/python");
-  return is_in_checkout ? checkout / ".venv/bin/python" : "python3";
+  // A wheel has them in PREFIX/lib/python3.X/site-packages/hippos/bin.
+  const auto above = programs.parent_path().parent_path().parent_path();
+  if (const auto own = above.parent_path().parent_path() / "bin" / above.filename();
+      above.filename().string().starts_with("python3") && std::filesystem::exists(own)) {
+    return own;
+  }
+  const bool is_in_checkout = std::filesystem::exists(above / "connectors/python/hippos") &&
+                              std::filesystem::exists(above / ".venv/bin/python");
+  return is_in_checkout ? above / ".venv/bin/python" : "python3";
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ NOT_RUN = [
         "it needs an installation",
         f"{MESON}::test_the_driver_example_builds_with_pkg_config",
     ),
-    NotRun("docs/install.md", "sudo apt-get", INSTALLS, WHEEL),
+    NotRun("docs/install.md", "hungry_hippos-*.whl", INSTALLS, WHEEL),
     NotRun("docs/install.md", "pip wheel", "it compiles everything again", WHEEL),
     NotRun("docs/install.md", "meson install", INSTALLS, MESON),
     NotRun(

@@ -38,6 +38,7 @@ class User:
 
     def __init__(self, home, programs):
         self.home = home
+        self.prefix = []  # Goes before each command.
         home.mkdir()
         shutil.copy(ROOT / "examples/sales.csv", home)
         environment = {"HOME": str(home), "PATH": f"{programs}:{os.defpath}", "LANG": "C.UTF-8"}
@@ -47,20 +48,22 @@ class User:
             self.options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
     def run(self, *command):
-        return run(*command, **self.options)
+        return run(*self.prefix, *command, **self.options)
 
     @contextmanager
-    def with_sales(self):
+    def with_sales(self, nodes=2):
         try:
-            self.run("hh", "up", "--nodes", 2)
+            self.run("hh", "up", "--nodes", nodes)
             self.run("hh", "publish", "sales", "sales.csv", "--shard-by", "customer,product")
             yield self
         finally:
             self.run("hh", "down")
 
+    def node_pids(self):
+        return [node["pid"] for node in json.loads(self.run("hh", "status", "--json"))["nodes"]]
+
     def node_programs(self):
-        nodes = json.loads(self.run("hh", "status", "--json"))["nodes"]
-        commands = (Path(f"/proc/{node['pid']}/cmdline").read_text() for node in nodes)
+        commands = (Path(f"/proc/{pid}/cmdline").read_text() for pid in self.node_pids())
         return {Path(command.partition("\0")[0]) for command in commands}
 
 
@@ -69,20 +72,12 @@ def sales():
 
 
 def assert_reads_sales(user):
-    wanted = sorted(line.rsplit(",", 1)[0] for line in sales() if line.split(",")[1] == "42")
+    """By each key."""
     columns = "day,customer,product,quantity"
-    scanned = user.run("hh", "scan", "sales", "--where", "customer = 42", "--columns", columns)
-    queried = user.run("hh", "sql", f"select {columns} from sales where customer = 42")
-    assert wanted
-    assert sorted(scanned.splitlines()[1:]) == sorted(queried.splitlines()[1:]) == wanted
-
-
-def dynamic_entries(program, kind):
-    return re.findall(rf"\({kind}\).*\[(.*)\]", run("readelf", "--dynamic", program))
-
-
-def assert_relocatable(program):
-    assert dynamic_entries(program, "R(?:UN)?PATH") in ([], ["$ORIGIN/../lib/hungry-hippos"])
-    libraries = run("ldd", program)
-    assert f"{ROOT}/" not in libraries
-    assert "not found" not in libraries
+    for where, field, value in [("customer = 42", 1, "42"), ("product = 'oil'", 2, "oil")]:
+        lines = [line for line in sales() if line.split(",")[field] == value]
+        wanted = sorted(line.rsplit(",", 1)[0] for line in lines)
+        scanned = user.run("hh", "scan", "sales", "--where", where, "--columns", columns)
+        queried = user.run("hh", "sql", f"select {columns} from sales where {where}")
+        assert wanted
+        assert sorted(scanned.splitlines()[1:]) == sorted(queried.splitlines()[1:]) == wanted

@@ -1,6 +1,7 @@
 """`meson install` from the checkout's build folder, into a virtual environment."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +14,6 @@ from installed import (
     VERSION,
     User,
     assert_reads_sales,
-    assert_relocatable,
     public_folder,
     run,
 )
@@ -54,7 +54,12 @@ def test_sql_names_what_it_lacks_and_then_works(prefix, user):
 
 @pytest.mark.parametrize("name", ["hh", "hh-actor-node"])
 def test_a_program_needs_nothing_of_the_checkout(prefix, name):
-    assert_relocatable(prefix / "bin" / name)
+    program = prefix / "bin" / name
+    paths = re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", run("readelf", "--dynamic", program))
+    assert paths in ([], ["$ORIGIN/../lib/hungry-hippos"])
+    libraries = run("ldd", program)
+    assert f"{ROOT}/" not in libraries
+    assert "not found" not in libraries
 
 
 def test_the_driver_example_builds_with_pkg_config(prefix, user):

@@ -1,35 +1,34 @@
-"""pip builds a wheel from a git URL. It is installed and used after that repository has gone."""
+"""pip builds a wheel from a git URL. It is then used on a system that has only Python and Java."""
 
+import bz2
+import lzma
 import os
 import shutil
+import signal
 import subprocess
 import zipfile
+from datetime import datetime
 from pathlib import Path
 
 import py4j
+import pyarrow as pa
 import pyspark
 import pytest
-from installed import (
-    PYTHON,
-    VERSION,
-    User,
-    assert_reads_sales,
-    assert_relocatable,
-    dynamic_entries,
-    public_folder,
-    run,
-    sales,
-)
+import xlsxwriter
+from fresh_system import HOME, VENV, skip_unless_permitted, user_of_fresh_system
+from installed import PYTHON, VERSION, assert_reads_sales, public_folder, run, sales
+from pyarrow import orc
 
-from harness import ROOT
+from harness import HH, ROOT
 
 PROGRAMS = ("hh", "hh-actor-node")
+PIP = ROOT / ".venv/bin/pip"
+QUANTITY = str(sum(int(line.split(",")[3]) for line in sales()))
 
 
 @pytest.fixture(scope="module")
 def place():
     with public_folder() as folder:
-        run(PYTHON, "-m", "venv", folder / "venv")
         yield folder
 
 
@@ -54,7 +53,7 @@ def build_wheel(place, name, *options, meson="meson"):
         "TMPDIR": str(place),
     }
     settings = [f"--config-settings=setup-args={option}" for option in options]
-    pip = [place / "venv/bin/pip", "wheel", "--no-deps", "--wheel-dir", place / name, *settings]
+    pip = [PIP, "wheel", "--no-deps", "--wheel-dir", place / name, *settings]
     run(*pip, f"git+{repository.as_uri()}", env=environment)
     shutil.rmtree(repository)
     [wheel] = (place / name).iterdir()
@@ -62,21 +61,55 @@ def build_wheel(place, name, *options, meson="meson"):
 
 
 @pytest.fixture(scope="module")
-def package(place):
-    wheel = build_wheel(
-        place, "whole", "-Dwerror=true", meson=f"meson=={run('meson', '--version')}"
+def wheel(place):
+    return build_wheel(
+        place, "wheels", "-Dwerror=true", meson=f"meson=={run('meson', '--version')}"
     )
-    run(place / "venv/bin/pip", "install", "-c", ROOT / "scripts/requirements.txt", wheel)
-    [site] = place.glob("venv/lib/python*/site-packages")
-    for module in (pyspark, py4j):  # As the extra `spark` would, but without its download.
-        shutil.copytree(module.__path__[0], site / module.__name__)
-    return site / "hippos"
 
 
 @pytest.fixture(scope="module")
-def user(place, package):
-    with User(place / "home", place / "venv/bin").with_sales() as ready:
-        yield ready
+def installer(place, wheel):
+    skip_unless_permitted()
+    spark = [Path(module.__path__[0]) for module in (pyspark, py4j)]
+    with user_of_fresh_system(place, [wheel.parent, *spark]) as user:
+        user.run("python3", "-m", "venv", VENV)
+        python = user.run("python", "--version").split()[1]
+        pins = ["--constraint", ROOT / "scripts/requirements.txt", "--only-binary=:all:"]
+        run(PIP, "download", *pins, "--python-version", python, "--dest", wheel.parent, wheel)
+        user.run("pip", "install", "--no-index", "--find-links=/opt/wheels", "hungry-hippos")
+        [site] = user.home.glob("venv/lib/python*/site-packages")
+        for package in spark:  # As the extra `spark` would add them, but without its download.
+            (site / package.name).symlink_to(f"/opt/{package.name}")
+        user.package = HOME / site.relative_to(user.home) / "hippos"
+        yield user
+
+
+@pytest.fixture(scope="module")
+def user(installer):
+    with installer.with_sales(nodes=3):
+        pids = installer.node_pids()
+        yield installer
+    assert not [pid for pid in pids if Path(f"/proc/{pid}/exe").exists()]
+
+
+def test_it_is_for_any_python_and_for_the_glibc_of_rhel_9(wheel):
+    assert wheel.name == f"hungry_hippos-{VERSION}-py3-none-manylinux_2_34_x86_64.whl"
+
+
+def test_it_has_each_library_once_with_its_licence_and_no_openssl(wheel):
+    files = zipfile.Path(wheel)
+    own, grafted = files / "hippos/lib/hungry-hippos", files / "hungry_hippos.libs"
+    names = [file.name for file in [*own.iterdir(), *grafted.iterdir()] if ".so" in file.name]
+    stems = [name.partition(".")[0].partition("-")[0] for name in names]
+    assert len(stems) == len(set(stems))
+    assert {"libarrow", "libcaf_core"} < set(stems)
+    assert not {"libssl", "libcrypto", "libstdc++"} & set(stems)
+
+    licensed = [file.stem for file in (own / "licences").iterdir() if file.name.endswith(".txt")]
+    licensed.remove("README")
+    covered = {Path(path).name for path in run("dpkg", "--listfiles", *licensed).split()}
+    covered = {name.partition(".")[0].partition("-")[0] for name in covered}
+    assert {file.name.partition("-")[0] for file in grafted.iterdir()} | {"bwrap"} < covered
 
 
 def test_every_part_has_one_version(user):
@@ -87,18 +120,45 @@ def test_every_part_has_one_version(user):
     assert f"<version>{VERSION}</version>" in (ROOT / "connectors/spark/pom.xml").read_text()
 
 
-def test_the_installed_nodes_serve_scans_and_sql(user, package):
-    assert user.node_programs() == {package / "bin/hh-actor-node"}
+def test_the_installed_nodes_serve_scans_and_sql(user):
+    assert user.node_programs() == {user.package / "bin/hh-actor-node"}
     assert_reads_sales(user)
 
 
-def test_it_needs_no_activated_environment(user, place):
-    (user.home / "hh").symlink_to(place / "venv/bin/hh")
-    count = user.run("env", f"PATH={os.defpath}", "./hh", "sql", "select count(*) n from sales")
-    assert count.split() == ["n", str(len(sales()))]
+def test_it_needs_no_activated_environment(user):
+    (user.home / "hh").symlink_to(VENV / "bin/hh")
+    for hh in ("./hh", user.package / "bin/hh"):
+        count = user.run("env", f"PATH={os.defpath}", hh, "sql", "select count(*) n from sales")
+        assert count.split() == ["n", str(len(sales()))]
 
 
-def test_python_and_spark_use_it(user, package):
+def test_an_upsert_replaces_a_row(user):
+    (user.home / "old.csv").write_text("id,state\n1,open\n2,open\n")
+    (user.home / "new.csv").write_text("id,state\n2,closed\n")
+    user.run("hh", "publish", "tickets", "old.csv", "--primary-key", "id", "--shard-by", "id,state")
+    user.run("hh", "publish", "tickets", "new.csv")
+    assert sorted(user.run("hh", "scan", "tickets").split()) == ["1,open", "2,closed", "id,state"]
+
+
+def test_it_reads_the_formats_that_need_a_library_or_the_system(user):
+    text = "name\nZo\xeb\n".encode()
+    (user.home / "a.csv.bz2").write_bytes(bz2.compress(text))
+    (user.home / "a.csv.xz").write_bytes(lzma.compress(text))
+    (user.home / "latin.csv").write_bytes(text.decode().encode("cp1252"))
+    with xlsxwriter.Workbook(user.home / "a.xlsx") as workbook:  # A zip of XML.
+        workbook.add_worksheet().write_column(0, 0, text.decode().split())
+    for file in ("a.csv.bz2", "a.csv.xz", "a.xlsx"):
+        user.run("hh", "publish", "names", file)
+    user.run("hh", "publish", "names", "latin.csv", "--encoding", "cp1252")
+    assert user.run("hh", "scan", "names").split() == ["name", *["Zo\xeb"] * 4]
+
+    # ORC's library looks up a time zone, and this system may have none.
+    orc.write_table(pa.table({"id": [1], "seen": [datetime(2024, 6, 1, 12)]}), user.home / "a.orc")
+    user.run("hh", "publish", "times", "a.orc")
+    assert "2024-06-01T12:00:00" in user.run("hh", "scan", "times")
+
+
+def test_python_and_spark_use_it(user):
     job = """
 import hippos
 hippos.connect().publish("again", "sales.csv", shard_by=["product"])
@@ -106,27 +166,29 @@ spark = hippos.spark_session(**{"spark.master": "local[2]", "spark.ui.enabled": 
 print(spark.conf.get("spark.jars"))
 print(spark.sql("select sum(quantity) from hh.default.again").first()[0])
 """
-    assert user.run("python", "-c", job).split() == [
-        (package / "hungry-hippos-spark.jar").as_uri(),
-        str(sum(int(line.split(",")[3]) for line in sales())),
-    ]
+    jar = user.package / "hungry-hippos-spark.jar"
+    assert user.run("python", "-c", job).split() == [jar.as_uri(), QUANTITY]
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_a_program_needs_only_the_listed_packages(package, name):
-    program = package / "bin" / name
-    assert_relocatable(program)
-    if not shutil.which("dpkg"):
-        pytest.skip("the list is of Debian's packages")
-    listed = (ROOT / "scripts/apt-packages-run.txt").read_text().split()
-    files = run("dpkg", "--listfiles", "libc6", "libgcc-s1", "libstdc++6", *listed).split()
-    provided = {path.name for path in [*map(Path, files), *package.glob("lib/hungry-hippos/*")]}
-    needed = set(dynamic_entries(program, "NEEDED"))
-    assert needed
-    assert needed - provided == set()
+def test_a_job_runs_confined_with_the_wheels_own_bubblewrap(user):
+    assert user.run("sh", "-c", "command -v bwrap || true") == ""
+    (user.home / "job.py").write_text(f"""
+import os, subprocess
+subprocess.run(["hh", "sql", "select sum(quantity) total from sales"], check=True)
+print(os.path.exists("{HOME}/sales.csv"))
+""")
+    user.run("hh", "files", "put", "job.py", "Resources/job.py")
+    user.run("hh", "job", "create", "total", "--file", "Resources/job.py")
+    user.run("hh", "job", "run", "total", "--wait")
+    assert user.run("hh", "job", "logs", "total").split() == ["total", QUANTITY, "False"]
 
 
-def test_the_client_alone_is_a_pure_wheel(place, package):
+def test_reads_go_on_after_a_node_is_killed(user):
+    os.kill(user.node_pids()[0], signal.SIGKILL)
+    assert_reads_sales(user)
+
+
+def test_the_client_alone_is_a_pure_wheel(place):
     wheel = build_wheel(place, "client", "-Dprograms=false")
     assert wheel.name == f"hungry_hippos-{VERSION}-py3-none-any.whl"
     names = zipfile.ZipFile(wheel).namelist()
@@ -134,15 +196,8 @@ def test_the_client_alone_is_a_pure_wheel(place, package):
     assert not [name for name in names if name.startswith(("hippos/bin", "hippos/lib"))]
 
     run(PYTHON, "-m", "venv", "--without-pip", place / "light")
-    run(
-        place / "venv/bin/pip",
-        "--python",
-        place / "light/bin/python",
-        "install",
-        "--no-deps",
-        wheel,
-    )
+    run(PIP, "--python", place / "light/bin/python", "install", "--no-deps", wheel)
     alone = subprocess.run(["hh"], env={"PATH": f"{place}/light/bin"}, capture_output=True)
     assert b"only the client is installed" in alone.stderr
-    both = {"PATH": f"{place}/light/bin:{package}/bin"}
+    both = {"PATH": f"{place}/light/bin:{HH.parent}"}
     assert run("hh", "--version", env=both) == f"hh {VERSION}\n"

@@ -17,12 +17,14 @@
 namespace hh::cli {
 
 std::string find_java() {
-  std::istringstream folders(environment_variable("PATH") + ":/usr/bin");
+  std::istringstream folders(environment_variable("PATH") + ":" +
+                             environment_variable("JAVA_HOME") + "/bin:/usr/bin");
   for (std::string folder; std::getline(folders, folder, ':');) {
     auto java = folder + "/java";
     if (folder.starts_with('/') && access(java.c_str(), X_OK) == 0) return java;
   }
-  fail(Code::not_found, "`hh up` needs Java; run `sudo apt-get install default-jre-headless`");
+  fail(Code::not_found,
+       "`hh up` needs Java 17 or later; install it, and put it on PATH or set JAVA_HOME");
 }
 
 std::string install_jars(const std::string& server) {

@@ -10,9 +10,6 @@
 namespace hh::cli {
 namespace {
 
-constexpr const char* zookeeper_jar = "/usr/share/java/zookeeper.jar";
-constexpr const char* logger_jar = "/usr/share/java/slf4j-simple.jar";
-
 // The data folder is relative because Java's properties would need most other paths escaped.
 constexpr const char* zookeeper_config = R"(# hh writes this file at each start.
 dataDir=./data
@@ -30,16 +27,15 @@ admin.enableServer=false
 }  // namespace
 
 void start_zookeeper(Daemon& daemon, std::uint16_t port) {
-  if (!std::filesystem::exists(zookeeper_jar)) {
-    fail(Code::not_found, "{} is missing; run `sudo apt-get install zookeeper`", zookeeper_jar);
-  }
+  const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::string jar = programs.parent_path() / "lib/hungry-hippos/zookeeper.jar";
+  if (!std::filesystem::exists(jar)) fail(Code::not_found, "{} is missing; install hh again", jar);
   write_home_file(daemon.folder() / "zoo.cfg", fmt::format(zookeeper_config, port));
   // It keeps its last 500 changes in memory, and with 100,000 users each may have 256 KiB.
   daemon.start({find_java(), "-Xms256m", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
                 "-XX:-UsePerfData", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
                 "-Dorg.slf4j.simpleLogger.showDateTime=true",
-                "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss", "-cp",
-                fmt::format("{}:{}", zookeeper_jar, logger_jar),
+                "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss", "-cp", jar,
                 "org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg"},
                {java_locale});
 }

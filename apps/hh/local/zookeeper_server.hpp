@@ -6,7 +6,7 @@
 
 namespace hh::cli {
 
-// Starts Debian's ZooKeeper, standalone and on loopback.
+// Starts the ZooKeeper that is installed with hh, standalone and on loopback.
 void start_zookeeper(Daemon& daemon, std::uint16_t port);
 bool zookeeper_serves(std::uint16_t port);
 

@@ -15,6 +15,9 @@ _SYSTEM = [
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/fonts"),
     *("/etc/mime.types", "/etc/os-release", "/etc/protocols", "/etc/services"),
     *("/etc/ssl/certs", "/etc/ssl/openssl.cnf"),
+    # Where Red Hat's systems keep the same, and what their Java's settings link to.
+    *("/etc/crypto-policies", "/etc/pki/ca-trust/extracted", "/etc/pki/java"),
+    *("/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf"),
 ]
 # Nor a Python's whole prefix, which may be ~/.local.
 _IN_A_PREFIX = ("bin", "lib", "lib64", "pyvenv.cfg", "share/jupyter", "etc/jupyter")

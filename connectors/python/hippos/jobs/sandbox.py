@@ -1,5 +1,6 @@
 """Starts work under bubblewrap, in namespaces of its own and with no privileges, and ends it."""
 
+import ctypes
 import json
 import os
 import select
@@ -10,6 +11,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from hippos.jobs import mounts, namespaces
@@ -20,6 +22,7 @@ from hippos.jobs.usage import MAX_THREADS
 from hippos.jobs.work import GIVEN, HOME, WORK, Work
 
 INIT = mounts.PACKAGE / "jobs/init.py"
+OWN_BUBBLEWRAP = mounts.PACKAGE / "bin/bwrap"  # Only the wheel has it.
 INNER_ID = 1000
 KILL_TIMEOUT_S = 2
 ISOLATION = [
@@ -33,11 +36,21 @@ ETC = {
     Path("/etc/nsswitch.conf"): "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 
+# A Python that was built for old systems, as conda's is, has no os.memfd_create or os.pidfd_open.
+_libc = ctypes.CDLL(None, use_errno=True)
+_CLOSE_ON_EXEC, _PIDFD_OPEN = 1, 434
 
-def find_bubblewrap() -> str:
+
+@cache
+def find_bubblewrap() -> Path:
+    """The system's, which gets its security fixes, unless it is older than 0.8."""
     if found := shutil.which("bwrap"):
-        return found
-    raise Fault("bwrap is not on the node's PATH; install the package bubblewrap")
+        usage = subprocess.run([found, "--help"], stdin=subprocess.DEVNULL, capture_output=True)
+        if b"--disable-userns" in usage.stdout:
+            return Path(found)
+    if OWN_BUBBLEWRAP.exists():
+        return OWN_BUBBLEWRAP
+    raise Fault("the node's PATH has no bwrap of version 0.8 or later; install bubblewrap")
 
 
 def writable_folders(order: Order) -> dict[Path, Path]:
@@ -46,8 +59,14 @@ def writable_folders(order: Order) -> dict[Path, Path]:
     return {WORK: order.work} | {place: order.folder / f"own-{place.name}" for place in others}
 
 
+def _opened(descriptor: int) -> int:
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 def _in_memory(data: bytes) -> int:
-    descriptor = os.memfd_create("bubblewrap")
+    descriptor = _opened(_libc.memfd_create(b"bubblewrap", _CLOSE_ON_EXEC))
     os.pwrite(descriptor, data, 0)
     return descriptor
 
@@ -74,7 +93,8 @@ class Sandbox:
             control.close()
             os.close(output)
         self._exited = select.poll()
-        self._exited.register(os.pidfd_open(self._process.pid), select.POLLIN)
+        process = _opened(_libc.syscall(_PIDFD_OPEN, self._process.pid, 0))
+        self._exited.register(process, select.POLLIN)
         self.proc = self._start_work()  # A descriptor of its /proc.
 
     def _make_folders(self) -> None:
@@ -95,8 +115,9 @@ class Sandbox:
             self.listeners = network.listen()
             files[Path("/etc/hosts")] = network.hosts_file()
             options += ["--hostname", HOST_NAME]
-        program, calls = find_bubblewrap(), _in_memory(call_filter())
-        options += ["--seccomp", str(calls), *self._mount_options(allowed)]
+        program, mount_options = self._stage(allowed)
+        calls = _in_memory(call_filter())
+        options += ["--seccomp", str(calls), *mount_options]
         contents = {place: _in_memory(text.encode()) for place, text in files.items()}
         for place, descriptor in contents.items():
             options += ["--file", str(descriptor), str(place)]
@@ -116,7 +137,9 @@ class Sandbox:
             extra_groups=[] if self._owner else None,
         )
 
-    def _mount_options(self, allowed: list[Path]) -> list[str]:
+    def _stage(self, allowed: list[Path]) -> tuple[Path, list[str]]:
+        """Gives bubblewrap and its options for mounts, by paths that the job's user can follow."""
+        program, packages = find_bubblewrap(), mounts.PACKAGE.parent
         binds = [("--bind", *pair) for pair in writable_folders(self._order).items()]
         binds += [("--ro-bind", *pair) for pair in self._work.tools.items()]
         links = []
@@ -125,11 +148,13 @@ class Sandbox:
                 links += ["--symlink", str(path.readlink()), str(path)]
             else:
                 binds.append(("--ro-bind", path, path))
-        staged = namespaces.stage([source for _, _, source in binds])
+        *staged, staged_packages = namespaces.stage([*(source for *_, source in binds), packages])
+        if program == OWN_BUBBLEWRAP:  # It finds its libraries by a relative path.
+            program = staged_packages / program.relative_to(packages)
         options = []
         for (how, place, _), source in zip(binds, staged, strict=True):
             options += [how, str(source), str(place)]
-        return options + links
+        return program, options + links
 
     def _start_work(self) -> int:
         """The command goes through the socket, because any user can read a command line."""

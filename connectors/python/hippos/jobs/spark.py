@@ -31,7 +31,7 @@ def _java_home() -> Path:
     home = os.environ.get("JAVA_HOME")
     if java := shutil.which("java", path=f"{home}/bin" if home else None):
         return Path(java).resolve().parent.parent
-    raise Fault("Spark needs Java 17 or later on the node; install openjdk-17-jre-headless")
+    raise Fault("Spark needs Java 17 or 21 on the node; put it on PATH or set JAVA_HOME")
 
 
 def _connector(say: tools.Say) -> Path:

@@ -26,7 +26,8 @@ _SYSTEM = [
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share", "/sys"),
     *("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/dev/urandom"),
     *("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/localtime"),
-    *("/etc/ld.so.cache", "/etc/ssl/openssl.cnf"),
+    *("/etc/ld.so.cache", "/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf"),
+    "/etc/crypto-policies",
 ]
 
 
