@@ -7,6 +7,7 @@
 #include "runtime/engine/write/row_sorter.hpp"
 #include "runtime/engine/write/run_rebuilder.hpp"
 #include "runtime/engine/write/run_writer.hpp"
+#include "runtime/meta/catalog/upgrade.hpp"
 
 namespace hh {
 namespace {
@@ -111,6 +112,8 @@ class RewriterState {
       for (const auto id : in.getParts()) parts.insert(decode_id<PartId>(id));
       co_return co_await write_past_rows(work, inputs, parts, Version(in.getPastRows().getAfter()));
     }
+    if (in.isDeleteWhere() || in.isMergeBy())
+      throw awaits_upgrade("a delete or a compaction", "the one that was asked");
     if (!in.isWithoutMarked() && !in.isRowsAsOf() && !in.isMoveTo() && !in.isWithoutSources())
       refuse_unknown_request();
     if (in.getParts().size() != 1) fail(Code::invalid, "this rewrite takes one part");

@@ -38,6 +38,7 @@ class UpkeepState {
     Version asked_for{};
     int rounds_since = 0;
     Instant not_before;
+    std::string obstacle;  // Logged once, and not in every round.
     std::tuple<Version, std::uint64_t, MergeScope>
         found_nothing;  // The second is the ring's epoch.
   };
@@ -47,9 +48,10 @@ class UpkeepState {
     for (const Commit& table : tables_) {
       if (node_.membership.last_known().responsible_for(table.table.low) != node_.self.id) continue;
       const auto done = look_after(table);
-      if (const auto error = co_await failure_of(done)) {
-        spdlog::info("the upkeep of {} is put off: {}", table.name.full(), error->what());
-      }
+      const auto error = co_await failure_of(done);
+      const std::string obstacle = error ? error->what() : "";
+      if (std::exchange(watched_[table.table].obstacle, obstacle) != obstacle && error)
+        spdlog::info("the upkeep of {} is put off: {}", table.name.full(), obstacle);
     }
   }
 

@@ -7,6 +7,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/failover.hpp"
+#include "runtime/meta/catalog/upgrade.hpp"
 #include "runtime/model/table/table_name.hpp"
 #include "runtime/net/http/error_body.hpp"
 #include "runtime/net/http/percent.hpp"
@@ -16,19 +17,35 @@ namespace {
 
 constexpr std::uint64_t most_json_bytes = 256 * mib;
 
-// Returns what the node said, and throws if it said nothing of use.
-std::variant<std::string, Error> ask_node(const std::string& url, const http::Outgoing& request,
-                                          const http::Patience& patience,
-                                          std::uint64_t most_bytes) {
-  http::Call call(http::Endpoint::parse_url(url), request, patience);
-  if (call.status() != 200) return http::parse_error_body(call.status(), call.read_all(mib));
-  return call.read_all(most_bytes);
-}
-
 nlohmann::json reply_json(const std::string& body) {
   auto reply = nlohmann::json::parse(body, nullptr, false);
   if (reply.is_discarded()) fail(Code::unavailable, "the reply {} is not JSON", in_quotes(body));
   return reply;
+}
+
+// A node of 0.1.0 would carry the request out as if it had no such field.
+std::optional<std::string_view> field_that_old_nodes_ignore(const http::Outgoing& request) {
+  if (request.target.find("?if_version=") != std::string::npos) return "if_version";
+  if (!request.json.starts_with('{')) return std::nullopt;
+  for (const std::string_view field : {"if_version", "cpu_s", "sign_in"}) {
+    if (request.json.find(fmt::format("\"{}\":", field)) != std::string::npos) return field;
+  }
+  return std::nullopt;
+}
+
+// Returns what the node said, and throws if it said nothing of use.
+std::variant<std::string, Error> ask_node(const std::string& url, const http::Outgoing& request,
+                                          const http::Patience& patience,
+                                          std::uint64_t most_bytes) {
+  if (const auto field = field_that_old_nodes_ignore(request)) {
+    auto node = ask_node(url, {"GET", "/v1/cluster", request.as}, patience, most_json_bytes);
+    if (std::holds_alternative<Error>(node)) return node;
+    const nlohmann::json about = reply_json(std::get<std::string>(node));
+    if (!about.contains("release")) return awaits_upgrade(*field, about.value("node", url));
+  }
+  http::Call call(http::Endpoint::parse_url(url), request, patience);
+  if (call.status() != 200) return http::parse_error_body(call.status(), call.read_all(mib));
+  return call.read_all(most_bytes);
 }
 
 std::string body_text(const nlohmann::json& body) {

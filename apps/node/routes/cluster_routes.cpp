@@ -68,6 +68,7 @@ Json get_cluster(Exchange& x) {
   }
   return {{"id", api.cluster().hex()},
           {"node", api.node().self.name},
+          {"release", HH_VERSION},
           {"epoch", view.ring->epoch},
           {"nodes", nodes}};
 }

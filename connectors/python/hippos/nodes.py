@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from http.client import HTTPException, HTTPResponse
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 from hippos import errors
 from hippos.acting import Acting
@@ -27,6 +27,8 @@ Decode = Callable[[HTTPResponse], Any]
 SUSPICION_S = 10.0  # A node that could not be reached is tried last for this long.
 MAX_IDLE_CONNECTIONS = 8  # For each node.
 MAX_ERROR_BYTES = 1 << 20
+# A node of 0.1.0 would carry a request out as if it had no such field.
+IGNORED_BY_OLD_NODES = ("if_version", "primary_key", "based_on", "removals")
 
 
 class Unreachable(errors.Unavailable):
@@ -164,6 +166,7 @@ class Nodes:
         self, url: str, method: str, path: str, body: Body = None, *, repeatable: bool = True
     ) -> Iterator[HTTPResponse]:
         """Yields a successful reply. A broken connection raises Unreachable, also in the block."""
+        self._refuse_old_node(url, path, body)
         connection = None
         reusable = False
         try:
@@ -182,6 +185,17 @@ class Nodes:
         finally:
             if connection:
                 self._release(url, connection, reusable)
+
+    def _refuse_old_node(self, url: str, path: str, body: Body) -> None:
+        fields = body if isinstance(body, dict) else parse_qs(path.partition("?")[2])
+        if field := next((name for name in IGNORED_BY_OLD_NODES if name in fields), None):
+            with self.request(url, "GET", "/v1/cluster") as reply:
+                about = json.load(reply)
+            if "release" not in about:
+                raise errors.Unavailable(
+                    f"{field} must wait until every node has been upgraded, "
+                    f"and {about['node']} has not"
+                )
 
     def _send(
         self, url: str, method: str, path: str, body: Body, repeatable: bool

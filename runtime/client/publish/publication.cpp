@@ -4,6 +4,7 @@
 #include "runtime/client/publish/dry_run.hpp"
 #include "runtime/client/publish/upload.hpp"
 #include "runtime/meta/catalog/publish_messages.hpp"
+#include "runtime/meta/catalog/upgrade.hpp"
 #include "runtime/model/ring/layout_change.hpp"
 #include "runtime/model/ring/layout_flags.hpp"
 
@@ -251,6 +252,13 @@ Future<std::optional<PublishResult>> Publication::try_once() {
   }
   if (options_.dry_run)
     co_return co_await run_on(env_.reading, [&] { return dry_run(head, *layout, earlier); });
+  // A coordinator of 0.1.0, which gives no name, would publish as if these were not asked for.
+  if (!table.hasTable()) {
+    if (options_.if_version) throw awaits_upgrade("--if-version", coordinator_.name);
+    if (!request.primary_key.empty()) throw awaits_upgrade("a primary key", coordinator_.name);
+    if (head && options_.overwrite && *layout != matched_layout_)
+      throw awaits_upgrade("an overwrite that changes columns or keys", coordinator_.name);
+  }
   const auto beginning = ask_coordinator(Message<wire::Begin>::build(
       [&](wire::Begin::Builder out) { encode_begin(head, *layout, out); }));
   const auto begun = co_await beginning;

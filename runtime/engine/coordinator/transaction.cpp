@@ -115,6 +115,8 @@ Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint3
   }
 
   Participants participants = co_await find_participants(node_, target_.layout->replicas);
+  if (!participants.upgraded && !target_.layout->primary_key.empty())
+    co_await node_.membership.require_upgraded_nodes("a primary key");
   while (true) {
     const auto attempt = node_.env.random.id<AttemptId>();
     running_.emplace(attempt, Running{slice, participants.nodes});

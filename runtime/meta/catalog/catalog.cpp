@@ -21,7 +21,8 @@ Future<std::optional<ClusterRecord>> Catalog::cluster() const {
   if (!record) co_return std::nullopt;
   const auto message = unseal<schema::Cluster>(record->data);
   co_return ClusterRecord{decode_id<ClusterId>(message.get().getId()), message.get().getLastEvent(),
-                          record->revision, message.get().getDirectoryRevision()};
+                          record->revision, message.get().getDirectoryRevision(),
+                          envelope_format(record->data)};
 }
 
 Future<> Catalog::create_cluster(ClusterId id, std::vector<Write> also) const {

@@ -15,6 +15,9 @@ struct ClusterRecord {
   std::uint64_t last_event = 0;
   std::int32_t revision = 0;
   std::uint64_t directory_revision = 0;
+  // The newest that any commit has used. A node too old for it cannot read this record, so it
+  // does not start.
+  std::uint32_t format = 1;
 };
 
 struct TableHead {

@@ -263,7 +263,9 @@ Future<std::optional<Committed>> Committer::try_to_advance(Round& round) {
   co_await check_allowed(proposal, *cluster, growth);
   round.unsynced = after.commits;
 
-  const auto advance = node_.catalog.advance(*cluster, after, name.exists);
+  ClusterRecord raised = *cluster;
+  raised.format = std::max(raised.format, proposal.manifest.format());
+  const auto advance = node_.catalog.advance(raised, after, name.exists);
   if (const auto lost = co_await failure_of(advance))
     co_return co_await outcome_after_lost_reply(proposal.manifest, after.current().version);
   const Applied applied = advance.take();

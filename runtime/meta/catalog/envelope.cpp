@@ -33,7 +33,7 @@ Bytes unseal(std::uint64_t type_id, const Bytes& envelope) {
   }
   if (claims_newer_format(envelope)) {
     fail(Code::unsupported, "metadata format {} is newer than this node's {}; upgrade the node",
-         number_at<std::uint32_t>(view, format_offset), metadata_format);
+         envelope_format(envelope), metadata_format);
   }
   if (number_at<std::uint64_t>(view, 8) != type_id) {
     fail(Code::corrupt, "a metadata record is of the wrong kind");
@@ -45,8 +45,10 @@ std::uint32_t envelope_crc(const Bytes& envelope) {
   return number_at<std::uint32_t>(envelope.view(), crc_offset);
 }
 
-bool claims_newer_format(const Bytes& header) {
-  return number_at<std::uint32_t>(header.view(), format_offset) > metadata_format;
+std::uint32_t envelope_format(const Bytes& header) {
+  return number_at<std::uint32_t>(header.view(), format_offset);
 }
+
+bool claims_newer_format(const Bytes& header) { return envelope_format(header) > metadata_format; }
 
 }  // namespace hh

@@ -21,7 +21,8 @@ constexpr std::size_t envelope_header_bytes = 24;
 Bytes seal(std::uint64_t type_id, const Bytes& message, std::uint32_t format = 1);
 Bytes unseal(std::uint64_t type_id, const Bytes& envelope);  // Throws `corrupt` or `unsupported`.
 std::uint32_t envelope_crc(const Bytes& envelope);           // Of one that is known to be sound.
-bool claims_newer_format(const Bytes& header);               // Damage may look so too.
+std::uint32_t envelope_format(const Bytes& header);
+bool claims_newer_format(const Bytes& header);  // Damage may look so too.
 
 template <class T, class Fill>
 Bytes seal(Fill&& fill, std::uint32_t format = 1) {

@@ -1,5 +1,6 @@
 #include "runtime/meta/catalog/membership.hpp"
 #include "runtime/base/stir.hpp"
+#include "runtime/meta/catalog/upgrade.hpp"
 
 #include "runtime/meta/catalog/envelope.hpp"
 #include "runtime/meta/catalog/records.hpp"
@@ -69,8 +70,7 @@ Future<> Membership::require_upgraded_nodes(std::string what) {
     if (!version.empty()) continue;
     const auto ring = last_known().ring;
     const Member* old = ring->find(NodeId::parse(path.substr(path.rfind('/') + 1)));
-    fail(Code::unavailable, "{} must wait until every node has been upgraded, and {} has not", what,
-         old != nullptr ? old->name : "one");
+    throw awaits_upgrade(what, old != nullptr ? old->name : "one");
   }
 }
 

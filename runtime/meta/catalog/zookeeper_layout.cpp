@@ -14,11 +14,12 @@ std::string lease_path(TransactionId transaction) { return "/leases/" + transact
 std::string event_path(std::uint64_t event) { return fmt::format("/events/{:020}", event); }
 
 Bytes seal_cluster(const ClusterRecord& cluster) {
-  return seal<schema::Cluster>([&](schema::Cluster::Builder out) {
+  const auto fill = [&](schema::Cluster::Builder out) {
     encode(cluster.id, out.initId());
     out.setLastEvent(cluster.last_event);
     out.setDirectoryRevision(cluster.directory_revision);
-  });
+  };
+  return seal<schema::Cluster>(fill, cluster.format);
 }
 
 Write unless_changed(const ClusterRecord& cluster) {

@@ -14,6 +14,8 @@ import java.util.StringJoiner;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Where a cluster is, and requests to it, which all act in one project. Thread-safe. */
 public final class Cluster implements Serializable {
@@ -21,6 +23,8 @@ public final class Cluster implements Serializable {
   private static final String JSON = "application/json";
   private static final String TABLES = "/v1/tables/";
   private static final long MAX_SILENCE_NS = 600_000_000_000L;
+  private static final Pattern IGNORED_BY_OLD_NODES =
+      Pattern.compile("\"(if_version|primary_key|based_on|removals)\":");
 
   private final String[] urls;
   private final String token;
@@ -157,6 +161,20 @@ public final class Cluster implements Serializable {
     return open(url, "POST", path, JSON, Json.write(json), MAX_SILENCE_NS);
   }
 
+  /** A node of 0.1.0 would carry the request out as if it had no such field. */
+  private void refuseOldNode(String url, byte[] json) throws IOException {
+    Matcher field = IGNORED_BY_OLD_NODES.matcher(new String(json, StandardCharsets.UTF_8));
+    if (!field.find()) return;
+    try (Reply reply = open(url, "GET", "/v1/cluster", null, null, MAX_SILENCE_NS)) {
+      JsonNode about = reply.json();
+      if (about.has("release")) return;
+      throw new HipposException(
+          "unavailable",
+          "%s must wait until every node has been upgraded, and %s has not"
+              .formatted(field.group(1), about.path("node").asText()));
+    }
+  }
+
   private Reply open(
       String url, String method, String path, String contentType, byte[] body, long maxSilenceNs)
       throws IOException {
@@ -169,6 +187,7 @@ public final class Cluster implements Serializable {
               + "; give every node a certificate");
     }
     byte[] content = body == null ? new byte[0] : body;
+    if (contentType == null || contentType.equals(JSON)) refuseOldNode(url, content);
     var head = new StringJoiner("\r\n", "", "\r\n\r\n");
     head.add(method + " " + path + " HTTP/1.1");
     head.add("Host: " + node.getRawAuthority());
