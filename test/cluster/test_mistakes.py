@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import NODE, Cluster, assert_ids, is_running, running_cluster, wait_until
+from harness import NODE, Cluster, assert_ids, free_ports, is_running, running_cluster, wait_until
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,24 @@ def test_a_stopped_cluster_and_its_taken_ports(tmp_path, rows_csv):
             with socket.create_server(("127.0.0.1", ports[1])):
                 cluster.run("up")
                 assert_ids(cluster.scan("t"), 5000)
+
+
+@pytest.mark.parametrize(
+    ("ports", "cause"),
+    [
+        *((text, "not a range") for text in ("20000", "0-9", "30-20", "1-65536", "a-b")),
+        ("{0}-{0}", "too few ports"),
+    ],
+)
+def test_a_range_of_ports_must_do(tmp_path, ports, cause):
+    ports = {"HH_PORTS": ports.format(*free_ports(1))}
+    assert cause in Cluster(tmp_path).run("up", env=ports, status=1).stderr
+
+
+def test_the_ports_are_from_the_range(cluster):
+    first, last = map(int, cluster.env["HH_PORTS"].split("-"))
+    for key in ("listen", "http-listen", "zookeeper"):
+        assert first <= int(cluster.settings("node1")[key].rpartition(":")[2]) <= last
 
 
 @pytest.mark.parametrize("started", ["zookeeper", "node1"])

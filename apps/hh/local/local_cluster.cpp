@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <random>
+#include <regex>
 #include <thread>
 
 #include "apps/hh/local/zookeeper_server.hpp"
@@ -25,6 +26,18 @@ fs::path node_program() {
   fail(Code::not_found, "hh-actor-node is not in {}; build or install it there", folder.string());
 }
 
+std::uniform_int_distribution<int> port_range() {
+  const std::string text = environment_variable("HH_PORTS");
+  // Below Linux's ephemeral range: an outgoing connection could take one of those while its node is
+  // stopped.
+  if (text.empty()) return std::uniform_int_distribution(10'000, 32'767);
+  std::smatch ends;
+  if (!std::regex_match(text, ends, std::regex(R"(([1-9]\d{0,4})-(\d{1,5}))")) ||
+      std::stoi(ends[1]) > std::stoi(ends[2]) || std::stoi(ends[2]) > UINT16_MAX)
+    fail(Code::invalid, "HH_PORTS is {}, not a range such as 20000-20099", in_quotes(text));
+  return std::uniform_int_distribution(std::stoi(ends[1]), std::stoi(ends[2]));
+}
+
 // Holds the ports that it hands out, so that none is handed out twice.
 class PortReservations {
  public:
@@ -37,14 +50,14 @@ class PortReservations {
     }
   }
 
-  // From below Linux's ephemeral range: an outgoing connection could take one of those while its
-  // node is stopped.
   std::uint16_t reserve_any() {
+    auto range = port_range();
     for (int attempt = 0; attempt < 1000; ++attempt) {
-      const auto port = std::uniform_int_distribution<std::uint16_t>(10'000, 32'767)(random_);
+      const auto port = static_cast<std::uint16_t>(range(random_));
       if (reserve(port)) return port;
     }
-    return http::local_port(held_.emplace_back(http::listen_on(on_loopback(0))));
+    fail(Code::busy, "too few ports from {} to {} are free; set HH_PORTS to another range",
+         range.min(), range.max());
   }
 
  private:
