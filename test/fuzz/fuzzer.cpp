@@ -19,8 +19,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto found =
       std::ranges::find(targets, name != nullptr ? name : "", &hh::fuzz::Target::name);
   if (found == targets.end()) {
-    std::ignore =
-        std::fputs("set HH_FUZZ_TARGET to frames, manifests, predicates or csv\n", stderr);
+    std::ignore = std::fputs("set HH_FUZZ_TARGET to a target in targets.cpp\n", stderr);
     std::exit(2);
   }
   target = &*found;

@@ -256,6 +256,7 @@ bool records(std::string_view input) {
       std::ranges::move(testing::rows_of(piece.rows), std::back_inserter(outcome.first));
     for (const RejectedRecord& rejected : parsed.rejected)
       outcome.second.push_back(rejected.offset);
+    std::ranges::sort(outcome.second);  // They go to a table, so their order means nothing.
     return outcome;
   };
   const auto outcome = outcome_in_groups_of(all.size());

@@ -1,26 +1,45 @@
-// Keeps the fuzz targets working without libFuzzer, on their samples and small changes to them.
+// Runs the fuzz targets without libFuzzer, on the inputs that it has found.
 #include "test/fuzz/targets.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <doctest/doctest.h>
 
-#include <random>
+#include <map>
+#include <memory>
 
 namespace hh::fuzz {
+namespace {
 
-TEST_CASE("each parser takes its first sample, and takes or refuses any change to a sample") {
-  std::mt19937 chance(1);
+std::map<std::string, std::string> corpus_of(const Target& target) {
+  const std::string path = HH_CORPORA "/" + std::string(target.name) + ".tar.xz";
+  const std::unique_ptr<archive, int (*)(archive*)> tar(archive_read_new(), archive_read_free);
+  archive_read_support_filter_xz(tar.get());
+  archive_read_support_format_tar(tar.get());
+  REQUIRE(archive_read_open_filename(tar.get(), path.c_str(), 4096) == ARCHIVE_OK);
+  std::map<std::string, std::string> inputs;
+  for (archive_entry* entry = nullptr; archive_read_next_header(tar.get(), &entry) == ARCHIVE_OK;) {
+    std::string& input = inputs[archive_entry_pathname(entry)];
+    input.resize(archive_entry_size(entry));
+    REQUIRE(archive_read_data(tar.get(), input.data(), input.size()) == std::ssize(input));
+  }
+  REQUIRE(archive_errno(tar.get()) == 0);
+  return inputs;
+}
+
+}  // namespace
+
+TEST_CASE("each parser takes its first sample, and takes or refuses each input of its corpus") {
   for (const Target& target : targets()) {
     INFO(std::string(target.name));
-    const std::vector<std::string> samples = target.samples();
-    CHECK(target.accepts(samples.front()));
-    int refused = 0;
-    for (int round = 0; round < 500; ++round) {
-      std::string input = samples[chance() % samples.size()];
-      input[chance() % input.size()] = static_cast<char>(chance());
-      if (round % 4 == 0) input.resize(chance() % input.size());
-      refused += target.accepts(input) ? 0 : 1;
+    CHECK(target.accepts(target.samples().front()));
+    std::map<bool, int> outcomes;
+    for (const auto& input : corpus_of(target)) {
+      INFO(input.first);
+      ++outcomes[target.accepts(input.second)];
     }
-    CHECK(refused > 0);
+    CHECK(outcomes[true] > 0);
+    CHECK(outcomes[false] > 0);
   }
 }
 
