@@ -132,8 +132,10 @@ Json create_topic(Exchange& x) {
       fail(Code::conflict, "there is already a topic {}", in_quotes(topic.name));
     return in_quotes(topic.name);
   };
+  // A refusal after the brokers have made the topic would leave it there, in the way of a retry.
   Project trial = project;
   add(trial, caller);
+  x.api.wait(x.api.node().membership.require_upgraded_nodes("a topic or ingest"));
 
   if (x.fields().flag("adopt")) {
     caller.require_administrator();
