@@ -46,6 +46,11 @@ add_project_arguments(
   language: 'cpp')
 # For the loops over values. Arrow's libraries need these instructions anyway.
 vector_args = cxx.get_supported_arguments('-march=x86-64-v2')
+# For a folder that needs more or less than the default. A sanitizer's build keeps its own level,
+# since optimising its checks takes most of the compiler's time.
+is_sanitized = get_option('b_sanitize') != 'none'
+optimise_more = is_sanitized ? [] : ['optimization=3']
+optimise_less = is_sanitized ? [] : ['optimization=1']
 root = include_directories('.', 'include')
 
 programs = []

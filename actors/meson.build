@@ -6,5 +6,5 @@ actors = declare_dependency(dependencies: actors_needs, link_with: static_librar
   'part_writer.cpp', 'partition_reader.cpp', 'publisher.cpp', 'registrar.cpp', 'repairer.cpp',
   'rewriter.cpp', 'router.cpp', 'segregator.cpp', 'supervisor.cpp', 'upkeep.cpp',
   'transport/broker.cpp',
-  cpp_pch: '../pch/actors.hpp', override_options: ['optimization=1', 'unity_size=4'],
+  cpp_pch: '../pch/actors.hpp', override_options: optimise_less + ['unity_size=4'],
   dependencies: actors_needs))

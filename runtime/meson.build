@@ -1,5 +1,4 @@
-# The wings, lowest first, and their folders. Each folder is one library, and may include only those
-# before it.
+# The folders, lowest first. Each is one library, and may include only those before it.
 runtime_layers = []
 foreach folder : [
   'base',

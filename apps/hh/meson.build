@@ -17,7 +17,7 @@ programs += executable('hh',
   'backup_commands.cpp', 'replication_commands.cpp', 'sql_url_command.cpp', 'stream_commands.cpp',
   'file_commands.cpp', 'job_commands.cpp', 'peer_commands.cpp', 'sign_in_commands.cpp',
   'help/completion.cpp', 'help/examples.cpp', 'help/layout.cpp', 'help/mistakes.cpp',
-  cpp_pch: 'pch/hh_pch.hpp', override_options: ['optimization=1'],
+  cpp_pch: 'pch/hh_pch.hpp', override_options: optimise_less,
   build_rpath: relative_rpath, install_rpath: relative_rpath,
   install: true, install_dir: programs_folder,
   dependencies: [hh_support, actors, transfer, cli11])

@@ -23,7 +23,7 @@ programs += executable('hh-actor-node',
   'sql/pg_state.cpp', 'sql/pg_statements.cpp', 'sql/pg_values.cpp', 'sql/prepared_lookup.cpp',
   'sql/sql_service.cpp', 'sql/sql_text.cpp', 'sql/worker.cpp',
   embedded,
-  cpp_pch: '../../pch/node.hpp', override_options: ['optimization=1'],
+  cpp_pch: '../../pch/node.hpp', override_options: optimise_less,
   build_rpath: relative_rpath, install_rpath: relative_rpath,
   install: true, install_dir: programs_folder,
   dependencies: [actors, search, kafka, cli11, tcmalloc])

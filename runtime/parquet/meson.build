@@ -5,4 +5,4 @@ parquet_files = declare_dependency(dependencies: query, link_with: static_librar
   'leaf_levels.cpp', 'nested_reader.cpp', 'origins.cpp', 'page_compression.cpp',
   'page_decoding.cpp', 'page_encoding.cpp', 'page_walker.cpp', 'parquet_types.cpp',
   'part_encoder.cpp', 'part_index.cpp', 'value_summary.cpp',
-  dependencies: query, cpp_args: vector_args, override_options: ['optimization=3']))
+  dependencies: query, cpp_args: vector_args, override_options: optimise_more))

@@ -1,7 +1,7 @@
 # At -O2, g++ 12 vectorises only loops whose length it knows.
 query_loops = static_library('query_loops',
   'row_matcher.cpp', 'sieves.cpp',
-  dependencies: table, override_options: ['optimization=3'])
+  dependencies: table, override_options: optimise_more)
 query = declare_dependency(dependencies: table, link_with: static_library('query',
   'accumulator.cpp', 'condition.cpp', 'exact_number.cpp', 'grouping.cpp', 'lexer.cpp',
   'like_pattern.cpp', 'literal.cpp', 'parser.cpp', 'predicate.cpp', 'pruning.cpp',
