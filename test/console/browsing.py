@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -10,6 +11,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect, sync_playwright
 
 TIMEOUT_MS = 30_000
+OTHER_NAME = "other.test"  # It leads to this machine too, but is in no certificate.
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -17,19 +19,29 @@ CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP {OTHER_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 expect.set_options(timeout=TIMEOUT_MS)
 
 
+def trust(home, ca_file):
+    """As a user does. Chromium then checks certificates as it would any site's."""
+    assert shutil.which("certutil"), "certutil is not on PATH; run scripts/setup console"
+    store = home / ".pki/nssdb"
+    store.mkdir(parents=True)
+    command = ["certutil", "-d", f"sql:{store}", "-A", "-t", "C,,", "-n", "hippos", "-i", ca_file]
+    subprocess.run(command, check=True)
+
+
 @contextmanager
-def running_chromium():
+def running_chromium(home):
     program = shutil.which("chromium")
     assert program, "chromium is not on PATH; run scripts/setup console"
     with sync_playwright() as playwright:
         # Chromium cannot start its sandbox as root.
         options = {"args": CHROMIUM_FLAGS, "chromium_sandbox": os.geteuid() != 0}
+        options["env"] = os.environ | {"HOME": str(home)}
         with playwright.chromium.launch(executable_path=program, **options) as browser:
             yield browser
 

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+OVER_TLS = True
 ODD = "<img src=x> 100% #1?.txt"
 
 

@@ -1,14 +1,17 @@
 """Jobs, notebooks and the CPU quota."""
 
 import re
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+OVER_TLS = True
 SAYS = b"import sys\nprint('<b>', sys.argv[1:])\nsys.exit(3 if 'fail' in sys.argv else 0)\n"
 WAITS = b"import time\nprint('first', flush=True)\ntime.sleep(600)\n"
 TALKS = b"for i in range(100_000):\n    print('line', i)\n"
 # The first notebook on a machine installs JupyterLab.
 INSTALL_MS = 600_000
+LAB_MS = 120_000
 
 
 def add_job(user, team, name, program):
@@ -148,11 +151,29 @@ def test_one_click_opens_jupyterlab_in_a_tab_of_its_own(console, team):
     with console.page.context.expect_page() as opened:
         console.button("Start JupyterLab").click()
     tab = opened.value
+    urls, said = [], []
+    for event in ("request", "websocket"):
+        tab.on(event, lambda each: urls.append(each.url))
+    tab.on("console", lambda message: said.append(message.text))
     expect(tab).to_have_title(re.compile("JupyterLab"))
     assert tab.evaluate("[opener, sessionStorage.getItem('hh.token')]") == [None, None]
     console.follow("Tables")  # The new tab does not need the page that it came from.
     tab.wait_for_url("**/lab*", timeout=INSTALL_MS, wait_until="commit")
-    expect(tab.locator("#jupyter-config-data")).to_be_attached()
+    tab.get_by_title("Python 3").first.click(timeout=LAB_MS)
+    expect(tab.get_by_text("| Idle")).to_be_visible(timeout=LAB_MS)
+    tab.locator(".jp-Notebook").get_by_role("textbox").fill("hippos.connect().project.upper()")
+    tab.keyboard.press("Shift+Enter")
+    expect(tab.locator(".jp-OutputArea-output")).to_contain_text(team.name.upper())
+
+    lab = urlsplit(tab.url)
+    assert {urlsplit(url)[:2] for url in urls if not url.startswith("blob:")} - {
+        urlsplit(console.origin)[:2]
+    } == {("https", lab.netloc), ("wss", lab.netloc)}
+    assert [text for text in said if re.search("Mixed Content|Content Security", text)] == []
+    cookies = tab.context.cookies()
+    assert {cookie["path"] for cookie in cookies} == {lab.path[: lab.path.index("/", 1) + 1]}
+    [login] = [cookie for cookie in cookies if cookie["name"] != "_xsrf"]
+    assert (login["secure"], login["httpOnly"], login["sameSite"]) == (True, True, "Strict")
     tab.close()
 
     console.go("projects", team.name, "notebook")

@@ -1,34 +1,19 @@
-"""Passwords, TOTP and OIDC, and finding one user among many."""
+"""Links, passwords, TOTP and OIDC, and finding one user among many."""
 
 import time
 from urllib.parse import parse_qs, urlsplit
 
 import pyotp
 import pytest
-from browsing import console_settings
-from playwright.sync_api import expect
+from browsing import OTHER_NAME
+from playwright.sync_api import Error, expect
 
-from harness import running_cluster
-from identity_servers import PASSWORD, Provider, running_provider, sign_in_setting
+from identity_servers import PASSWORD, running_provider, sign_in_setting
 from routes import Routes, outcome
 from teams import add_user, statuses
 
+OVER_TLS = True
 NEW_PASSWORD = "another long one"
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    home = tmp_path_factory.mktemp("sign-in")
-    # The provider must know the node's address, so the test that needs it writes the file again.
-    unknown = Provider("https://id.invalid", "https://console.invalid/")
-    settings = console_settings() + sign_in_setting(home, oidc=unknown.settings())
-    with running_cluster(home, 1, settings) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def origin(cluster):
-    return cluster.nodes()["node1"]["url"]
 
 
 def submit(console, fields):
@@ -38,6 +23,22 @@ def submit(console, fields):
 
 def twice(password):
     return {"New password": password, "New password again": password}
+
+
+def test_a_link_signs_in_only_where_the_certificate_holds(new_console, cluster):
+    link = cluster.run("console", "--no-browser").stdout.decode().strip()
+    assert link.startswith("https://127.0.0.1:")
+    misled = new_console()
+    misled.origin = misled.origin.replace("127.0.0.1", OTHER_NAME)
+    with pytest.raises(Error, match="ERR_CERT_COMMON_NAME_INVALID"):
+        misled.page.goto(link.replace("127.0.0.1", OTHER_NAME))
+    misled.urls.clear()  # Those of Chromium's own warning.
+
+    console = new_console()
+    console.page.goto(link)
+    expect(console.page.get_by_role("banner")).to_contain_text("Administrator")
+    assert "ticket" not in console.page.url
+    assert console.page.context.cookies() == []  # They would also go to the host's other ports.
 
 
 def test_a_password_is_given_used_and_changed(new_console, cluster):

@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from harness import wait_until
 from teams import add_team, add_user
 
+OVER_TLS = True
 MARKUP = "<img src=x onerror=alert(1)>"
 ENDLESS = "SELECT sum(hash(i)) FROM range(1000000000000000) t(i)"
 

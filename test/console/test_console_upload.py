@@ -11,6 +11,7 @@ from teams import CSV
 from test_input_excel import by_openpyxl, by_xlsxwriter
 from test_input_formats import as_zip
 
+OVER_TLS = True
 REPLACE = {"If the table exists": "Replace all of its rows"}
 ONE_ROW = b"id,salary\n1,none\n"
 
