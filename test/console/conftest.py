@@ -18,7 +18,7 @@ def tls_cluster(tmp_path_factory):
     # The provider must know the node's address, so the test that needs it writes the file again.
     unknown = Provider("https://id.invalid", "https://console.invalid/")
     settings = console_settings() + sign_in_setting(home, oidc=unknown.settings())
-    with running_cluster(home, 1, settings, tls=True) as running:
+    with running_cluster(home, 2, settings, tls=True) as running:
         yield running
 
 

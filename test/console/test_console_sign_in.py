@@ -28,13 +28,13 @@ def twice(password):
 def test_a_link_signs_in_only_where_the_certificate_holds(new_console, cluster):
     link = cluster.run("console", "--no-browser").stdout.decode().strip()
     assert link.startswith("https://127.0.0.1:")
-    misled = new_console()
-    misled.origin = misled.origin.replace("127.0.0.1", OTHER_NAME)
+    console, misled = new_console(), new_console()
+    console.origin = link.partition("/#")[0]
+    misled.origin = console.origin.replace("127.0.0.1", OTHER_NAME)
     with pytest.raises(Error, match="ERR_CERT_COMMON_NAME_INVALID"):
         misled.page.goto(link.replace("127.0.0.1", OTHER_NAME))
     misled.urls.clear()  # Those of Chromium's own warning.
 
-    console = new_console()
     console.page.goto(link)
     expect(console.page.get_by_role("banner")).to_contain_text("Administrator")
     assert "ticket" not in console.page.url
