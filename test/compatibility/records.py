@@ -1,7 +1,8 @@
 """What each release left in releases/VERSION, and clusters started from it.
 
 data/home.tar.xz     a stopped cluster's HH_HOME
-data/exports.tar.xz  exports of some of its tables
+data/kafka.tar.xz    its folder `kafka`, if it had a broker
+data/exports.tar.xz  exports of some of its tables, and backups
 data/rows.tar.xz     TABLE/VERSION.arrow: the rows that each retained version must have
 data/facts.json      all else that must hold; scenario.py explains it
 interface/           the schemas, and the names that programs use
@@ -11,6 +12,7 @@ import json
 import select
 import socket
 import tarfile
+from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -35,7 +37,8 @@ class Release:
 
     @cached_property
     def facts(self):
-        return json.loads((self.data / "facts.json").read_text())
+        """It has none of the kinds that came with later releases."""
+        return defaultdict(list, json.loads((self.data / "facts.json").read_text()))
 
     @cached_property
     def _rows(self):
@@ -68,10 +71,16 @@ class Release:
                 cluster.run("down", status=None)
 
 
+def add_broker(cluster):
+    """On a busy machine it may take longer to start than one `hh up` waits."""
+    if cluster.run("up", "--kafka", status=None).returncode:
+        cluster.run("up")
+
+
 def recorded_ports(home):
     layout = json.loads((home / "cluster.json").read_text())
-    of_nodes = [node[key] for node in layout["nodes"] for key in ("port", "http_port")]
-    return [layout["zookeeper_port"], *of_nodes]
+    servers = [layout, *layout["nodes"]]
+    return [port for server in servers for key, port in server.items() if key.endswith("port")]
 
 
 @contextmanager
