@@ -49,6 +49,15 @@ class ModelledTable:
         self.rows = [row for row in self.rows if not matches(row)]
         self.publish(rows, "--replace-where", where, change="replace")
 
+    def upsert(self, rows, key, order):
+        latest = {}
+        for row in self.rows + rows:
+            if row[order] >= latest.get(row[key], row)[order]:
+                latest[row[key]] = row
+        self.rows = list(latest.values())
+        path = write_arrow(self.cluster.home.parent / "input.arrow", self.as_arrow(rows))
+        self.run("publish", path, change="replace")
+
     def delete(self, where, matches):
         self.rows = [row for row in self.rows if not matches(row)]
         self.run("delete", "--where", where)

@@ -3,17 +3,22 @@
 import json
 import socket
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from modelled_table import write_arrow
 from records import NO_UPKEEP, recorded_ports
 from scenario import Scenario
 
-from harness import ROOT, running_cluster, wait_until
+from harness import NODE, ROOT, running_cluster, wait_until
 
 # Nothing can listen on port 0, so a node that starts from the record calls no stranger.
-NOWHERE = 'advertise = "127.0.0.1:0"\nhttp-advertise = "127.0.0.1:0"\n'
-OF_THIS_RUN = ["*/process", "*/*.log", "zookeeper/zoo.cfg"]
+ADDRESSES = ("advertise", "http-advertise", "sql-advertise", "sql-listen")
+NOWHERE = [f"--{flag}=127.0.0.1:0" for flag in ADDRESSES]
+OF_THIS_RUN = [
+    *("home/*/process", "home/*/founding", "home/*/*.log", "home/zookeeper/zoo.cfg"),
+    *("kafka/process", "kafka/formatting", "kafka/*.log", "kafka/*.properties", "kafka/*.json"),
+]
 
 
 def record_data(folder, scratch):
@@ -21,15 +26,24 @@ def record_data(folder, scratch):
     home.mkdir()
     for name in ("secret", "token"):
         (home / name).write_text(f"the-public-{name}-of-a-recorded-cluster\n")
-    with running_cluster(home, 4, NO_UPKEEP) as cluster:
+    with running_cluster(home, 4, NO_UPKEEP + "replaced-grace-s = 0\n", zones=2) as cluster:
+        # `hh up` adds the other settings, which have this machine's paths.
+        settings = {
+            path: f'{NO_UPKEEP}zone = "{cluster.settings(path.parent.name)["zone"]}"\n'
+            for path in home.glob("*/node.toml")
+        }
         scenario = Scenario(cluster, scratch / "exports")
         scenario.play()
+        wait_until(
+            lambda: cluster.json("fsck")["copies_checked"] == len(cluster.files()),
+            "the files that compactions have replaced are gone",
+        )
         take_addresses_out_of_the_ring(cluster)
     for pattern in OF_THIS_RUN:
-        for path in home.glob(pattern):
+        for path in scratch.glob(pattern):
             path.unlink()
-    for path in home.glob("*/node.toml"):
-        path.write_text(NO_UPKEEP)  # `hh up` adds the rest, which has this machine's paths.
+    for path, text in settings.items():
+        path.write_text(text)
 
     for table in scenario.tables:
         for version in table.versions:
@@ -37,23 +51,29 @@ def record_data(folder, scratch):
             write_arrow(path, version["rows"])
     folder.mkdir()
     (folder / "facts.json").write_text(as_lines(scenario.facts))
-    for name in ("home", "exports", "rows"):
+    for name in ("home", "kafka", "exports", "rows"):
         pack(scratch / name, folder / f"{name}.tar.xz")
 
 
 def take_addresses_out_of_the_ring(cluster):
     nodes = list(cluster.nodes())
-    for node in nodes:
-        cluster.run("node", "stop", node)
-        (cluster.home / node / "node.toml").write_text(NO_UPKEEP + NOWHERE)
-    cluster.run("up")
     addresses = [b"127.0.0.1:%d" % port for port in recorded_ports(cluster.home)]
 
     def no_ring_has_any():
         rings = [(cluster.home / node / "data/ring").read_bytes() for node in nodes]
         return not any(address in ring for ring in rings for address in addresses)
 
-    wait_until(no_ring_has_any, "every node has saved the new ring")
+    for node in nodes:
+        cluster.run("node", "stop", node)
+    with ExitStack() as stack:
+        for node in nodes:
+            # They cannot reach each other now, so none may wait for the others.
+            others = ",".join(set(nodes) - {node})
+            flags = ["--config", cluster.home / node / "node.toml", "--without", others, *NOWHERE]
+            process = stack.enter_context(cluster.start(*flags, program=NODE))
+            stack.callback(process.communicate)
+            stack.callback(process.terminate)
+        wait_until(no_ring_has_any, "every node has saved the new ring", 60)
 
 
 def as_lines(facts):

@@ -1,21 +1,34 @@
 """What a release's cluster is put through before it is recorded, and the facts that follow.
 
-tables   for each, its retained versions with their keys
-dropped  those of the tables that need `hh undrop` first
-replicas those that need `hh promote` before they take rows
-lookups  predicates, with the ids of the rows that match
-ids      publish ids, with their tables and, in HH_HOME, their input
-exports  folders, and the version of a table that importing them gives
-tokens   files in HH_HOME, with the tables that each one's holder may read, or null for none
-answers  commands, with the JSON that the release printed
+tables    for each, its retained versions with their keys
+dropped   those of the tables that need `hh undrop` first
+replicas  those that need `hh promote` before they take rows
+feeds     those whose change feed has just the differences between their versions
+guarded   those with sorted copies that outlast the loss of any node
+public    those that anyone may read
+lookups   predicates, with the ids of the rows that match
+ids       publish ids, with their tables and, in HH_HOME, their input
+exports   folders, and the version of a table that importing them gives
+backups   folders among the exports, each with a backup of the cluster as it was recorded
+tokens    files in HH_HOME, with the tables that each one's holder may read, or null for none
+passwords users, with their passwords and the secrets of their one-time codes
+ldap      the user that the one person of the sign-in file's directory has become
+files     paths in the project `default`, with the SHA-256 of each
+kafka     a topic, its paused ingest, and the ids that the table has once that has caught up
+answers   commands, with the JSON that the release printed
+sequels   commands that go on from the record, in order, with part of the JSON that they must print
 
 A later release may add to this file freely: each record carries its own facts.
 """
 
+import collections
 import json
+import shlex
 from decimal import Decimal
 
 import pyarrow as pa
+import scenario_projects
+import scenario_rows
 from made_up_rows import KINDS, LONG_COLUMNS, edge_rows, long_rows, ordinary_rows, typed_columns
 from modelled_table import ModelledTable
 
@@ -44,18 +57,30 @@ class Scenario:
         self.cluster = cluster
         self.exports = exports
         self.tables = []
-        self.facts = {"dropped": [], "replicas": [], "lookups": [], "exports": [], "answers": []}
+        self.facts = collections.defaultdict(list)
 
     def play(self):
+        scenario_projects.give_a_password_and_totp(self)
         self.store_every_type()
         self.shard_in_every_way()
         self.change_in_every_way()
         self.drop_tables()
         self.cluster.run("node", "remove", "node4")
         self.cluster.run("status", "--wait", 100)
+        scenario_rows.sort_and_mark(self)
+        scenario_rows.upsert(self)
+        scenario_rows.sort_an_import(self)
+        scenario_rows.remember_a_notation(self)
+        scenario_projects.open_to_others(self)
         self.add_teams()
+        scenario_rows.ingest(self)
         self.replicate()
         self.publish_with_ids()
+        scenario_projects.keep_files_and_jobs(self)
+        scenario_projects.make_a_token_with_a_token(self)
+        scenario_projects.sign_in_by_ldap(self)
+        scenario_projects.schedule_and_open_a_session(self)
+        self.back_up()
         self.facts["tables"] = {
             table.name: [{"version": v["version"], "keys": v["keys"]} for v in table.versions]
             for table in self.tables
@@ -74,6 +99,11 @@ class Scenario:
             {"folders": [*after, folder], "table": table.name, "version": version, "empty": empty}
         )
         return done
+
+    def sequel(self, command, answer=None, stdin=""):
+        """EXPORTS in the command stands for the folder of the exports."""
+        answer = {} if answer is None else answer
+        self.facts["sequels"].append({"command": command, "stdin": stdin, "json": answer})
 
     def store_every_type(self):
         types = self.table("types", typed_columns(), ["id"])
@@ -173,10 +203,11 @@ class Scenario:
         keep_token("revoked.token", "token", "create", "--label", "revoked")
         [revoked] = [t for t in self.cluster.json("token", "ls") if t["label"] == "revoked"]
         run("token", "revoke", revoked["id"])
+        public = self.facts["public"]
         self.facts["tokens"] = {
-            "loader.token": ["shop.private", "shop.shared"],
-            "reporter.token": ["shop.shared"],
-            "limited.token": ["shop.shared"],
+            "loader.token": [*public, "shop.private", "shop.shared"],
+            "reporter.token": [*public, "shop.shared"],
+            "limited.token": [*public, "shop.shared"],
             "revoked.token": None,
         }
         reporter = (self.cluster.home / "reporter.token").read_text()
@@ -215,12 +246,17 @@ class Scenario:
         publish(range(10), "checkpointed", "--buckets", 2)
         table.run("meta set", "--description", "From a checkpoint", change="annotate")
         table.delete("id = 3", lambda row: row["id"] == 3)
+        table.run("compact")
         table.vacuum()
         publish(range(10, 20), "recent")
 
+    def back_up(self):
+        self.cluster.run("backup", self.exports / "backups")
+        self.facts["backups"].append("backups")
+
     def ask(self, command, *mentions, without=()):
         """`mentions` come from the inputs, so that an empty or wrong answer is not recorded."""
-        text = self.cluster.run(*command.split(), "--json").stdout.decode()
+        text = self.cluster.run(*shlex.split(command), "--json").stdout.decode()
         assert all(word in text for word in mentions), f"hh {command}: {text}"
         answer = json.loads(
             text, object_hook=lambda fields: {k: v for k, v in fields.items() if k not in without}
@@ -236,7 +272,7 @@ class Scenario:
             history = self.ask(f"history {table.name}")
             assert [(v["version"], v["change"]) for v in history] == [
                 (v["version"], v["change"]) for v in table.versions
-            ]
+            ], (table.name, history)
         self.ask("meta get types", "Every kind of value", "made-up", "money", "required")
         self.ask("meta get vacuumed", "From a checkpoint")
         self.ask("search money", "default.types", without=["excerpt"])
@@ -245,11 +281,17 @@ class Scenario:
 
     def ask_about_the_cluster(self):
         assert list(self.cluster.nodes()) == ["node1", "node2", "node3"]
-        self.ask("status", "node3", without=["url", "pid", "repair", "replication", "bytes"])
-        self.ask("user ls", "loader", "reporter", "scientist")
-        self.ask("token ls --user reporter", "reporter")
+        of_this_run = ["url", "pid", "repair", "replication", "bytes"]
+        self.ask("status", "node3", "zone1", "zone2", without=of_this_run)
+        self.ask("user ls", "loader", "reporter", "scientist", "password", "ldap")
+        self.ask("token ls --user reporter", "reporter", "session")
         self.ask("token ls", "nightly")
         self.ask("project show shop", str(3 << 30), "shop.shared", "loader")
+        self.ask("project show default", str(100 * 3600), without=["cpu_used_s"])
+        self.ask("files ls", *self.facts["files"])
+        self.ask("job ls", "30 2 * * *", "org.example.Main", "two words", "5400")
+        self.ask("job history say", "succeeded", "status 3")
+        self.ask("peer ls", "peer.invalid")
         self.ask("audit", "shop.private", "token revoke", "loader")
         self.ask("events", "default.draft", "purge", "promote")
         self.ask("sources mirror", "admin", without=["lag_s"])

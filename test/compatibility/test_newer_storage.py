@@ -25,10 +25,10 @@ from records import RELEASES
 from frames import derived_secret
 from harness import NODE, TIMEOUT_S, Cluster, wait_until
 
-LATEST = RELEASES[-1]
+RECORD = RELEASES[0]  # Its directory is one record, in which a role or a quota can be forged.
 TABLE_IDS = {
     answer["json"]["name"]: answer["json"]["id"]
-    for answer in LATEST.facts["answers"]
+    for answer in RECORD.facts["answers"]
     if answer["command"].startswith("describe ")
 }
 VACUUMED = f"tables/{TABLE_IDS['default.vacuumed']}"
@@ -61,7 +61,7 @@ def run_node(cluster, *flags):
     ids=lambda pattern: pattern.removeprefix(VACUUMED),
 )
 def test_a_node_does_not_touch_a_folder_with_a_newer_file(tmp_path, pattern):
-    home = LATEST.unpack("home", tmp_path)
+    home = RECORD.unpack("home", tmp_path)
     path = min(home.glob(f"node[123]/data/{pattern}"))
     path.write_bytes(newer(path.read_bytes()))
     data = home.joinpath(*path.relative_to(home).parts[:2])
@@ -103,7 +103,7 @@ def give_newer_parts(cluster, table):
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     """Its nodes scrub each second, and the parts of shop.private are newer."""
-    with LATEST.stopped_cluster(tmp_path_factory.mktemp("home")) as cluster:
+    with RECORD.stopped_cluster(tmp_path_factory.mktemp("home")) as cluster:
         give_newer_parts(cluster, "shop.private")
         for path in cluster.files("*/node.toml"):
             path.write_text(path.read_text() + "scrub-interval-s = 1\n")
@@ -302,7 +302,7 @@ def with_newer_part(image, folder):
 
 @pytest.mark.parametrize("forge", [with_newer_image, with_newer_part])
 def test_a_newer_export_is_refused(running, tmp_path, forge):
-    folder = LATEST.unpack("exports", tmp_path) / "changed"
+    folder = RECORD.unpack("exports", tmp_path) / "changed"
     image = json.loads((folder / "table.json").read_text())
     forge(image, folder)
     (folder / "table.json").write_text(json.dumps(image))

@@ -1,13 +1,35 @@
 """Today's programs open, whole, what each release stored."""
 
+import itertools
+import json
+import shlex
 import shutil
-from collections import Counter
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
+from comparisons import (
+    assert_answers,
+    assert_files,
+    assert_lookups,
+    assert_passwords,
+    assert_rights,
+    assert_same,
+    assert_versions,
+    counted,
+    known_part,
+    live_tables,
+)
 from modelled_table import write_arrow
+from records import add_broker
+from scenario_projects import PASSWORD, directory_of_the_record
 
 from backups import vacuum_until_gone
 from harness import running_cluster, wait_until
+from routes import get
+from sign_ins import sign_in
+from streams import Topic
+from teams import User
 
 
 @pytest.fixture(scope="module", params=["as stored", "recovered"])
@@ -24,49 +46,9 @@ def opened(release, recovered, tmp_path_factory):
         yield cluster
 
 
-def counted(rows):
-    """As text, in which NaN equals itself and -0.0 is not 0.0."""
-    return Counter(zip(*(map(repr, column.to_pylist()) for column in rows.columns), strict=True))
-
-
-def assert_same(found, expected, what):
-    assert found.schema.equals(expected.schema), what
-    found, expected = counted(found), counted(expected)
-    missing, extra = list(expected - found), list(found - expected)
-    assert (missing[:3], extra[:3]) == ([], []), what
-
-
-def known_part(found, recorded):
-    """Without the fields that later releases have added."""
-    if isinstance(found, dict) and isinstance(recorded, dict):
-        return {key: known_part(found[key], recorded[key]) for key in recorded if key in found}
-    if isinstance(found, list) and isinstance(recorded, list) and len(found) == len(recorded):
-        return list(map(known_part, found, recorded))
-    return found
-
-
-def live_tables(release):
-    tables = release.facts["tables"]
-    return {name: tables[name] for name in tables if name not in release.facts["dropped"]}
-
-
 def rows_by_bucket(cluster, table):
     keys = cluster.json("describe", table)["keys"]
     return [rows for key in keys for rows in key["rows"]]
-
-
-def assert_versions(release, cluster, table, versions):
-    for version in versions:
-        expected = release.rows(table, version["version"])
-        for by in [["--by", key] for key in version["keys"]] or [[]]:
-            found = cluster.scan(table, "--version", version["version"], *by)
-            assert_same(found, expected, f"{table} {version} {by}")
-
-
-def assert_lookups(release, cluster):
-    for lookup in release.facts["lookups"]:
-        found = cluster.scan(lookup["table"], "--where", lookup["where"], "--columns", "id")
-        assert sorted(found["id"].to_pylist()) == lookup["ids"], lookup
 
 
 class TestReading:
@@ -78,11 +60,32 @@ class TestReading:
         assert_lookups(release, opened)
 
     def test_commands_answer_as_they_did(self, release, recovered, opened):
-        for answer in release.facts["answers"]:
-            command = answer["command"].split()
-            if recovered and command[0] in ("sources", "events"):
-                continue  # Only ZooKeeper has sources, and the events of vacuumed versions.
-            assert known_part(opened.json(*command), answer["json"]) == answer["json"], command
+        # Only ZooKeeper has sources, and the events of vacuumed versions.
+        lost = ("sources", "events") if recovered else ()
+        answers = release.facts["answers"]
+        assert_answers(opened, [each for each in answers if not each["command"].startswith(lost)])
+
+    @pytest.mark.needs("files")
+    def test_files_are_whole(self, release, opened):
+        assert_files(release, opened)
+
+    @pytest.mark.needs("feeds")
+    def test_the_change_feed_has_what_each_version_changed(self, release, opened):
+        for table in release.facts["feeds"]:
+            printed = opened.run("changes", table, "--after", 1, "--format", "arrow").stdout
+            feed = pa.ipc.open_stream(printed).read_all()
+            numbers = [version["version"] for version in release.facts["tables"][table]]
+            for earlier, number in itertools.pairwise(numbers):
+                before, after = (counted(release.rows(table, n)) for n in (earlier, number))
+                for change, rows in {"insert": after - before, "delete": before - after}.items():
+                    wanted = (pc.field("_version") == number) & (pc.field("_change") == change)
+                    found = feed.filter(wanted).drop_columns(["_change", "_version"])
+                    assert counted(found) == rows, (table, number, change)
+
+    @pytest.mark.needs("public")
+    def test_anyone_finds_just_the_public_tables(self, release, opened):
+        found = json.loads(get(opened.nodes()["node1"]["url"], "/v1/public/tables").text)
+        assert [table["name"] for table in found] == release.facts["public"]
 
     def test_every_copy_is_sound_and_in_its_place(self, opened):
         report = opened.json("fsck")
@@ -90,15 +93,23 @@ class TestReading:
         assert report["copies_checked"] == len(opened.files())
         assert report["repair"]["bytes_moved"] == 0
 
+    @pytest.mark.needs("guarded")
+    def test_runs_are_rebuilt_without_their_node(self, release, opened):
+        for node in opened.nodes():
+            opened.run("node", "stop", node)
+            for table in release.facts["guarded"]:
+                first, *_, last = release.facts["tables"][table]
+                assert_versions(release, opened, table, [first, last])
+            opened.run("node", "start", node)
+
 
 class TestChanging:
     def test_tokens_keep_their_rights(self, release, opened):
-        for name, tables in release.facts["tokens"].items():
-            holder = {"HH_TOKEN": (opened.home / name).read_text()}
-            if tables is None:
-                assert "token" in opened.run("ls", env=holder, status=1).stderr, name
-            else:
-                assert [table["name"] for table in opened.json("ls", env=holder)] == tables
+        assert_rights(release, opened, opened.home)
+
+    @pytest.mark.needs("passwords")
+    def test_passwords_and_codes_sign_in(self, release, opened):
+        assert_passwords(release, opened)
 
     def test_every_table_takes_rows_into_the_same_buckets(self, release, opened, tmp_path):
         for table in release.facts["dropped"]:
@@ -111,9 +122,10 @@ class TestChanging:
                 opened.run("promote", table)
             before = rows_by_bucket(opened, table)
             opened.run("publish", table, path)
-            assert rows_by_bucket(opened, table) == [2 * count for count in before], table
+            times = 1 if opened.json("describe", table)["primary_key"] else 2
+            assert rows_by_bucket(opened, table) == [times * count for count in before], table
             opened.run("compact", table, "--all")
-            assert_same(opened.scan(table), rows.take(2 * list(range(len(rows)))), table)
+            assert_same(opened.scan(table), rows.take(times * list(range(len(rows)))), table)
 
     def test_a_repeated_publish_adds_nothing(self, release, opened):
         for used in release.facts["ids"]:
@@ -123,13 +135,13 @@ class TestChanging:
             assert done["already_published"], used
 
 
-class TestPublishIds:
+class TestGoingOn:
     @staticmethod
     def repeat(cluster, used, table):
         done = cluster.json("publish", table, cluster.home / used["input"], "--id", used["id"])
         return done["already_published"]
 
-    def test_they_go_with_an_export(self, release, opened, tmp_path):
+    def test_publish_ids_go_with_an_export(self, release, opened, tmp_path):
         for number, used in enumerate(release.facts["ids"]):
             copy = f"copy_{number}"
             opened.run("export", used["table"], tmp_path / copy)
@@ -137,13 +149,13 @@ class TestPublishIds:
             assert self.repeat(opened, used, copy), used
             assert_same(opened.scan(copy), release.rows(used["table"]), used)
 
-    def test_they_refuse_other_rows(self, release, opened, tmp_path):
+    def test_publish_ids_refuse_other_rows(self, release, opened, tmp_path):
         for used in release.facts["ids"]:
             path = write_arrow(tmp_path / "other.arrow", release.rows(used["table"])[:10])
             reply = opened.json("publish", used["table"], path, "--id", used["id"], status=1)
             assert used["id"] in reply["error"]["message"]
 
-    def test_they_follow_a_rollback_and_outlast_a_vacuum(self, release, opened):
+    def test_publish_ids_follow_a_rollback_and_outlast_a_vacuum(self, release, opened):
         """The last of them made its table's last version."""
         *earlier, last = release.facts["ids"]
         table = last["table"]
@@ -156,6 +168,60 @@ class TestPublishIds:
         opened.run("vacuum", table, "--retain", 0)
         assert all(self.repeat(opened, used, used["table"]) for used in release.facts["ids"])
         assert_same(opened.scan(table), release.rows(table), table)
+
+    @pytest.mark.needs("sequels")
+    def test_later_commands_find_what_was_left_for_them(self, release, opened, tmp_path):
+        exports = release.unpack("exports", tmp_path)
+        for sequel in release.facts["sequels"]:
+            words = [
+                word.replace("EXPORTS", str(exports)) for word in shlex.split(sequel["command"])
+            ]
+            found = opened.json(*words, stdin=sequel["stdin"].encode())
+            assert known_part(found, sequel["json"]) == sequel["json"], words
+
+    @pytest.mark.needs("ldap")
+    def test_the_sign_in_file_is_read_and_a_renamed_person_is_known(
+        self, release, opened, tmp_path
+    ):
+        with directory_of_the_record(opened, tmp_path, "ana.renamed") as url:
+            assert sign_in(url, "ana.renamed", PASSWORD)["user"] == release.facts["ldap"]["user"]
+
+
+@pytest.mark.needs("kafka")
+def test_an_ingest_goes_on_from_its_position(release, tmp_path):
+    kafka = release.facts["kafka"]
+    table = kafka["ingest"]["table"]
+    with release.stopped_cluster(tmp_path) as cluster:
+        release.unpack("kafka", tmp_path / "kafka")
+        add_broker(cluster)
+        for kind in ("topic", "ingest"):
+            wait_until(
+                lambda kind=kind: known_part(*cluster.json(kind, "ls"), kafka[kind]) == kafka[kind],
+                f"the {kind} is as it was",
+            )
+        sharee = User(cluster, "reporter", (tmp_path / "reporter.token").read_text().strip())
+        assert json.loads(Topic(sharee, kafka["topic"]["name"]).first_value())["id"] in kafka["ids"]
+        cluster.run("ingest", "resume", kafka["ingest"]["name"])
+        wait_until(lambda: cluster.json("ingest", "ls")[0]["lag"] == 0, "it has caught up", 60)
+        assert cluster.scan(table)["id"].sort().to_pylist() == kafka["ids"]
+        assert cluster.scan(kafka["ingest"]["rejects"]).num_rows == kafka["ingest"]["rejected"]
+
+
+@pytest.mark.needs("backups")
+def test_a_backup_is_restored_whole(release, tmp_path):
+    for backup in release.facts["backups"]:
+        recorded = release.unpack("home", tmp_path / "recorded")
+        with running_cluster(tmp_path / backup, 3) as cluster:
+            cluster.run("restore", release.unpack("exports", tmp_path / "exports") / backup)
+            for table, versions in live_tables(release).items():
+                for by in [["--by", key] for key in versions[-1]["keys"]] or [[]]:
+                    assert_same(cluster.scan(table, *by), release.rows(table), table)
+            assert_files(release, cluster)
+            assert_rights(release, cluster, recorded)
+            assert_passwords(release, cluster)
+            kept = ("user ls", "job ", "files ls", "peer ls", "sql ")
+            answers = release.facts["answers"]
+            assert_answers(cluster, [each for each in answers if each["command"].startswith(kept)])
 
 
 def replaceable_parts(release, cluster, tables):
@@ -173,7 +239,8 @@ def replaceable_parts(release, cluster, tables):
 
 def start_with(cluster, settings):
     for path in cluster.files("*/node.toml"):
-        path.write_text(settings)
+        zones = [line for line in path.read_text().splitlines(True) if line.startswith("zone ")]
+        path.write_text(settings + "".join(zones))
     cluster.run("up")
 
 
@@ -187,8 +254,8 @@ def test_sorting_keeps_the_rows_of_every_version(release, tmp_path, by_upkeep):
             for table, was in before.items()
             if was["keys"] and (was["auto_compact"] or not by_upkeep)
         ]
-        assert all(before[table]["unsorted_rows"] == before[table]["rows"] for table in sortable)
-        replaced = replaceable_parts(release, cluster, sortable)
+        unsorted = [t for t in sortable if before[t]["unsorted_rows"] == before[t]["rows"]]
+        replaced = replaceable_parts(release, cluster, unsorted)
         assert replaced and replaced <= cluster.stored_parts()
 
         if by_upkeep:
@@ -229,6 +296,9 @@ def test_every_export_is_imported_whole_and_ends_up_sorted(release, tmp_path):
             rows = rows[:0] if export["empty"] else rows
             for key in version["keys"]:
                 assert_same(cluster.scan(name, "--by", key), rows, name)
+            now, was = cluster.json("describe", name), answers[f"describe {export['table']}"]
+            for field in ("primary_key", "order_column"):
+                assert (now[field] or None) == (was.get(field) or None), name
             imports[name] = rows, version["keys"], {p["id"] for p in cluster.json("parts", name)}
 
         cluster.run("down")
