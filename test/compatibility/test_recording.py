@@ -1,5 +1,6 @@
 """The records themselves."""
 
+import re
 import subprocess
 import sys
 import tarfile
@@ -20,7 +21,8 @@ def test_a_record_is_small_and_has_nothing_of_its_machine(release):
         with tarfile.open(path) as archive:
             for entry in archive:
                 assert (entry.uname, entry.gname, entry.uid, entry.gid) == ("", "", 0, 0)
-                assert not entry.name.endswith((".log", "/process"))
+                # Kafka's records are in files such as 00000000000000000000.log.
+                assert not re.search(r"[a-z]\.log$|\bprocess$", entry.name)
 
 
 def test_a_record_is_never_overwritten(tmp_path):

@@ -211,7 +211,7 @@ def test_an_ingest_goes_on_from_its_position(release, tmp_path):
 def test_a_backup_is_restored_whole(release, tmp_path):
     for backup in release.facts["backups"]:
         recorded = release.unpack("home", tmp_path / "recorded")
-        with running_cluster(tmp_path / backup, 3) as cluster:
+        with running_cluster(tmp_path / backup, 3, "jobs = 0\n") as cluster:
             cluster.run("restore", release.unpack("exports", tmp_path / "exports") / backup)
             for table, versions in live_tables(release).items():
                 for by in [["--by", key] for key in versions[-1]["keys"]] or [[]]:
@@ -220,7 +220,11 @@ def test_a_backup_is_restored_whole(release, tmp_path):
             assert_rights(release, cluster, recorded)
             assert_passwords(release, cluster)
             kept = ("user ls", "job ", "files ls", "peer ls", "sql ")
-            answers = release.facts["answers"]
+            # A restore starts each schedule again, from its own time.
+            answers = json.loads(
+                json.dumps(release.facts["answers"]),
+                object_hook=lambda fields: {k: v for k, v in fields.items() if k != "next_run"},
+            )
             assert_answers(cluster, [each for each in answers if each["command"].startswith(kept)])
 
 
