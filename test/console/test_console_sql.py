@@ -330,6 +330,18 @@ def test_only_an_owner_changes_views(sql, new_console, shop):
     expect(sql.console.main).to_contain_text("The view was dropped.")
 
 
+def test_a_change_of_a_table_says_what_it_did(sql, shop):
+    for statement, outcome in {
+        "CREATE TABLE stock (id BIGINT PRIMARY KEY, n BIGINT)": "The table was saved.",
+        "INSERT INTO stock VALUES (1, 1), (2, 2), (3, 3)": "Wrote 3 rows.",
+        "UPDATE stock SET n = 0 WHERE id < 3": "Updated 2 rows.",
+        "DELETE FROM stock WHERE id = 1": "Deleted 1 row.",
+        "DROP TABLE stock": "The table was dropped.",
+    }.items():
+        sql.run(statement)
+        expect(sql.console.main).to_contain_text(outcome)
+
+
 def test_a_table_s_page_fills_in_a_query_without_running_it(sql, console, shop):
     sql.editor.fill("SELECT unfinished")
     console.go("tables", f"{shop.name}.odd <b>name")

@@ -182,6 +182,14 @@ def test_storage_follows_the_sorting(console, team, tmp_path, keys, others):
         expect(summary).to_contain_text(f"Rows yet to be sorted{unsorted}")
 
 
+def test_a_table_shows_its_primary_key(console, team):
+    team.owner.run("publish", team.table, "-", "--primary-key", "id,line", stdin=b"id,line\n1,1\n")
+    console.sign_in(team.owner, "tables")
+    console.go("tables", team.table)
+    console.follow("Schema")
+    expect(console.page.get_by_role("region", name="Layout")).to_contain_text("Primary keyid, line")
+
+
 def test_a_table_with_no_key_has_files_and_no_buckets(console, team):
     team.owner.publish(team.table)
     console.sign_in(team.owner, "tables", team.table, "storage")

@@ -20,8 +20,19 @@ const DOWNLOADS = [
   { title: "Parquet", format: "parquet", file: "result.parquet" },
 ];
 
+/** @type {Record<string, string>} */
+const DONE_TO_ROWS = { INSERT: "Wrote", UPDATE: "Updated", DELETE: "Deleted", MERGE: "Merged" };
+
 /** @param {Result} result */
-export const changedAView = ({ columns }) => columns.length === 0;
+export const isChange = ({ columns }) => columns.length === 0;
+
+/** @param {string} command As PostgreSQL reports it: "DROP VIEW", "DELETE 3" or "INSERT 0 3". */
+function outcomeOf(command) {
+  const [verb, ...rest] = command.split(" ");
+  const last = rest[rest.length - 1];
+  if (verb in DONE_TO_ROWS) return `${DONE_TO_ROWS[verb]} ${plural(Number(last), "row")}.`;
+  return `The ${last.toLowerCase()} was ${verb === "DROP" ? "dropped" : "saved"}.`;
+}
 
 /**
  * @param {Result} result
@@ -29,8 +40,7 @@ export const changedAView = ({ columns }) => columns.length === 0;
  */
 export function resultView(result, download) {
   const { command, rows, truncated } = result;
-  if (changedAView(result))
-    return notice("good", `The view was ${command.startsWith("DROP") ? "dropped" : "saved"}.`);
+  if (isChange(result)) return notice("good", outcomeOf(command));
   const cut =
     truncated &&
     notice("warn", `Only the first ${count(rows.length)} rows are shown. A download has them all.`);

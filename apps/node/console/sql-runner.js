@@ -3,7 +3,7 @@
 import { fill, h, saveFile } from "./dom.js";
 import { messageOf, plural } from "./format.js";
 import { resultFile, runStatement } from "./sql-api.js";
-import { changedAView, resultView } from "./sql-result.js";
+import { isChange, resultView } from "./sql-result.js";
 import { button, notice } from "./widgets.js";
 
 /** @typedef {import("./sql-api.js").Statement} Statement */
@@ -21,11 +21,11 @@ export class SqlRunner {
   /**
    * @param {AbortSignal} left Leaving the page cancels what runs.
    * @param {HTMLElement} home Takes the focus from the Cancel button, when that goes.
-   * @param {() => void} onViewChange
+   * @param {() => void} onChange
    */
-  constructor(left, home, onViewChange) {
+  constructor(left, home, onChange) {
     this.home = home;
-    this.onViewChange = onViewChange;
+    this.onChange = onChange;
     this.cancelButton.hidden = true;
     left.addEventListener("abort", () => this.#running?.abort());
   }
@@ -40,8 +40,8 @@ export class SqlRunner {
         this.output,
         resultView(result, (wanted) => this.#download(statement, wanted)),
       );
-      if (changedAView(result)) this.onViewChange();
-      if (changedAView(result) || result.command === "EXPLAIN") return "Done.";
+      if (isChange(result)) this.onChange();
+      if (isChange(result) || result.command === "EXPLAIN") return "Done.";
       return `${result.truncated ? "Over " : ""}${plural(result.rows.length, "row")}.`;
     });
   }

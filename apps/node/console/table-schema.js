@@ -37,6 +37,7 @@ export async function schemaTab({ table, metadata }) {
   ]);
   const layout = facts([
     ["Sharded by", table.keys.length ? table.keys.map(describeKey) : "No key"],
+    ["Primary key", userText(joinList(table.primary_key) || "None")],
     ["Sorted by", sortOrder(table)],
     ["Old versions are kept for", duration(table.retention_s)],
     ["Compaction", table.auto_compact ? "Automatic" : "On request"],

@@ -45,7 +45,7 @@
  * @typedef {{name: string, version: number, rows: number, bytes: number, parts: number,
  *   replicas: number, columns: Column[], keys: Key[], sort_by: string[], retention_s: number,
  *   auto_compact: boolean, advice: string[], access: Access, files: number, stored_bytes: number,
- *   unsorted_rows: number, public: boolean}} Table
+ *   unsorted_rows: number, primary_key: string[], public: boolean}} Table
  * @typedef {{version: number, time: string, change: string, name: string, rows: number,
  *   bytes: number, rows_added: number, rows_removed: number, user: ?string, id: ?string}} Version
  * @typedef {{layout: "fresh" | "sorted" | "guard", key: ?string, bytes: number,
