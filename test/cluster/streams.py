@@ -9,6 +9,8 @@ from confluent_kafka.admin import AdminClient
 from harness import kill, wait_until
 from teams import fresh
 
+BAD_EVERY = 97  # Of numbered records, each such one is for the rejects.
+
 
 class Topic:
     """As one user reaches it."""
@@ -138,3 +140,15 @@ class Ingest:
 
 def first(row):
     return row[0]
+
+
+def assert_each_once(ingest, sent):
+    assert [row[0] for row in ingest.rows()] == sorted(n for n in sent if n % BAD_EVERY)
+    rejected = sorted(int(each["value"].strip('"bad ')) for each in ingest.rejects())
+    assert rejected == sorted(n for n in sent if n % BAD_EVERY == 0)
+    state = ingest.state()
+    assert (state["records"], state["rejected"]) == (len(sent), len(rejected))
+
+
+def new_topic(owner, project="default"):
+    return add_topic(owner, "--partitions", 3, "--schema", "id=int64,shop=int64", project=project)

@@ -9,10 +9,9 @@ from contextlib import contextmanager
 
 from harness import running_cluster, wait_until
 from replicas import Follower, Site
-from streams import Ingest, add_topic, without_broker
+from streams import BAD_EVERY, Ingest, assert_each_once, new_topic, without_broker
 
 SETTINGS = "session-timeout-ms = 3000\nupkeep-interval-s = 1\n"
-BAD_EVERY = 97
 
 
 @contextmanager
@@ -48,18 +47,6 @@ def steady_records(topic):
 def goes_on(ingest):
     before = ingest.wait_for(state="running")["records"]
     wait_until(lambda: (ingest.state()["records"] or 0) > before, "it takes more records", 60)
-
-
-def assert_each_once(ingest, sent):
-    assert [row[0] for row in ingest.rows()] == sorted(n for n in sent if n % BAD_EVERY)
-    rejected = sorted(int(each["value"].strip('"bad ')) for each in ingest.rejects())
-    assert rejected == sorted(n for n in sent if n % BAD_EVERY == 0)
-    state = ingest.state()
-    assert (state["records"], state["rejected"]) == (len(sent), len(rejected))
-
-
-def new_topic(owner, project="default"):
-    return add_topic(owner, "--partitions", 3, "--schema", "id=int64,shop=int64", project=project)
 
 
 def test_nodes_and_the_broker_fail(tmp_path):

@@ -3,8 +3,7 @@
 import json
 
 from chaos.workload import PROJECT, Workload
-from streams import Ingest
-from test_ingest_failures import BAD_EVERY, assert_each_once, new_topic
+from streams import BAD_EVERY, Ingest, assert_each_once, new_topic
 
 PARTITIONS, RECORDS_A_STEP = 3, 100
 
