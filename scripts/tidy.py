@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CACHE = ROOT / ".cache" / "tidy"
 CONFIG = ROOT / ".clang-tidy"
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 PRELUDE = f'#include "{ROOT}/pch/kj_for_clang.hpp"\n'
 
 

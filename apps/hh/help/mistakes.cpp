@@ -65,8 +65,9 @@ std::string explain_extras(const CLI::App& command, const std::vector<std::strin
 }  // namespace
 
 const CLI::App& chosen_command(const CLI::App& app) {
-  const auto chosen = app.get_subcommands();
-  return chosen.empty() ? app : chosen_command(*chosen.front());
+  const CLI::App* chosen = &app;
+  while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+  return *chosen;
 }
 
 std::string explain(const CLI::App& app, const CLI::ParseError& error,

@@ -78,7 +78,7 @@ std::shared_ptr<arrow::Field> with_zoned_int96(const std::shared_ptr<arrow::Fiel
 OldCalendar spark_calendar(const arrow::KeyValueMetadata& footer, bool has_int96) {
   const std::string version = footer.Get("org.apache.spark.version").ValueOr("");
   const std::string zone = footer.Get("org.apache.spark.timeZone").ValueOr("");
-  const int major = std::atoi(version.c_str());
+  const long major = std::strtol(version.c_str(), nullptr, 10);
   const bool dates = major < 3 || footer.Contains("org.apache.spark.legacyDateTime");
   const bool int96 =
       major < 3 || version.starts_with("3.0.") || footer.Contains("org.apache.spark.legacyINT96");
