@@ -1,6 +1,6 @@
 """Runs clang-tidy over the C++ in the given folders.
 
-Nearly all of clang-tidy's time goes to library headers, so each Meson target is checked as one
+Most of clang-tidy's time goes to parsing library headers, so each Meson target is checked as one
 translation unit that includes its sources. A clean result is kept until something that it read
 changes.
 """
