@@ -113,7 +113,7 @@ class RewriterState {
       co_return co_await write_past_rows(work, inputs, parts, Version(in.getPastRows().getAfter()));
     }
     if (in.isDeleteWhere() || in.isMergeBy())
-      throw awaits_upgrade("a delete or a compaction", "the one that was asked");
+      throw awaits_upgrade("a delete or a compaction", "the node that began it");
     if (!in.isWithoutMarked() && !in.isRowsAsOf() && !in.isMoveTo() && !in.isWithoutSources())
       refuse_unknown_request();
     if (in.getParts().size() != 1) fail(Code::invalid, "this rewrite takes one part");

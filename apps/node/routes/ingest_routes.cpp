@@ -191,6 +191,7 @@ std::string add_ingest(const Ingest& ingest, Project& project, const Rights& /*c
 }
 
 Json create_ingest(Exchange& x) {
+  x.api.wait(x.api.node().membership.require_upgraded_nodes("a topic or ingest"));
   const Rights caller = x.rights();
   Project project = caller.directory().project(x.table_name().project);
   const TableName name{project.name, x.table_name().table};
