@@ -30,7 +30,8 @@ def cluster(request):
         return
     secure = request.getfixturevalue("tls_cluster")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SSL_CERT_FILE", str(secure.home / "tls/ca.pem"))  # For the tests' requests.
+        for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):  # For the tests' and Playwright's.
+            patch.setenv(name, str(secure.home / "tls/ca.pem"))
         yield secure
 
 

@@ -60,6 +60,8 @@ def missing_from_script(script, arguments):
             return missing_tests(f"test/{part}", arguments) if known else [part]
         case "scripts/build", _:
             known = checkout.build_targets()
+        case "scripts/build-release", _:
+            known = {path.name for path in (ROOT / "test/compatibility/releases").iterdir()}
         case "scripts/bench", _:
             known = checkout.measures() | set(flags_in(checkout.words_of_script(script)))
         case "scripts/lint", _:
