@@ -67,9 +67,7 @@ json add_users(ClusterClient& cluster, const AccessFlags& flags) {
   if (request.contains("name")) return cluster.change("/v1/users", request);
   if (!request.contains("from")) throw UsageError("NAME is required, or --from");
   if (request.contains("admin")) throw UsageError("--admin is for one user");
-  const auto text = read_home_file(field_text(request, "from"));
-  if (!text) fail(Code::not_found, "there is no file {}", in_quotes(field_text(request, "from")));
-  std::istringstream lines(*text);
+  std::istringstream lines(FlagValue{"--from", field_text(request, "from")}.file_content());
   for (std::string line; std::getline(lines, line);) {
     if (line.ends_with('\r')) line.pop_back();
     if (!clean_name(line).empty()) request["names"].push_back(line);

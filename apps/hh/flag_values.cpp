@@ -7,7 +7,9 @@
 #include <charconv>
 #include <limits>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/client/local_home.hpp"
 
 namespace hh::cli {
 namespace {
@@ -85,6 +87,12 @@ char FlagValue::character() const {
   if (text == "tab" || text == "\\t") return '\t';
   if (text.size() != 1) refuse("one ASCII character, or tab");
   return text.front();
+}
+
+std::string FlagValue::file_content() const {
+  auto content = read_home_file(text);
+  if (!content) fail(Code::not_found, "{}: there is no file {}", flag, in_quotes(text));
+  return std::move(*content);
 }
 
 std::vector<std::string> FlagValue::names() const {

@@ -27,6 +27,8 @@ struct FlagValue {
   bool is_on() const;          // "on" or "off".
   char character() const;      // Also "tab" and "\t".
 
+  std::string file_content() const;  // Of the file that it names.
+
   // Split at commas. A name in double quotes may hold commas, and "" for a quote.
   std::vector<std::string> names() const;
   // NAME=VALUE,... A comma inside a type, as in decimal(15,2) or map<string,date>, does not split.

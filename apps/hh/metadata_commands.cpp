@@ -6,7 +6,6 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/client/cluster_client.hpp"
-#include "runtime/client/local_home.hpp"
 #include "runtime/model/types/json_depth.hpp"
 #include "runtime/net/http/exact_numbers.hpp"
 #include "runtime/net/http/percent.hpp"
@@ -36,9 +35,7 @@ nlohmann::json parse_flags_json(std::string_view flag, const std::string& text) 
 }
 
 nlohmann::json json_in_file(std::string_view flag, std::string_view path) {
-  const auto text = read_home_file(path);
-  if (!text) fail(Code::not_found, "{}: there is no file {}", flag, in_quotes(path));
-  return parse_flags_json(flag, *text);
+  return parse_flags_json(flag, FlagValue{flag, path}.file_content());
 }
 
 void print_metadata(const MetadataFlags& flags, nlohmann::json subject) {

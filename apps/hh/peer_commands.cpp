@@ -3,18 +3,13 @@
 #include "apps/hh/output/access_reports.hpp"
 #include "apps/hh/request_commands.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/client/local_home.hpp"
 
 namespace hh::cli {
 namespace {
 
 using nlohmann::json;
 
-json as_file_text(FlagValue value) {
-  const auto text = read_home_file(value.text);
-  if (!text) fail(Code::not_found, "there is no file {}", in_quotes(value.text));
-  return *text;
-}
+json as_file_text(FlagValue value) { return value.file_content(); }
 
 std::string peer_path(const Asked& asked) {
   return "/v1/peers/" + http::percent_encode(asked.name);

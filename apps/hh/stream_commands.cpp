@@ -3,7 +3,6 @@
 #include "apps/hh/output/stream_reports.hpp"
 #include "apps/hh/request_commands.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/client/local_home.hpp"
 
 namespace hh::cli {
 namespace {
@@ -24,9 +23,7 @@ json as_columns(FlagValue value) {
 json as_character(FlagValue value) { return std::string(1, value.character()); }
 
 json as_settings(FlagValue value) {
-  const auto text = read_home_file(value.text);
-  if (!text) fail(Code::not_found, "there is no file {}", in_quotes(value.text));
-  json settings = json::parse(*text, nullptr, false);
+  json settings = json::parse(value.file_content(), nullptr, false);
   if (!settings.is_object()) value.refuse("a file with a JSON object of librdkafka's settings");
   return settings;
 }

@@ -38,6 +38,20 @@ def test_wrong_usage(tmp_path, monkeypatch, words, reason):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "user add --from",
+        "meta set t --schema",
+        "peer add other https://127.0.0.1:1 --ca-file",
+        "ingest create t --topic events --table t --settings",
+    ],
+)
+def test_a_flag_names_the_file_that_it_misses(cluster, words):
+    refused = cluster.run(*words.split(), "missing.txt", status=1)
+    assert f"{words.split()[-1]}: there is no file 'missing.txt'" in refused.stderr
+
+
 def test_json_may_stand_before_the_command(cluster):
     assert json.loads(cluster.run("--json", "whoami").stdout) == cluster.json("whoami")
 

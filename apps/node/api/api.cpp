@@ -117,6 +117,11 @@ void Api::check_open() const {
   if (!open_) fail(Code::unavailable, "the node is starting or stopping");
 }
 
+std::string Api::sql_url(std::string_view user, std::string_view project) const {
+  return fmt::format("postgresql://{}@{}/{}", http::percent_encode(user), sql_address.text(),
+                     http::percent_encode(project));
+}
+
 TableId Api::last_named(const TableName& name) const {
   const std::lock_guard lock(names_mutex_);
   const auto found = last_named_.find(fold_case(name.full()));

@@ -99,6 +99,8 @@ class Api {
   TableId last_named(const TableName& name) const;
   std::optional<TableVersion> likely_version(TableId table) const;
 
+  std::string sql_url(std::string_view user, std::string_view project) const;  // With no password.
+
   std::atomic<std::size_t> uploads = 0;
   std::atomic<std::size_t> arriving_parts = 0;
   std::atomic<std::size_t> schema_checks = 0;

@@ -3,7 +3,6 @@
 #include "apps/node/api/python_process.hpp"
 #include "apps/node/jobs/local_run.hpp"
 #include "runtime/client/local_home.hpp"
-#include "runtime/net/http/percent.hpp"
 
 namespace hh {
 namespace {
@@ -60,8 +59,7 @@ Json run_order(const Api& api, const ProjectJob& job, const JobRun& run, const s
              {"job", job.name},
              {"run", run.number},
              {"token", token},
-             {"sql_url", fmt::format("postgresql://{}@{}/{}", http::percent_encode(run.user),
-                                     api.sql_address.text(), http::percent_encode(job.project))},
+             {"sql_url", api.sql_url(run.user, job.project)},
              {"ca_file", absolute_path(settings.tls.ca)},
              {"hh", hh_program()},
              {"hidden", hidden_paths(api)},

@@ -70,9 +70,7 @@ Json describe_public(Exchange& x) {
           {"buckets", std::move(buckets)},
           {"sort_by", layout.names_of(commit.settings.sort_by)},
           {"primary_key", layout.names_of(layout.primary_key)},
-          {"order_column", layout.order_column == ColumnId{}
-                               ? Json()
-                               : Json(layout.schema.column(layout.order_column).name)},
+          {"order_column", describe_order_column(layout)},
           {"metadata", describe_annotations(table)}};
 }
 

@@ -45,6 +45,7 @@ Json describe_annotations(const TableVersion& table);
 Json describe_new_token(const Directory& directory, const std::string& secret);
 std::string change_name(Change change);
 Json describe_columns(const Schema& schema);
+Json describe_order_column(const Layout& layout);
 Json describe_sharding(const Layout& layout, const Key& key);
 Json describe_change(const Changed& result);
 Json describe_project(const Exchange& x, std::string_view name);

@@ -6,7 +6,6 @@
 #include "apps/node/routes/routes.hpp"
 #include "apps/node/sql/sql_service.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/net/http/percent.hpp"
 
 namespace hh {
 namespace {
@@ -39,8 +38,7 @@ Json describe_sql_port(Exchange& x) {
   const http::Endpoint& address = x.api.sql_address;
   const std::string user = x.rights().user();
   const std::string project = usual_project(x);
-  return {{"url", fmt::format("postgresql://{}@{}/{}", http::percent_encode(user), address.text(),
-                              http::percent_encode(project))},
+  return {{"url", x.api.sql_url(user, project)},
           {"host", address.host},
           {"port", address.port},
           {"user", user},

@@ -127,9 +127,7 @@ Json describe_table(Exchange& x) {
           {"keys", keys},
           {"sort_by", layout.names_of(settings.sort_by)},
           {"primary_key", layout.names_of(layout.primary_key)},
-          {"order_column", layout.order_column == ColumnId{}
-                               ? Json()
-                               : Json(layout.schema.column(layout.order_column).name)},
+          {"order_column", describe_order_column(layout)},
           {"marked_rows", marked},
           {"retention_s", settings.retention_s},
           {"auto_compact", settings.auto_compact},
@@ -300,6 +298,11 @@ Json describe_columns(const Schema& schema) {
     if (column.added_later) columns.back()["added_later"] = true;
   }
   return columns;
+}
+
+Json describe_order_column(const Layout& layout) {
+  if (layout.order_column == ColumnId{}) return nullptr;
+  return layout.schema.column(layout.order_column).name;
 }
 
 Json describe_sharding(const Layout& layout, const Key& key) {

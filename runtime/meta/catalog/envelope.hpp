@@ -14,7 +14,7 @@
 namespace hh {
 
 // A record is written as format 1 unless it has what format 2 added, which
-// docs/internals/formats.md lists.
+// docs/reference/compatibility.md lists.
 constexpr std::uint32_t metadata_format = 2;
 constexpr std::size_t envelope_header_bytes = 24;
 
