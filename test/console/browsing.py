@@ -36,8 +36,9 @@ def trust(home, ca_file):
 
 @contextmanager
 def running_chromium(home):
-    program = shutil.which("chromium")
-    assert program, "chromium is not on PATH; run scripts/setup console"
+    # The whole browser draws a window for each test, which takes most of its time.
+    program = shutil.which("chromium-headless-shell")
+    assert program, "chromium-headless-shell is not on PATH; run scripts/setup console"
     with sync_playwright() as playwright:
         # Chromium cannot start its sandbox as root.
         options = {"args": CHROMIUM_FLAGS, "chromium_sandbox": os.geteuid() != 0}

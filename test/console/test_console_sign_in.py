@@ -33,7 +33,6 @@ def test_a_link_signs_in_only_where_the_certificate_holds(new_console, cluster):
     misled.origin = console.origin.replace("127.0.0.1", OTHER_NAME)
     with pytest.raises(Error, match="ERR_CERT_COMMON_NAME_INVALID"):
         misled.page.goto(link.replace("127.0.0.1", OTHER_NAME))
-    misled.urls.clear()  # Those of Chromium's own warning.
 
     console.page.goto(link)
     expect(console.page.get_by_role("banner")).to_contain_text("Administrator")
