@@ -175,8 +175,9 @@ class Upgrade:
         assert report["found"] == []
         for project, checker in self.clients.checkers.items():
             table = f"{project}.t"
-            files = stored_files(self.new, table, lambda t=table: self.new.run("vacuum", t))
-            checker.check_end(report["healthy"], files)
+            # If an old node compacted, the versions before that still need their own files.
+            self.new.run("vacuum", table, "--retain", 0)
+            checker.check_end(report["healthy"], stored_files(self.new, table))
             checker.check_read(assert_placed(self.new, table)["id"].to_pylist(), checker.required())
 
 
