@@ -2,6 +2,7 @@
 #include "actors/caf_actor.hpp"
 #include "actors/protocols.hpp"
 #include "runtime/engine/change/imports.hpp"
+#include "runtime/engine/coordinator/attempt_opening.hpp"
 
 namespace hh {
 namespace {
@@ -43,6 +44,13 @@ class CoordinatorState {
   }
   Future<OpenedImport> handle(OpenImport asked) {
     return imports_.open(std::move(asked.caller), std::move(asked.request));
+  }
+  Future<AttemptRef> handle(FindImportAttempt request) {
+    const Transaction& open = coordinator_.import_of(request.caller, request.transaction);
+    const Participants& participants = open.participants(request.attempt);
+    const auto opening = attempt_opening(open, request.attempt, participants, true);
+    co_return std::make_shared<Attempt>(opening.get(), participants.nodes.front().id,
+                                        *participants.ring);
   }
   Future<> handle(AddImportedPart request) {
     coordinator_.import_of(request.caller, request.transaction)

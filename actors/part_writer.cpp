@@ -63,40 +63,41 @@ class PartWriterState {
     const Open open{attempt, std::make_shared<AttemptWriter>(node_, attempt, budget_),
                     std::make_shared<CopyStore>(node_, attempt)};
     unsettled_[attempt->transaction] = attempt->table;  // Even a failure may leave a folder.
-    co_await watching_disk(open.copies->open());
+    co_await watching_disk(attempt->transaction, open.copies->open());
     const bool nearly_full = co_await run_on(
         node_.env.writing, [&] { return node_.env.disk.is_nearly_full(node_.folder.root); });
     attempts_.emplace(attempt->id, open);
     unsettled_[attempt->transaction] = attempt->table;
     last_write_ = node_.env.clock.now();
-    const bool has_failed = node_.env.clock.now() < disk_failed_ + disk_trouble_time;
-    co_return call.reply([&](auto out) { out.setDiskInTrouble(nearly_full || has_failed); });
+    co_return call.reply([&](auto out) { out.setDiskInTrouble(nearly_full || has_disk_failed()); });
   }
 
   Future<Packet> handle(Call<wire::Rows> call) {
-    const auto added = open_for(call).writer->add(std::move(call));
-    co_await watching_disk(added);
+    const Open open = open_for(call);
+    const auto added = open.writer->add(std::move(call));
+    co_await watching_disk(open.attempt->transaction, added);
     co_return Call<wire::Rows>::reply();
   }
 
   Future<Packet> handle(Call<wire::FlushAttempt> call) {
-    const auto writer = open_for(call).writer;
-    const std::vector<Part> parts = co_await watching_disk(writer->flush());
+    const Open open = open_for(call);
+    const auto parts = co_await watching_disk(open.attempt->transaction, open.writer->flush());
     co_return call.reply([&](wire::FlushAttempt::Reply::Builder out) {
       encode_all(parts, out.initParts(parts.size()));
-      out.setDigestedRows(writer->digest().rows);
-      out.setDigestSum(writer->digest().sum);
+      out.setDigestedRows(open.writer->digest().rows);
+      out.setDigestSum(open.writer->digest().sum);
     });
   }
 
   Future<Packet> handle(Call<wire::StoreCopy> call) {
-    co_await watching_disk(open_for(call).copies->store(call));
+    const Open open = open_for(call);
+    co_await watching_disk(open.attempt->transaction, open.copies->store(call));
     co_return call.reply();
   }
 
   Future<Packet> handle(Call<wire::SealAttempt> call) {
     const Open open = open_for(call);
-    const auto copies = co_await watching_disk(open.copies->seal());
+    const auto copies = co_await watching_disk(open.attempt->transaction, open.copies->seal());
     attempts_.erase(open.attempt->id);
     co_return call.reply([&](auto out) { encode_copies(copies, out.initCopies(copies.size())); });
   }
@@ -121,14 +122,19 @@ class PartWriterState {
 
   // A fault of this disk fails only the attempt, which is then tried again with a stand-in.
   template <class T>
-  Future<T> watching_disk(Future<T> work) {
+  Future<T> watching_disk(TransactionId transaction, Future<T> work) {
     const auto error = co_await failure_of(work);
-    if (error && error->code() == Code::io) {
+    if (!error || error->code() != Code::io) co_return work.take();
+    // A transaction that has ended loses its folder, even under a write. The disk is not to blame.
+    if (const bool is_open = co_await node_.catalog.has_lease(transaction); is_open) {
+      if (!has_disk_failed())
+        spdlog::warn("other nodes will stand in for this one: {}", error->what());
       disk_failed_ = node_.env.clock.now();
-      throw Error(Code::unavailable, error->what());
     }
-    co_return work.take();
+    throw Error(Code::unavailable, error->what());
   }
+
+  bool has_disk_failed() const { return node_.env.clock.now() < disk_failed_ + disk_trouble_time; }
 
   const Open& find(AttemptId id) const {
     const auto found = attempts_.find(id);

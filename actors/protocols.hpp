@@ -100,6 +100,14 @@ struct OpenImport {
   ImportRequest request;
 };
 
+// The node that takes an import's parts need not be one of those that store them.
+struct FindImportAttempt {
+  using Reply = AttemptRef;
+  Caller caller;
+  TransactionId transaction;
+  AttemptId attempt;
+};
+
 // Its holders have been sent all of its bytes.
 struct AddImportedPart {
   using Reply = void;
@@ -168,10 +176,11 @@ using Repairer = Actor<Call<wire::ListCopies>, Call<wire::ConfirmCopies>, Call<w
                        Call<wire::Sweep>, Call<wire::CheckCopies>>;
 using Registrar = Actor<OpenDirectory, RefreshDirectory, ChangeDirectory,
                         Call<wire::StoreDirectory>, Call<wire::ReadAudit>>;
-using CoordinatorActor = Actor<ChangeTable, EditTable, WriteRows, OpenImport, AddImportedPart,
-                               AddImportedIds, HearFromSource, KeepOpen, ConnectionClosed,
-                               Call<wire::Describe>, Call<wire::Begin>, Call<wire::BeginAttempt>,
-                               Call<wire::FinishAttempt>, Call<wire::Commit>, Call<wire::Abort>>;
+using CoordinatorActor =
+    Actor<ChangeTable, EditTable, WriteRows, OpenImport, FindImportAttempt, AddImportedPart,
+          AddImportedIds, HearFromSource, KeepOpen, ConnectionClosed, Call<wire::Describe>,
+          Call<wire::Begin>, Call<wire::BeginAttempt>, Call<wire::FinishAttempt>,
+          Call<wire::Commit>, Call<wire::Abort>>;
 using UpkeepActor = Actor<VacuumTables>;
 using Ingester = Actor<LastIngestReports, Call<wire::ReportIngests>>;
 using BrokerGuard = Actor<UpdateBrokerAccess>;

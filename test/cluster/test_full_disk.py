@@ -70,6 +70,11 @@ def whole_copies(cluster, name, size):
     return copies
 
 
+def leave_free(cluster, size):
+    ballast = cluster.disk / "ballast"
+    os.truncate(ballast, ballast.stat().st_size - size)
+
+
 def assert_repaired(cluster, table, count):
     cluster.run("status", "--wait", 60)
     assert_ids(assert_placed(cluster, table), count)
@@ -105,6 +110,16 @@ def test_every_change_succeeds_and_repair_follows(cluster, table, large_csv, tmp
     assert_repaired(cluster, table, 7300)
 
 
+def test_an_import_goes_through_a_node_that_others_stand_in_for(cluster, table, rows_csv, tmp_path):
+    cluster.run("publish", table, rows_csv, *LAYOUT)
+    cluster.run("export", table, tmp_path / "export")
+    with full_disk(cluster.disk):
+        leave_free(cluster, 500_000)  # Nearly full, but a part that passes through has room.
+        cluster.run("import", f"{table}_copy", tmp_path / "export", env=cluster.only("node1"))
+        assert_whole(cluster, f"{table}_copy", 5000)
+    assert_repaired(cluster, f"{table}_copy", 5000)
+
+
 def test_with_too_few_others_the_error_names_the_node(cluster, table, rows_csv):
     before = cluster.stored_parts()
     with full_disk(cluster.disk):
@@ -119,8 +134,7 @@ def test_hh_s_own_rows_fill_it(cluster, table, tmp_path, slice_size):
     lines = (f"{n},{n % 97},x{chance.randbytes(200).hex()}\n" for n in range(30_000))
     rows.write_text("id,a,b\n" + "".join(lines))
     with full_disk(cluster.disk):
-        ballast = cluster.disk / "ballast"
-        os.truncate(ballast, ballast.stat().st_size - 2_000_000)
+        leave_free(cluster, 2_000_000)
         slices = ["--chunk-size", "256k", "--slice-size", slice_size]
         cluster.run("publish", table, rows, *LAYOUT, *slices)
         assert_whole(cluster, table, 30_000)

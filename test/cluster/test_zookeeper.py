@@ -1,6 +1,7 @@
 """ZooKeeper's leader goes, sessions expire, and the whole of it is down."""
 
 import os
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -13,7 +14,7 @@ from begun_work import BegunWork
 from by_hand import hand_made_cluster, plain_cluster
 from harness import TIMEOUT_S, assert_ids, kill, running_cluster, wait_until, write_rows
 from proxies import zookeeper_proxy
-from routes import RefusedError, Routes, bearer, get, metrics, outcome
+from routes import RefusedError, Routes, as_stream, bearer, get, metrics, outcome
 from teams import add_team
 from traffic import checked_traffic
 from zookeeper_client import zookeeper_client
@@ -61,6 +62,26 @@ def test_a_transaction_does_not_outlive_its_session(tmp_path):
         assert_ids(cluster.scan("t"), 100)
         wait_until(lambda: cluster.stored_parts() == committed, "its files are gone")
         assert api.write("t", rows, columns=columns)["version"] == 2
+
+
+def test_a_write_that_outlasts_its_transaction_is_not_blamed_on_the_disk(cluster, table):
+    api, columns = Routes(cluster), [{"name": "id", "type": "int64"}]
+    transaction = api.open(table, columns=columns, replicas=4)
+    begun = api.post(f"{transaction}/attempts", slice=0)
+    rows = as_stream(pa.table({"id": range(100)}))
+    api.send("POST", f"/attempts/{begun['attempt']}/rows", rows, begun["urls"][0])
+    # What a node does once the lease is gone, but here it is sure to come before the write.
+    name = transaction.removeprefix("/transactions/")
+    [folder] = cluster.home.glob(f"node1/data/tables/*/parts/{name}")
+    with zookeeper_client(cluster) as client:
+        client.delete(f"/hungry-hippos/leases/{name}")
+    shutil.rmtree(folder, ignore_errors=True)
+    with pytest.raises(RefusedError):
+        api.post(f"{transaction}/attempts/{begun['attempt']}/finish", rows=100)
+
+    another = api.open(table, columns=columns, shard_by=["id"])
+    assert len(api.post(f"{another}/attempts", slice=0)["urls"]) == 4
+    api.send("DELETE", another)
 
 
 def test_while_it_is_down_reads_finish_and_new_requests_fail(tmp_path):

@@ -79,9 +79,7 @@ Json open_import(Exchange& x) {
 Json accept_part(Exchange& x) {
   const auto transaction = TransactionId::parse(x.segment("transaction"));
   const AttemptRef attempt =
-      x.api.wait(x.api.actors().writer->ask(FindAttempt{AttemptId::parse(x.segment("attempt"))}));
-  if (attempt->transaction != transaction)
-    fail(Code::forbidden, "the attempt is another transaction's");
+      x.api.ask(FindImportAttempt{x.caller(), transaction, AttemptId::parse(x.segment("attempt"))});
 
   const Bytes body = map_spooled_body(x.state);
   const Bytes head = body.slice(0, max_part_entry_bytes);

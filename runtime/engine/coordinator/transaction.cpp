@@ -98,7 +98,7 @@ void Transaction::discard_attempt(AttemptId attempt) {
   finished_.erase(attempt);
   if (const auto running = running_.extract(attempt)) {
     node_.peers.call_each<wire::DiscardAttempt>(
-        running.mapped().nodes, [&](auto out) { encode(attempt, out.initAttempt()); });
+        running.mapped().participants.nodes, [&](auto out) { encode(attempt, out.initAttempt()); });
   }
 }
 
@@ -119,7 +119,7 @@ Future<std::pair<AttemptId, Participants>> Transaction::begin_attempt(std::uint3
     co_await node_.membership.require_upgraded_nodes("a primary key");
   while (true) {
     const auto attempt = node_.env.random.id<AttemptId>();
-    running_.emplace(attempt, Running{slice, participants.nodes});
+    running_.emplace(attempt, Running{slice, participants});
     const auto opens = open_on(participants, attempt);
     for (const auto& open : opens) co_await failure_of(open);
     std::optional<std::vector<Member>> better;
@@ -146,20 +146,28 @@ std::vector<Future<Answer<wire::OpenAttempt>>> Transaction::open_on(
   return opens;
 }
 
+void Transaction::require_running(AttemptId attempt) const {
+  if (!running_.contains(attempt)) fail(Code::unavailable, "the attempt has ended");
+}
+
+const Participants& Transaction::participants(AttemptId attempt) const {
+  require_running(attempt);
+  return running_.at(attempt).participants;
+}
+
 void Transaction::add_stored_part(AttemptId attempt, Part part) {
-  const auto found = running_.find(attempt);
-  if (found == running_.end()) fail(Code::unavailable, "the attempt has ended");
-  found->second.stored.push_back(std::move(part));
+  require_running(attempt);
+  running_.at(attempt).stored.push_back(std::move(part));
 }
 
 Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records,
                                      std::vector<Part> rewritten) {
-  const auto found = running_.find(attempt);
-  if (found == running_.end()) fail(Code::unavailable, "the attempt has ended");
-  const Running running = found->second;
+  require_running(attempt);
+  const Running running = running_.at(attempt);
+  const std::vector<Member>& nodes = running.participants.nodes;
   const auto name_attempt = [&](auto out) { encode(attempt, out.initAttempt()); };
 
-  const auto flushes = node_.peers.call_each<wire::FlushAttempt>(running.nodes, name_attempt);
+  const auto flushes = node_.peers.call_each<wire::FlushAttempt>(nodes, name_attempt);
   co_await all_of(flushes);
   std::vector<Part> parts;
   RowsDigest digest;
@@ -176,9 +184,9 @@ Future<> Transaction::finish_attempt(AttemptId attempt, std::uint64_t records,
 
   std::ranges::move(rewritten, std::back_inserter(parts));
   std::ranges::copy(running.stored, std::back_inserter(parts));
-  const auto seals = node_.peers.call_each<wire::SealAttempt>(running.nodes, name_attempt);
+  const auto seals = node_.peers.call_each<wire::SealAttempt>(nodes, name_attempt);
   co_await all_of(seals);
-  check_copies(parts, running.nodes, seals, *target_.layout);
+  check_copies(parts, nodes, seals, *target_.layout);
   std::ranges::stable_sort(parts, {}, &Part::box);
   running_.erase(attempt);
   finished_.try_emplace(attempt, Finished{running.slice, std::move(parts), digest});

@@ -40,6 +40,7 @@ class Transaction {
 
   Future<> open();
   Future<std::pair<AttemptId, Participants>> begin_attempt(std::uint32_t slice);
+  const Participants& participants(AttemptId attempt) const;  // Of one that is running.
   void discard_attempt(AttemptId attempt);
   void discard_attempts_of(std::uint32_t slice);  // Those that have not finished.
   // `records` counts the rows sent to part writers; `rewritten` are parts made without them.
@@ -60,7 +61,7 @@ class Transaction {
  private:
   struct Running {
     std::uint32_t slice;
-    std::vector<Member> nodes;
+    Participants participants;
     std::vector<Part> stored;
   };
   struct Finished {
@@ -69,6 +70,7 @@ class Transaction {
     RowsDigest digest;
   };
 
+  void require_running(AttemptId attempt) const;
   std::vector<Future<Answer<wire::OpenAttempt>>> open_on(const Participants& participants,
                                                          AttemptId attempt);
 
