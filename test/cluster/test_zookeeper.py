@@ -78,6 +78,7 @@ def test_a_write_that_outlasts_its_transaction_is_not_blamed_on_the_disk(cluster
     shutil.rmtree(folder, ignore_errors=True)
     with pytest.raises(RefusedError):
         api.post(f"{transaction}/attempts/{begun['attempt']}/finish", rows=100)
+    api.send("DELETE", transaction)
 
     another = api.open(table, columns=columns, shard_by=["id"])
     assert len(api.post(f"{another}/attempts", slice=0)["urls"]) == 4
