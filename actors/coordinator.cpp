@@ -48,9 +48,8 @@ class CoordinatorState {
   Future<AttemptRef> handle(FindImportAttempt request) {
     const Transaction& open = coordinator_.import_of(request.caller, request.transaction);
     const Participants& participants = open.participants(request.attempt);
-    const auto opening = attempt_opening(open, request.attempt, participants, true);
-    co_return std::make_shared<Attempt>(opening.get(), participants.nodes.front().id,
-                                        *participants.ring);
+    co_return std::make_shared<Attempt>(
+        attempt_as_seen_by(participants.nodes.front().id, open, request.attempt, participants));
   }
   Future<> handle(AddImportedPart request) {
     coordinator_.import_of(request.caller, request.transaction)

@@ -36,7 +36,7 @@ def trust(home, ca_file):
 
 @contextmanager
 def running_chromium(home):
-    # The whole browser draws a window for each test, which takes most of its time.
+    # The whole browser would also draw its own window for each test.
     program = shutil.which("chromium-headless-shell")
     assert program, "chromium-headless-shell is not on PATH; run scripts/setup console"
     with sync_playwright() as playwright:

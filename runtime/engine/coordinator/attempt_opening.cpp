@@ -30,4 +30,10 @@ Message<wire::OpenAttempt> attempt_opening(const Transaction& transaction, Attem
   });
 }
 
+Attempt attempt_as_seen_by(NodeId node, const Transaction& transaction, AttemptId attempt,
+                           const Participants& participants) {
+  const auto opening = attempt_opening(transaction, attempt, participants, true);
+  return {opening.get(), node, *participants.ring};
+}
+
 }  // namespace hh

@@ -19,8 +19,7 @@ Future<> send_rows(const Node& node, const Transaction& transaction, std::span<c
                    OwnAttempt& own) {
   const std::vector<Member>& nodes = own.participants.nodes;
   const Member& any = nodes[node.env.random.next() % nodes.size()];
-  const Attempt attempt(attempt_opening(transaction, own.id, own.participants, true).get(), any.id,
-                        *own.participants.ring);
+  const Attempt attempt = attempt_as_seen_by(any.id, transaction, own.id, own.participants);
   std::size_t bytes = 0;
   for (const Batch& batch : rows) bytes += arrow::util::TotalBufferSize(*batch);
   const RowSender sender(node.peers, attempt, bytes <= most_uncut_bytes ? &any : nullptr);
