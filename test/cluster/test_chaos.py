@@ -10,16 +10,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from chaos.appends import Appends, Backups, Batches, Reads, Vacuums
+from chaos.company import CompanySignIns, company_servers
 from chaos.faults import FILLS, Faults
 from chaos.ingests import Ingests
 from chaos.ledger import LoggedFollower, Replication, Sql
 from chaos.project import Files, Jobs, Tokens
+from chaos.tools import Notebooks, Objects, Spark, spark_session
 from chaos.upserts import Upserts
 from chaos.watch import Watch, listed
 from chaos.workload import PROJECT, Progress, Record
 from checker import Checker
 from harness import assert_placed, running_cluster, small_disk
+from identity_servers import sign_in_setting
 from job_runs import Member
+from object_store import running_store
 from replicas import Site
 from teams import Team, add_user
 from traffic import stored_files
@@ -32,8 +36,9 @@ replaced-grace-s = 1
 """
 SEED = int(os.environ.get("HH_CHAOS_SEED", "1"))
 SECONDS = int(os.environ.get("HH_CHAOS_SECONDS", "30"))
+IS_LONG = SECONDS >= 120
 # A short run must hurry for everything to happen in it. A long one leaves the machine usable.
-SLOWNESS, LONGEST_REST_S = (1, 0.5) if SECONDS < 120 else (5, 10)
+SLOWNESS, LONGEST_REST_S = (5, 10) if IS_LONG else (1, 0.5)
 LEAST_SUCCESSES = 1 + SECONDS // 600
 LOOK_EVERY_S, REPORT_EVERY_S = 10, 300
 
@@ -48,7 +53,20 @@ def small_disk_kept_on_failure(folder):
             raise
 
 
-def all_workloads(follower, record):
+def with_other_programs(site, member, record, batches, stack):
+    """Spark and JupyterLab alone would need more time to start than a short run has."""
+    folder = site.home.parent
+    (folder / "store").mkdir()
+    store = stack.enter_context(running_store(folder / "store"))
+    spark = stack.enter_context(spark_session(site, folder / "spark"))
+    return [
+        Objects(site, record, batches, store),
+        Spark(site, record, batches, spark),
+        Notebooks(member, record, batches),
+    ]
+
+
+def all_workloads(follower, record, provider, stack):
     """In the order of their last checks, which may need replication to have caught up."""
     site, replica = follower.source, follower.destination
     team = Team(site.cluster, PROJECT, site)
@@ -58,10 +76,12 @@ def all_workloads(follower, record):
     return [
         *(kind(site, record, batches) for kind in (Appends, Appends, Reads, Vacuums, Backups)),
         sql,
+        *(with_other_programs(site, member, record, batches, stack) if IS_LONG else []),
+        CompanySignIns(site, record, provider),
         Upserts(site, record),
         Ingests(site, record),
         Files(member, record),
-        Jobs(member, record, every_s=10 if SLOWNESS == 1 else 30),
+        Jobs(member, record, every_s=30 if IS_LONG else 10),
         Replication(site, record, follower, sql),
         Tokens(member, record, site.cluster, replica),
     ]
@@ -125,15 +145,19 @@ def test_nothing_is_lost_or_doubled(tmp_path, monkeypatch):
     home, record = tmp_path / "source", Record(tmp_path / "history.log")
     with ExitStack() as stack:
         mounted = stack.enter_context(small_disk_kept_on_failure(home / FILLS / "data"))
+        provider, sections = stack.enter_context(company_servers(tmp_path))
+        settings = SETTINGS + sign_in_setting(tmp_path, **sections)
         clusters = [
-            stack.enter_context(running_cluster(home, 4, SETTINGS, tls=True, kafka=True, zones=2)),
+            stack.enter_context(running_cluster(home, 4, settings, tls=True, kafka=True, zones=2)),
             stack.enter_context(running_cluster(tmp_path / "replica", 3, SETTINGS)),
         ]
         monkeypatch.setenv("SSL_CERT_FILE", str(home / "tls/ca.pem"))  # For the HTTP helpers.
+        monkeypatch.setenv("HH_HOME", str(home))  # For Spark, like the next.
+        monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         # Only administrators can back up, and replicate users.
         sites = [Site(each, PROJECT, add_user(each, "--admin")) for each in clusters]
         follower = stack.enter_context(LoggedFollower(*sites))
-        workloads = all_workloads(follower, record)
+        workloads = all_workloads(follower, record, provider, stack)
         faults, watch = Faults(follower, record, mounted, SEED), Watch(*clusters)
         start = time.monotonic()
         try:

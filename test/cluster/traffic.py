@@ -27,15 +27,18 @@ class Traffic:
             what += f" failed: {cause_of(result.stderr)}"
         self.counts[what] += 1
 
-    def publish(self, batch, *flags):
-        self.checker.tried.add(batch)
+    def csv(self, batch):
         noise = random.Random(batch).randbytes
         rows = "".join(
             f"{i},{i * 7 % 101},b{i % 53},x{noise(self.padding // 2).hex()}\n"
             for i in self.checker.ids(batch)
         )
+        return f"id,a,b,pad\n{rows}".encode()
+
+    def publish(self, batch, *flags):
+        self.checker.tried.add(batch)
         arguments = ["publish", "t", "-", "--id", batch, *flags]
-        result = self.cluster.run(*arguments, stdin=f"id,a,b,pad\n{rows}".encode(), status=None)
+        result = self.cluster.run(*arguments, stdin=self.csv(batch), status=None)
         self.count("publishes", result)
         if result.returncode == 0:
             self.checker.acknowledged.add(batch)

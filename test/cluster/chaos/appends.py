@@ -6,8 +6,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from changing_rows import tuples
+from chaos.ledger import entries_of
 from chaos.workload import PROJECT, Workload
 from checker import Checker
+from harness import running_cluster
+from teams import User
 from traffic import Traffic
 
 KEPT_BATCHES = 100
@@ -47,6 +51,11 @@ class OnBatches(Workload):
     def __init__(self, site, record, batches):
         super().__init__(site, record)
         self.batches, self.checker = batches, batches.checker
+
+    def check_copy(self, table, required):
+        with self.connect() as db, self.trying("reads of imports"):
+            ids = db.table(table).scan(columns=["id"]).to_arrow()["id"].to_pylist()
+        self.checker.check_read(ids, required)
 
 
 class Appends(OnBatches):
@@ -109,11 +118,20 @@ class Backups(OnBatches):
         required, home = self.checker.required(), self.site.home.parent / "backups"
         made = json.loads(self.hh("backups", "backup", home, "--json"))
         folder = home / Path(made["backup"]).name
+        self.newest = folder, required
         for older in set(home.iterdir()) - {folder}:
             shutil.rmtree(older)
         tables = json.loads((folder / "backup.json").read_text())["contents"]["tables"]
         [lineage] = [table["lineage"] for table in tables if table["name"] == f"{PROJECT}.t"]
         self.hh("imports", "import", "imported", folder / "tables" / lineage, "--overwrite")
-        with self.connect() as db, self.trying("reads of imports"):
-            ids = db.table("imported").scan(columns=["id"]).to_arrow()["id"].to_pylist()
-        self.checker.check_read(ids, required)
+        self.check_copy("imported", required)
+
+    def check_end(self):
+        """The newest backup was made under faults."""
+        folder, required = self.newest
+        with running_cluster(self.site.home.parent / "restored", 3) as cluster:
+            cluster.run("restore", folder)
+            restored = User(cluster, self.site.name, self.site.token)
+            self.checker.check_read(restored.scan(f"{PROJECT}.t")["id"].to_pylist(), required)
+            entries_of(tuples(restored.scan(f"{PROJECT}.ledger")))
+        self.step()

@@ -100,19 +100,21 @@ class Workload:
     def keep_going(self, slowness):
         try:
             while not self.record.stop.is_set():
+                pause_s = min(self.pause_s, 2)  # Or a rare step could fail for minutes on end.
                 with suppress(FaultError):
                     self.step()
-                self.record.stop.wait(self.pause_s * slowness * self.chance.uniform(0.5, 1.5))
+                    pause_s = self.pause_s
+                self.record.stop.wait(pause_s * slowness * self.chance.uniform(0.5, 1.5))
         finally:
             self.record.stop.set()
 
     @contextmanager
-    def trying(self, what):
+    def trying(self, what, is_excused=comes_from_a_fault):
         """Counts the block's outcome. Raises FaultError if a fault can explain its failure."""
         try:
             yield
         except Exception as error:
-            if not comes_from_a_fault(error):
+            if not is_excused(error):
                 raise
             self.record.failed(what, " ".join(str(error).split()) or type(error).__name__)
             raise FaultError(what) from error
