@@ -133,8 +133,10 @@ class SupervisorState {
   Future<> note_if_removed() {
     if (!node_.membership.last_known().ring->was_removed(node_.self.id)) co_return;
     removed_ = true;
-    co_await run_on(node_.env.writing,
-                    [&] { write_whole(node_.env, node_.folder, node_.folder.removed(), {}); });
+    co_await run_on(node_.env.writing, [&] {
+      write_whole(node_.env, node_.folder, node_.folder.removed(), {});
+      node_.env.disk.sync_folder(node_.folder.root);
+    });
   }
 
   // A node with a full disk goes on without, unless recovery could then find no ring on it at all.

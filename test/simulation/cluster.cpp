@@ -94,6 +94,12 @@ void Cluster::exit(Machine& machine, const NodeRun& run, const Error& reason) {
   // It was wiped as it ran, and stopped before it noticed. An operator would do as it says.
   if (std::string_view(reason.what()).ends_with("use an empty data folder"))
     machine.disk.wipe(data_folder.root);
+  // A machine whose node has left is usually switched off. A failed sync would excuse it.
+  if (reason.code() == Code::cancelled && machine.removed() && world.counts["I/O errors"] == 0) {
+    machine.disk.lose_unsynced();
+    if (!machine.removed())
+      world.after(0us, [] { fail(Code::internal, "a node has forgotten that it left"); });
+  }
 }
 
 void Cluster::stop(Machine& machine, Ending ending, Span off_for) {
