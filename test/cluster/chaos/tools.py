@@ -29,9 +29,9 @@ def spark_session(site, folder):
     )
 
 
-def is_not_internal(error):
-    """Spark and Jupyter pass on only the text of a failure."""
-    return "internal error" not in str(error).lower().replace("_", " ")
+def any_failure(_):
+    """Spark and Jupyter pass on no error code. The watch still sees the nodes' internal errors."""
+    return True
 
 
 class Spark(OnBatches):
@@ -43,7 +43,7 @@ class Spark(OnBatches):
         self.spark = spark
 
     def sql(self, what, statement):
-        with self.trying(what, is_not_internal):
+        with self.trying(what, any_failure):
             return self.spark.sql(statement).collect()
 
     def write(self, batch):
@@ -84,16 +84,16 @@ class Notebooks(OnBatches):
                 assert db.files.read(f"Notebooks/{name}").decode() == self.saved[name]
 
     def step(self):
-        with self.trying("notebook starts", is_not_internal):
+        with self.trying("notebook starts", any_failure):
             lab = Lab(self.site)
         name, text = f"{next(self.numbers)}.txt", self.chance.randbytes(50).hex()
-        with self.trying("saves in JupyterLab", is_not_internal):
+        with self.trying("saves in JupyterLab", any_failure):
             lab.save(name, text)
         self.saved[name] = text
         self.assert_saved([name])
 
         required = self.checker.required()
-        with self.trying("reads by a kernel", is_not_internal):
+        with self.trying("reads by a kernel", any_failure):
             for earlier in lab.api("GET", "kernels"):
                 lab.api("DELETE", f"kernels/{earlier['id']}")
             with lab.kernel() as kernel:
