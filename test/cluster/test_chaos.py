@@ -127,6 +127,9 @@ def assert_healed(cluster):
 
 
 def assert_only_needed_files(site):
+    # A node that has left may still have files that were replaced just before.
+    for mark in site.home.glob("node*/data/removed"):
+        shutil.rmtree(mark.with_name("tables"))
     tables = site.names()
     for table in tables:
         site.run("alter", table, "--auto-compact", "off")
