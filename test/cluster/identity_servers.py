@@ -46,6 +46,7 @@ access to * by dn.exact="{reader}" read by anonymous auth by * none
 """
 
 CLIENT_ID, CLIENT_SECRET = "hungry-hippos", "the-client-s-secret"
+REDIRECT_URL = "http://127.0.0.1:7421/"  # For tests that read the redirect, and never follow it.
 
 
 def sign_in_setting(folder, **sections):

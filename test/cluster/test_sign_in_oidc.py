@@ -7,12 +7,11 @@ import pytest
 from harness import running_cluster
 from hippos import Unauthenticated, Unavailable
 from hippos.sign_in import oidc, settings
-from identity_servers import CLIENT_SECRET, account, running_provider, sign_in_setting
+from identity_servers import CLIENT_SECRET, REDIRECT_URL, account, running_provider, sign_in_setting
 from routes import Routes, outcome, refused
 from sign_ins import all_that_is_logged, anonymously, holder_of, listed_user, sign_in
 from teams import add_user, statuses
 
-REDIRECT_URL = "http://127.0.0.1:7421/"  # The tests read the redirect, and never follow it.
 PEOPLE = {
     **{login: account(login) for login in ("cara.diaz", "dev", "admin", "known")},
     "namesake": account("dev"),

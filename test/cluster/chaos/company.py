@@ -4,10 +4,8 @@ from contextlib import contextmanager, suppress
 
 from chaos.faults import DECAYS, FILLS
 from chaos.workload import FaultError, Workload, layout
-from identity_servers import PASSWORD, running_directory, running_provider
+from identity_servers import PASSWORD, REDIRECT_URL, running_directory, running_provider
 from sign_ins import anonymously, sign_in
-
-REDIRECT_URL = "http://127.0.0.1:7421/"  # The redirect is read, and never followed.
 
 
 @contextmanager
