@@ -45,10 +45,12 @@ def wait_until(condition, what, timeout_s=30):
 
 
 def is_running(pid):
+    """Until its last thread has ended, since that holds its ports and locks."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        status = Path(f"/proc/{pid}/status").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return False
+    return "\nState:\tZ" not in status or "\nThreads:\t1\n" not in status
 
 
 def stats_of(result):
