@@ -4,7 +4,14 @@ import time
 
 import pytest
 from confluent_kafka import KafkaException
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    NewTopic,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialDeletion,
+    UserScramCredentialUpsertion,
+)
 
 from harness import running_cluster, wait_until
 from streams import (
@@ -173,6 +180,24 @@ def test_a_revocation_reaches_a_broker_that_was_down(cluster, team, topic):
     wait_until(lambda: is_turned_away(theirs.settings), "the login is refused")
     # After a restart, a used group may wait for members that have left.
     assert topic.first_value(**{"group.id": topic.settings["group.id"] + ".new"}) == b"first"
+
+
+def test_logins_outlast_a_restart_of_the_broker_after_one_was_removed(tmp_path):
+    """See `anchor_login` in runtime/engine/stream/broker_access.cpp."""
+    with running_cluster(tmp_path, nodes=2, kafka=True) as cluster:
+        admin = AdminClient(own_settings(cluster))
+        topic = add_topic(cluster)
+        name = "removed.akcurkqn"  # Its hash in Java is 0, so it comes before users' logins.
+        scram = ScramMechanism.SCRAM_SHA_512
+        for change in (
+            UserScramCredentialUpsertion(name, ScramCredentialInfo(scram, 4096), b"secret"),
+            UserScramCredentialDeletion(name, scram),
+        ):
+            admin.alter_user_scram_credentials([change])[name].result(30)
+        with without_broker(cluster):
+            pass
+        assert not is_turned_away(topic.settings)
+        topic.send("after")
 
 
 def test_kafka_is_added_to_a_running_cluster_and_speaks_tls(tmp_path):

@@ -18,6 +18,11 @@ constexpr std::size_t login_digest_digits = 24;
 constexpr int most_access_rounds = 100;
 constexpr Duration access_round_pause{20};
 
+// A login without rights that is never removed. At its start, a Kafka broker replays the changes to
+// its logins in the order of a Java HashMap. If the first is a removal, it forgets them all
+// (ScramDelta.apply in Kafka 4.4). This name has the hash 0 in Java, so it comes first.
+constexpr const char* anchor_login = "hh.anchor.abrklitr";
+
 // Kafka's names have only these characters and dots. The hash keeps two names apart, and the two
 // dashes before it keep them from any that needs none.
 std::string fit_for_kafka(std::string_view name) {
@@ -138,6 +143,7 @@ Future<kafka::Settings> issue_login(const Node& node, Brokers& brokers, Bearer b
                            {"sasl.password", brokers.password_for(bearer.token_digest)},
                            {"group.id", own_names_of(last_known_rights(node, bearer)) + "default"}};
   co_await brokers.run([&] {
+    brokers.own()->set_login(anchor_login, brokers.password_for(anchor_login));
     brokers.own()->set_login(login, settings.at("sasl.password"));
     settings.merge(for_clients(brokers.own_settings()));
   });
