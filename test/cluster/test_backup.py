@@ -256,6 +256,13 @@ def test_a_cluster_in_use_is_refused(source, saved, tmp_path):
         assert not used.admits(saved.owner)
 
 
+def test_too_few_nodes_are_refused_before_anything_is_restored(saved, tmp_path):
+    with new_cluster(tmp_path / "small", nodes=1) as small:
+        error = refusal(small, "restore", saved.folder)
+        assert "'sales.sorted' has 2 keys" in error and "only 1 node" in error
+        assert not small.admits(saved.owner)
+
+
 def test_a_standby_is_refused(source, tmp_path):
     with new_cluster(tmp_path / "standby") as side:
         standby = Standby(source, side)

@@ -224,6 +224,34 @@ bool check_can_restore(const std::map<std::string, json>& present, const json& t
   return has_promoted;
 }
 
+ExportFolders export_of(const fs::path& backup, const json& table) {
+  const std::string lineage = TableId::parse(table.at("lineage").get<std::string>()).hex();
+  return ExportFolders({backup / "tables" / lineage});
+}
+
+// The nodes check too, but only when a table's turn has come, which may be hours later.
+void check_enough_nodes(ClusterClient& cluster, const fs::path& backup, const json& tables) {
+  const std::size_t nodes = cluster.get("/v1/status").at("nodes").size();
+  for (const json& table : tables) {
+    const std::size_t keys = export_of(backup, table).image().layout.keys.size();
+    if (keys <= nodes) continue;
+    fail(Code::invalid,
+         "table {} has {} keys, each with a copy, but the cluster has only {} node(s); add nodes",
+         in_quotes(table.at("name").get<std::string>()), keys, nodes);
+  }
+}
+
+SentImage restore_table(ClusterClient& cluster, const fs::path& backup, const json& table) {
+  const std::string name = table.at("name");
+  try {
+    const ExportFolders exported = export_of(backup, table);
+    return send_image(cluster, name, exported.image(), "replica",
+                      std::bind_front(&ExportFolders::read, &exported));
+  } catch (const Error& error) {
+    throw error.within("table " + in_quotes(name));
+  }
+}
+
 }  // namespace
 
 BackupSummary back_up_cluster(const ClusterAddress& address, const fs::path& backups,
@@ -284,12 +312,10 @@ BackupSummary restore_cluster(const ClusterAddress& address, const fs::path& bac
          in_quotes(client.replicated_project));
   }
   if (!check_can_restore(present, tables)) {
+    check_enough_nodes(cluster, summary.folder, tables);
     cluster.put_bytes("/v1/access?mode=restore-people", std::string(access->view()));
     for (const json& table : tables) {
-      const std::string lineage = TableId::parse(table.at("lineage").get<std::string>()).hex();
-      const ExportFolders exported({summary.folder / "tables" / lineage});
-      const SentImage sent = send_image(cluster, table.at("name"), exported.image(), "replica",
-                                        std::bind_front(&ExportFolders::read, &exported));
+      const SentImage sent = restore_table(cluster, summary.folder, table);
       summary.copied_bytes += sent.bytes;
       tell(fmt::format("{}: copied {}", sent.table, format_size(sent.bytes)));
     }
