@@ -55,6 +55,18 @@ def test_options_do_not_pass_to_another_file(console, team):
     expect(more).to_have_text("More options")
 
 
+def test_a_new_table_can_have_a_primary_key(console, team):
+    console.sign_in(team.owner, "upload")
+    console.page.get_by_text("More options").click()
+    options = {"Primary key": "shop, id", "Order column": "seen"}
+    progress = console.upload("orders.csv", b"id,shop,seen\n1,a,5\n1,b,5\n", options)
+    expect(progress).to_contain_text("Created")
+    console.upload("orders.csv", b"id,shop,seen\n1,a,4\n1,b,6\n2,a,1\n")
+    expect(progress).to_contain_text("Published")
+    rows = team.owner.sql(f"select id, shop, seen from {team.table} order by all")
+    assert rows == [(1, "a", 5), (1, "b", 6), (2, "a", 1)]
+
+
 def test_several_files_are_one_commit(console, team):
     def drop(files):
         dropped = console.page.evaluate_handle(

@@ -34,6 +34,8 @@ import { zip } from "./zip.js";
 /** @type {Option[]} */
 export const OPTIONS = [
   { flag: "shard-by", label: "Shard by", hint: "Up to 4 columns, with commas.", split: splitList },
+  { flag: "primary-key", label: "Primary key", hint: "Columns, with commas.", split: splitList },
+  { flag: "order-column", label: "Order column", hint: "For one key, its greatest value wins." },
   { flag: "types", label: "Types", hint: "Such as id=int64, day=date", split: splitTypes },
   { flag: "null", label: "Texts that mean NULL", hint: "With commas.", split: splitList },
   { flag: "delimiter", label: "Delimiter", hint: "One character, or tab." },
