@@ -4,6 +4,9 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# A node that serves SQL runs this code too, and its clients cannot set its variables.
+MAKE_ROOM = "make room there. Outside a node, TMPDIR chooses the folder"
+
 
 class Error(Exception):
     """Any failure that this package reports. The message names the cause."""

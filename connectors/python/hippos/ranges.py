@@ -52,9 +52,7 @@ def _next_line(reply: HTTPResponse) -> Json:
 
 
 def _no_room(path: str, cause: OSError) -> errors.Terminal:
-    return errors.Terminal(
-        f"cannot write {path}: {cause.strerror}; set TMPDIR to a folder with room"
-    )
+    return errors.Terminal(f"cannot write {path}: {cause.strerror}; {errors.MAKE_ROOM}")
 
 
 def _write_sparse(

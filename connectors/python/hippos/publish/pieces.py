@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hippos import forks
-from hippos.errors import Error, Invalid
+from hippos.errors import MAKE_ROOM, Error, Invalid
 from hippos.publish.casts import make_plain, plain_type
 from hippos.publish.frames import Source, open_frame
 from hippos.publish.nesting import inner_arrays, inner_fields
@@ -165,6 +165,6 @@ class Pieces:
         except OSError as error:
             raise Error(
                 f"cannot keep a copy of the stream in {tempfile.gettempdir()}: {error.strerror}; "
-                "set TMPDIR to a folder with room"
+                + MAKE_ROOM
             ) from error
         return lambda: pa.ipc.open_stream(os.pread(spool.fileno(), size, offset)).read_next_batch()
