@@ -5,6 +5,7 @@ from twins import Twins
 
 import hippos
 from harness import running_cluster, small_disk
+from spark_settings import for_tiny_data
 
 
 @pytest.fixture(scope="session")
@@ -38,16 +39,10 @@ def spark(cluster, tmp_path_factory):
         patch.setenv("HH_HOME", str(cluster.home))
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         session = hippos.spark_session(
-            **{
+            **for_tiny_data(folder)
+            | {
                 "spark.master": "local[2]",
                 "spark.sql.catalog.hh.token": cluster.token,  # So that tests can look for leaks.
-                "spark.ui.enabled": False,
-                "spark.ui.showConsoleProgress": False,
-                "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-                "-XX:ReservedCodeCacheSize=256m",
-                "spark.local.dir": folder,
-                "spark.sql.warehouse.dir": folder / "warehouse",
-                "spark.sql.shuffle.partitions": 4,
                 "spark.sql.session.timeZone": "UTC",
                 "spark.sql.maxMetadataStringLength": 10_000,
             }

@@ -9,22 +9,17 @@ from chaos.ledger import entries_of
 from chaos.workload import PROJECT
 from notebooks import Lab
 from object_store import BUCKET
+from spark_settings import for_tiny_data
 
 
 def spark_session(site, folder):
     return hippos.spark_session(
         **site.json("spark-conf")
+        | for_tiny_data(folder)
         | {
             "spark.master": "local[1,4]",
             "spark.sql.catalog.hh.token": site.token,
-            "spark.ui.enabled": False,
-            "spark.ui.showConsoleProgress": False,
             "spark.log.level": "OFF",
-            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-            "-XX:ReservedCodeCacheSize=256m",
-            "spark.local.dir": folder,
-            "spark.sql.warehouse.dir": folder / "warehouse",
-            "spark.sql.shuffle.partitions": 2,
         }
     )
 
