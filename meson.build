@@ -41,6 +41,8 @@ add_project_arguments(
   # A unity file names its sources by absolute path, and g++ takes them for headers.
   '-ffile-prefix-map=@0@/='.format(meson.project_build_root()),
   cxx.get_supported_arguments('-Wno-subobject-linkage'),
+  # g++ collects its garbage only above 1 GB, which saves it a tenth of its time.
+  cxx.get_id() == 'gcc' ? '--param=ggc-min-heapsize=1048576' : [],
   # Meson 1.4 turns these on; pip's build is to be the one that is tested and measured.
   meson.version().version_compare('>=1.4') ? '-U_GLIBCXX_ASSERTIONS' : [],
   language: 'cpp')
